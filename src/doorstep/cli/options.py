@@ -1,0 +1,66 @@
+"""Options and output that the commands share. Nothing heavy is imported here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from doorstep.errors import DoorstepError
+
+if TYPE_CHECKING:
+    from doorstep.reports import Result
+
+USUAL_CONFIG = Path("doorstep.toml")
+USUAL_REPORT = Path("doorstep-report")
+
+ConfigOption = Annotated[
+    Path | None, typer.Option(help="Settings file. By default ./doorstep.toml, if there is one.")
+]
+OutFolder = Annotated[Path, typer.Option(help="Folder for report.html, summary.json and tables.")]
+OutTable = Annotated[Path, typer.Option(help="Table to write: .csv, .xlsx, .parquet or .jsonl.")]
+OutModel = Annotated[Path, typer.Option(help="Model file to write.")]
+ModelFile = Annotated[Path, typer.Argument(help="A model saved by train.")]
+AsOf = Annotated[str | None, typer.Option(help="Hide everything from this time on.")]
+Start = Annotated[str | None, typer.Option(help="First day to predict, such as 2025-03-01.")]
+Every = Annotated[str | None, typer.Option(help="Time between refits, such as 14d.")]
+Folds = Annotated[int | None, typer.Option(help="Number of periods to predict.")]
+Cluster = Annotated[
+    str | None, typer.Option(help='Address of a Dask scheduler, or "local" to start one.')
+]
+
+
+def found(config: Path | None) -> Path | None:
+    """The settings file to use."""
+    return USUAL_CONFIG if config is None and USUAL_CONFIG.exists() else config
+
+
+def protect(inputs: Iterable[str | Path | None], *outputs: Path) -> None:
+    """Refuse to write over an input."""
+    existing = [output for output in outputs if output.exists()]
+    for source in filter(None, inputs):
+        for output in existing:
+            if any(map(output.samefile, _files(source))):
+                raise DoorstepError(f"{output} is also an input. Choose another --out")
+
+
+def tell(lines: Iterable[str]) -> None:
+    for line in lines:
+        typer.echo(line, err=True)
+
+
+def deliver(result: Result, out: Path, *inputs: str | Path | None) -> None:
+    """Save a result, then print its answer and where the report is."""
+    protect(inputs, out / "set_aside.csv", *(out / name for name in result.tables()))
+    report = result.save(out)
+    tell(result.notes())
+    typer.echo(f"{result.headline()}\nReport: {report}")
+
+
+def _files(source: str | Path) -> list[Path]:
+    try:
+        return [Path(source)] if Path(source).exists() else []
+    except OSError:  # a query, not a path
+        return []

@@ -1,0 +1,1 @@
+"""The demo: one chapter a job, on the simulated business."""

@@ -1,0 +1,1 @@
+"""What was known at a given moment."""

@@ -1,0 +1,44 @@
+"""Numbering the values of a text column."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from doorstep.arrays import Ints
+
+UNSEEN = -1
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    words: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, values: pl.Series, at_least: int = 1, at_most: int | None = None) -> Self:
+        """The commonest values first, in an order that the rows' order cannot change."""
+        counts = values.drop_nulls().rename("word").value_counts(name="rows")
+        common = counts.filter(pl.col("rows") >= at_least)
+        words = common.sort("rows", "word", descending=[True, False])["word"]
+        return cls(tuple(words[:at_most]))
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @cached_property
+    def numbers(self) -> dict[str | None, int]:
+        return {word: number for number, word in enumerate(self.words)}
+
+    def codes(self, values: pl.Series | Sequence[str | None]) -> Ints:
+        """Each value's number, or `UNSEEN`."""
+        plain = values.to_list() if isinstance(values, pl.Series) else values
+        return np.fromiter(map(self.numbers.get, plain, repeat(UNSEEN)), np.int64, len(plain))
+
+    def including(self, values: pl.Series) -> Self:
+        """The same numbers, with new values after them."""
+        new = sorted(word for word in values.drop_nulls().unique() if word not in self.numbers)
+        return type(self)((*self.words, *new)) if new else self

@@ -1,0 +1,48 @@
+"""Independent pieces of work, run here or on a Dask cluster through one code path."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+from doorstep.errors import DoorstepError, needs_extra
+from doorstep.progress import shown
+
+Piece = TypeVar("Piece")
+Answer = TypeVar("Answer")
+
+_client: ContextVar[Any] = ContextVar("client", default=None)
+
+
+def each(work: Callable[[Piece], Answer], pieces: Sequence[Piece], label: str) -> Iterator[Answer]:
+    """Yield `work(piece)` for every piece, in order. `work` must be pure and picklable."""
+    client = _client.get()
+    if client is None:
+        answers: Iterator[Answer] = map(work, pieces)
+    else:
+        futures = client.map(work, pieces, pure=False)
+        answers = (future.result() for future in futures)
+    return shown(answers, label, len(pieces))
+
+
+@contextmanager
+def cluster(address: str | None) -> Iterator[None]:
+    """Run `each` on the Dask scheduler at `address`; "local" starts one, None stays in-process."""
+    with ExitStack() as stack:
+        if address is not None:
+            client = stack.enter_context(_connect(address))
+            stack.callback(_client.reset, _client.set(client))
+        yield
+
+
+def _connect(address: str) -> Any:
+    with needs_extra("cluster"):
+        import distributed
+
+    dask: Any = distributed
+    try:
+        if address == "local":
+            return dask.Client(host="127.0.0.1", dashboard_address=None, threads_per_worker=1)
+        return dask.Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise DoorstepError(f"no Dask scheduler answers at {address}: {error}") from error

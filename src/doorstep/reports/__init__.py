@@ -1,0 +1,6 @@
+"""What every job's report and result object are built from."""
+
+from doorstep.reports.page import Figure, Report, Section
+from doorstep.reports.result import Result
+
+__all__ = ["Figure", "Report", "Result", "Section"]

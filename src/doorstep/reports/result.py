@@ -1,0 +1,83 @@
+"""What every result can do: print, show in a notebook, give its tables and charts, and save."""
+
+import html
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from pydantic_core import to_jsonable_python
+
+from doorstep.atomic import write_text
+from doorstep.reports.page import Chart, Report, Section
+from doorstep.tables import Table, write_table
+
+
+class Result(ABC):
+    """Subclasses are frozen dataclasses with `repr=False`."""
+
+    @abstractmethod
+    def headline(self) -> str:
+        """The answer, in a sentence or two."""
+
+    @abstractmethod
+    def summary(self) -> dict[str, Any]:
+        """The figures for `summary.json`."""
+
+    @abstractmethod
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """The output tables by file name, such as "predictions.parquet"."""
+
+    @abstractmethod
+    def report(self) -> Report:
+        """The job's own sections; the account of the input is added to them."""
+
+    @abstractmethod
+    def inputs(self) -> Sequence[Table]:
+        """The tables that were read."""
+
+    def notes(self) -> list[str]:
+        """What the user should know beside the answer."""
+        return [note for table in self.inputs() for note in table.notes()]
+
+    def charts(self) -> dict[str, list[Chart]]:
+        return self.report().charts()
+
+    def html(self, *, simulated: bool = False) -> str:
+        report = self.report()
+        sections = [*report.sections, self._data_section()]
+        return replace(report, sections=sections, simulated=simulated).html()
+
+    def save(self, folder: str | Path, *, simulated: bool = False) -> Path:
+        """Write the tables, `summary.json` and `report.html`, and return the report's path."""
+        folder = Path(folder)
+        page = self.html(simulated=simulated)
+        for name, frame in self.tables().items():
+            write_table(frame, folder / name)
+        set_aside = [table.set_aside for table in self.inputs() if table.set_aside.height]
+        if set_aside:
+            write_table(pl.concat(set_aside), folder / "set_aside.csv")
+        else:
+            (folder / "set_aside.csv").unlink(missing_ok=True)
+        summary = {"headline": self.headline(), **self.summary(), "notes": self.notes()}
+        plain = to_jsonable_python(summary, inf_nan_mode="null", fallback=lambda x: x.tolist())
+        write_text(folder / "summary.json", json.dumps(plain, indent=2, ensure_ascii=False) + "\n")
+        write_text(folder / "report.html", page)
+        return folder / "report.html"
+
+    def __repr__(self) -> str:
+        return "\n".join([self.headline(), *(f"  {note}" for note in self.notes())])
+
+    def _repr_html_(self) -> str:
+        page = html.escape(self.html())
+        return f'<iframe srcdoc="{page}" sandbox style="width:100%;height:720px;border:0"></iframe>'
+
+    def _data_section(self) -> Section:
+        parts = [f"{table.name}: {table.frame.height:,} rows used." for table in self.inputs()]
+        parts += self.notes()
+        if any(table.set_aside.height for table in self.inputs()):
+            parts.append("Every value that was set aside is listed in set_aside.csv.")
+        return Section("The data, and what was set aside", parts)

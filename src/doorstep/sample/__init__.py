@@ -1,0 +1,1 @@
+"""One simulated business, whose truth is known, behind the demo and the tests."""

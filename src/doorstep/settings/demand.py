@@ -1,0 +1,7 @@
+"""`[demand]`."""
+
+from doorstep.settings.section import Section
+
+
+class DemandSettings(Section):
+    pass

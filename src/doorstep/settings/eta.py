@@ -1,0 +1,7 @@
+"""`[eta]`."""
+
+from doorstep.settings.section import Section
+
+
+class EtaSettings(Section):
+    unit: str = "day"

@@ -1,0 +1,7 @@
+"""`[prep]`."""
+
+from doorstep.settings.section import Section
+
+
+class PrepSettings(Section):
+    pass

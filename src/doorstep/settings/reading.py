@@ -1,0 +1,7 @@
+"""`[reading]`."""
+
+from doorstep.settings.section import Section
+
+
+class ReadingSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""`[risk]`."""
+
+from doorstep.settings.section import Section
+
+
+class RiskSettings(Section):
+    pass

@@ -1,0 +1,56 @@
+"""Writing tables, atomically, with users' text kept as text in spreadsheets."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import polars as pl
+import polars.selectors as cs
+
+from doorstep.atomic import replacing
+from doorstep.errors import DoorstepError, check_choice
+
+FORMATS = (".csv", ".tsv", ".parquet", ".jsonl", ".xlsx")
+SHEET_ROWS = 1_048_575
+_FORMULA = r"^([=+\-@\t\r])"
+
+
+def write_table(frame: pl.DataFrame, path: str | Path) -> None:
+    """Write in the format that the file's ending names."""
+    ending = Path(path).suffix.lower()
+    check_choice(f"{path}: the ending", ending, FORMATS)
+    if ending == ".xlsx":
+        write_workbook({"table": frame}, path)
+        return
+    with replacing(path) as file:
+        if ending == ".parquet":
+            frame.write_parquet(file)
+        elif ending == ".jsonl":
+            frame.write_ndjson(file)
+        else:
+            separator = "," if ending == ".csv" else "\t"
+            _defused(_local(frame)).write_csv(
+                file, separator=separator, datetime_format="%Y-%m-%d %H:%M:%S"
+            )
+
+
+def write_workbook(sheets: Mapping[str, pl.DataFrame], path: str | Path) -> None:
+    import xlsxwriter
+
+    if any(frame.height > SHEET_ROWS for frame in sheets.values()):
+        raise DoorstepError(f"{path}: a sheet holds {SHEET_ROWS:,} rows. Write .csv or .parquet")
+    options = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
+    with replacing(path) as file, xlsxwriter.Workbook(file, options) as workbook:
+        for name, frame in sheets.items():
+            _local(frame).write_excel(workbook, name, autofit=True, freeze_panes="A2")
+
+
+def _local(frame: pl.DataFrame) -> pl.DataFrame:
+    """Spreadsheets have no time zones."""
+    return frame.with_columns(cs.datetime().dt.replace_time_zone(None))
+
+
+def _defused(frame: pl.DataFrame) -> pl.DataFrame:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    headers = pl.Series(frame.columns, dtype=pl.String).str.replace(_FORMULA, "'$1")
+    cells = frame.with_columns(cs.string().str.replace(_FORMULA, "'$1"))
+    return cells.rename(dict(zip(frame.columns, headers, strict=True)))
