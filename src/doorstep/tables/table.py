@@ -1,6 +1,7 @@
 """A table as read, with an account of all that was not."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import polars as pl
 
@@ -28,6 +29,31 @@ class Table:
     """Columns with no role."""
     set_aside: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=SET_ASIDE))
     remarks: tuple[str, ...] = ()
+
+    def setting_aside(self, condition: pl.Expr, column: str, reason: str) -> Self:
+        """Drop the rows that meet `condition`, keeping an account of them."""
+        bad = condition.fill_null(False)
+        account = self._account(bad, column, reason, "row set aside")
+        return replace(self, frame=self.frame.filter(~bad), set_aside=account)
+
+    def blanking(self, condition: pl.Expr, column: str, reason: str) -> Self:
+        """Empty `column` in the rows that meet `condition`, keeping an account of them."""
+        bad = condition.fill_null(False)
+        account = self._account(bad, column, reason, "value ignored")
+        frame = self.frame.with_columns(pl.when(~bad).then(column).alias(column))
+        return replace(self, frame=frame, set_aside=account)
+
+    def _account(self, bad: pl.Expr, column: str, reason: str, effect: str) -> pl.DataFrame:
+        entries = self.frame.filter(bad).with_columns(
+            file=pl.lit(self.name),
+            row=None,
+            id=pl.first(),
+            column=pl.lit(column),
+            value=column,
+            reason=pl.lit(reason),
+            effect=pl.lit(effect),
+        )
+        return pl.concat([self.set_aside, entries.select(SET_ASIDE.names()).cast(SET_ASIDE)])
 
     def reasons(self) -> pl.DataFrame:
         counts = self.set_aside.group_by("reason", "effect").len("rows")
