@@ -1,0 +1,63 @@
+"""A small linear model from a few inputs to a distribution of durations, fitted by likelihood."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from doorstep.arrays import Floats
+from doorstep.learn.distribution import Durations, likelihood_slopes, log_likelihood
+
+FIXED = np.inf
+"""A penalty that holds a weight at its prior."""
+_MAX_STEPS = 25
+_SETTLED = 2e-5
+
+
+@dataclass(frozen=True)
+class Head:
+    weights: Floats
+    """A row for each of the distribution's parameters: the intercept, then one for each input."""
+
+    def durations(self, inputs: Floats) -> Durations:
+        return Durations.bounded(self.weights[:, :1] + self.weights[:, 1:] @ inputs.T)
+
+    def fitted(
+        self, inputs: Floats, low: Floats, high: Floats, weight: Floats, penalty: Floats
+    ) -> Self:
+        """Fit to durations between `low` and `high`, with a ridge `penalty` towards this head.
+
+        Newton's method with the outer product of gradients for the curvature (BHHH).
+        """
+        design = np.vstack([np.ones(len(inputs)), inputs.T]).astype(np.float32)
+        low, high, weight = (x.astype(np.float32) for x in (low, high, weight))
+        parameter, column = free = np.nonzero(np.isfinite(penalty))
+        ridge, root = penalty[free], np.sqrt(weight)
+
+        def moved(shift: Floats) -> Floats:
+            weights = self.weights.copy()
+            weights[free] += shift
+            return weights
+
+        def assess(shift: Floats) -> tuple[Floats, float]:
+            raw = Durations.bounded(moved(shift).astype(np.float32) @ design).raw.astype(np.float32)
+            fit = (weight * log_likelihood(np, raw, low, high)).sum(dtype=np.float64)
+            return raw, float(fit - ridge @ shift**2 / 2)
+
+        shift = np.zeros(len(ridge))
+        raw, best = assess(shift)
+        for _ in range(_MAX_STEPS):
+            slopes = (likelihood_slopes(raw, low, high) * root)[parameter] * design[column]
+            step = np.linalg.solve(
+                slopes @ slopes.T + np.diag(ridge), slopes @ root - ridge * shift
+            )
+            for size in 0.5 ** np.arange(8):
+                raw, score = assess(shift + size * step)
+                if score > best:
+                    break
+            else:
+                break
+            shift, gain, best = shift + size * step, score - best, score
+            if gain < _SETTLED * weight.sum():
+                break
+        return type(self)(moved(shift))
