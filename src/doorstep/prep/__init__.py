@@ -1,0 +1,1 @@
+"""When the food will be ready, and when the courier should arrive."""
