@@ -1,0 +1,1 @@
+"""Did that recommendation or change cause an improvement?"""
