@@ -7,6 +7,7 @@ import numpy as np
 
 from doorstep import parallel
 from doorstep.arrays import Floats
+from doorstep.errors import DoorstepError
 from doorstep.impact.learners import Learner, SelfTuning
 from doorstep.impact.study import Fold, Study
 
@@ -18,6 +19,10 @@ class CrossFitting:
     seed: int
     decision_model: Learner = field(default_factory=SelfTuning)
     outcome_model: Learner = field(default_factory=SelfTuning)
+
+    def __post_init__(self) -> None:
+        if not (2 <= self.folds <= 20 and 1 <= self.repeats <= 100):
+            raise DoorstepError("--folds must be from 2 to 20, and --repeats from 1 to 100")
 
     def splits(self, study: Study) -> list[Fold]:
         """The folds of the first repeat, then those of the second, and so on."""
@@ -33,7 +38,7 @@ class CrossFitting:
     def chances(self, study: Study) -> Floats:
         """Each row's chance of acting, by repeat."""
         work = partial(self.decision_model.decision, study)
-        return self._run(work, study, "Modelling the decision")
+        return self._run(work, study, "Modelling the decision").clip(1e-9, 1 - 1e-9)
 
     def expected(self, study: Study, outcome: Floats) -> Floats:
         """Each row's outcome without and with acting, by repeat."""

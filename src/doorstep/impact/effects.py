@@ -132,7 +132,7 @@ class Scores:
 def standard_error(influence: Floats, clusters: Ints) -> tuple[float, int]:
     """The cluster-robust standard error, and its degrees of freedom."""
     count = int(np.count_nonzero(np.bincount(clusters)))
-    variance = np.sum(np.bincount(clusters, influence) ** 2)
+    variance = float(np.sum(np.bincount(clusters, influence) ** 2))
     if count < len(clusters):
         variance *= count / (count - 1)
     return float(np.sqrt(variance)), count - 1

@@ -10,6 +10,9 @@ import numpy as np
 from doorstep.arrays import Flags, Floats, Ints
 from doorstep.impact.controls import Controls
 
+FEWEST_A_SIDE = 20
+"""The fewest independent rows, acting and not, that an interval can be trusted on."""
+
 
 @dataclass(frozen=True, eq=False)
 class Study:

@@ -1,0 +1,33 @@
+"""Did vendors gain by following the stock recommendation?"""
+
+from pathlib import Path
+
+from doorstep import impact
+from doorstep.atomic import write_text
+from doorstep.reports import Result
+from doorstep.sample.recommendations import CONTROLS, simulate_recommendations, simulate_trial
+from doorstep.tables import write_table
+
+_SETTINGS = """\
+[calendar]
+country = "GB"
+timezone = "Europe/London"
+"""
+
+
+def run(folder: Path) -> Result:
+    simulated = simulate_recommendations()
+    table = simulated.table.with_columns(simulated.true_effect.round(2))
+    write_table(table, folder / "recommendations.csv")
+    write_table(simulate_trial(), folder / "trial.csv")
+    write_text(folder / "doorstep.toml", _SETTINGS)
+    return impact.estimate(
+        folder / "recommendations.csv",
+        treatment="followed",
+        outcome=["sales", "sold_out"],
+        controls=CONTROLS,
+        by=["stock_days", "week"],
+        cluster="vendor_id",
+        who="vendors",
+        config=folder / "doorstep.toml",
+    )

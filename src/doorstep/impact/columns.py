@@ -1,0 +1,39 @@
+"""Columns that the user names, rather than ones with a fixed role."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from doorstep.errors import DoorstepError
+from doorstep.tables import Role
+from doorstep.tables.roles import Kind
+
+Names = str | Sequence[str]
+"""Column names: a list, or one text with commas between them."""
+
+
+def names_in(names: Names) -> tuple[str, ...]:
+    parts = names.split(",") if isinstance(names, str) else names
+    return tuple(dict.fromkeys(name.strip() for name in parts if name.strip()))
+
+
+def named(name: str, kind: Kind = "any") -> Role:
+    """A column that must exist and may have gaps."""
+    return Role(name, kind, needed=True, outcome=True)
+
+
+def as_outcome(column: pl.Series, file: str) -> pl.Series:
+    """Numbers, with yes and no as 1 and 0."""
+    if not (column.dtype.is_numeric() or column.dtype == pl.Boolean or column.is_null().all()):
+        raise DoorstepError(
+            f"{file}: the outcome {column.name} must hold numbers or yes/no, "
+            f"but it holds {examples(column)}"
+        )
+    numbers = column.cast(pl.Float64)
+    return numbers.set(~numbers.is_finite().fill_null(False), None)
+
+
+def examples(column: pl.Series) -> str:
+    values = column.drop_nulls().unique().sort()
+    shown = [f"{value:g}" if isinstance(value, float) else f'"{value}"' for value in values[:4]]
+    return ", ".join(shown) + (f" and {len(values) - 4:,} more" if len(values) > 4 else "")

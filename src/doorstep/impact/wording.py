@@ -1,0 +1,47 @@
+"""Effects in words. A change in a yes/no outcome is given in percentage points."""
+
+import math
+from dataclasses import dataclass
+
+from doorstep.impact.effects import Effect
+
+
+def number(value: float, figures: int = 3) -> str:
+    """To a few significant figures, never in scientific notation."""
+    if not value or not math.isfinite(value):
+        return f"{value:g}"
+    decimals = figures - 1 - math.floor(math.log10(abs(value)))
+    text = f"{round(value, decimals):,.{max(decimals, 0)}f}".replace("-", "−")
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+@dataclass(frozen=True)
+class Measure:
+    """An outcome, and how to speak of it."""
+
+    name: str
+    yes_no: bool
+
+    @property
+    def scale(self) -> int:
+        return 100 if self.yes_no else 1
+
+    @property
+    def axis(self) -> str:
+        return f"{self.name}, points" if self.yes_no else self.name
+
+    def level(self, value: float) -> str:
+        return f"{value:.1%}" if self.yes_no else number(value)
+
+    def size(self, change: float, figures: int = 3) -> str:
+        text = number(abs(change) * self.scale, figures)
+        return f"{text} point{'s' * (text != '1')}" if self.yes_no else text
+
+    def change(self, change: float) -> str:
+        return ("−" if change < 0 else "+") + self.size(change)
+
+    def interval(self, effect: Effect) -> str:
+        return f"{number(effect.low * self.scale)} to {number(effect.high * self.scale)}"
+
+    def with_interval(self, effect: Effect) -> str:
+        return f"{self.change(effect.estimate)} (95% interval {self.interval(effect)})"
