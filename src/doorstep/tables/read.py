@@ -1,40 +1,49 @@
 """The one reader: any source in, typed columns under their role names out."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date, datetime, time
-from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from doorstep.errors import DoorstepError
 from doorstep.settings import Settings
-from doorstep.tables.roles import Role, Schema
+from doorstep.tables import choose, records, screen
+from doorstep.tables.cells import Spelling
+from doorstep.tables.cells.words import as_flag
+from doorstep.tables.gather import Raw, gather
+from doorstep.tables.roles import Schema
+from doorstep.tables.rows import AT, typed_rows
+from doorstep.tables.sources import Source, in_memory
 from doorstep.tables.table import Table
 
-Source = Any
-"""A path, a folder, a glob, or a Polars, pandas or Arrow frame."""
+BATCH_ROWS = 250_000
 
 
 def read_table(
     source: Source, schema: Schema, settings: Settings, *, others: bool = False
 ) -> Table:
     """Read `source` as `schema`, in the file's order. `others` keeps columns with no role."""
-    if isinstance(source, str | Path):
-        name = Path(source).name
-        is_parquet = name.endswith(".parquet")
-        raw = pl.read_parquet(source) if is_parquet else pl.read_csv(source, try_parse_dates=True)
-    else:
-        name, raw = schema.name, pl.DataFrame(source)
-    raw = raw.rename({old: new for new, old in settings.columns.items() if old in raw.columns})
-    features = settings.features if schema.takes_features else ()
-    roles = {feature: Role(feature, "any") for feature in (raw.columns if others else features)}
-    roles |= {role.name: role for role in schema.roles}
-    for role in roles.values():
-        if role.needed and role.name not in raw.columns:
-            raise DoorstepError(f"{name} has no {role.name} column. Map one under [columns]")
-    zone = settings.calendar.timezone
-    frame = raw.select(_typed(raw[n], role, zone) for n, role in roles.items() if n in raw.columns)
-    return Table(frame, name, features, tuple(c for c in raw.columns if c not in roles))
+    raw = Raw.joined(list(gather(source, schema, settings, others=others)))
+    table = table_of(raw, schema, spelling_of(raw, settings), settings)
+    if table.frame.is_empty() and not in_memory(source):
+        raise DoorstepError("; ".join([f"{table.name} has no rows", *table.remarks]))
+    return table
+
+
+def read_batches(
+    source: Source, schema: Schema, settings: Settings, *, rows: int = BATCH_ROWS
+) -> Iterator[Table]:
+    """Read a source of any size in bounded memory. No batch is empty.
+
+    An order's lines are merged where they stand together; rows far apart are never compared.
+    """
+    spelling = None
+    for raw in _whole_orders(gather(source, schema, settings, others=False, batch=rows), schema):
+        spelling = spelling_of(raw, settings, spelling)
+        table = table_of(raw, schema, spelling, settings)
+        if table.frame.height:
+            yield table
 
 
 def read_moment(value: str | date | datetime, settings: Settings) -> datetime:
@@ -49,18 +58,43 @@ def read_moment(value: str | date | datetime, settings: Settings) -> datetime:
     return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
-def _typed(column: pl.Series, role: Role, zone: str) -> pl.Series:
-    if role.kind == "time":
-        if getattr(column.dtype, "time_zone", None):
-            return column.dt.convert_time_zone(zone).dt.cast_time_unit("us")
-        naive = column.cast(pl.Datetime("us"))
-        skipped = naive.dt.offset_by("1h")
-        first, second = (
-            times.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-            for times in (naive, skipped)
-        )
-        return first.fill_null(second)
-    if role.kind == "number" or (role.kind == "any" and column.dtype.is_numeric()):
-        return column.cast(pl.Float64)
-    types = {"text": pl.String, "status": pl.String, "date": pl.Date, "flag": pl.Boolean}
-    return column.cast(types.get(role.kind, column.dtype))
+def spelling_of(raw: Raw, settings: Settings, earlier: Spelling | None = None) -> Spelling:
+    kinds = ("number", "time", "date", "any")
+    columns = [raw.cells[role.name] for role in raw.roles if role.kind in kinds]
+    if earlier:
+        return replace(earlier, columns=columns)
+    return Spelling(raw.name, columns, settings.reading, raw.separator)
+
+
+def table_of(raw: Raw, schema: Schema, spelling: Spelling, settings: Settings) -> Table:
+    rows = typed_rows(raw, schema, spelling, settings)
+    choose.drop_blank_rows(rows)
+    choose.continue_orders(rows)
+    records.keep_newest_file(rows)
+    choose.keep_wanted(rows, settings)
+    screen.account_for_faults(rows)
+    flags = [as_flag(rows.frame[role.name]) for role in raw.roles if role.kind == "flag"]
+    rows.frame = rows.frame.with_columns(flags)
+    screen.drop_unfilled(rows, keys=True)
+    records.merge_records(rows, settings.reading)
+    screen.drop_unfilled(rows, keys=False)
+    screen.screen_outcomes(rows)
+    screen.stop_if_unusable(rows)
+    frame, account = rows.frame.drop(AT), screen.account(rows)
+    return Table(frame, raw.name, raw.features, raw.left_out, account, tuple(rows.remarks))
+
+
+def _whole_orders(parts: Iterator[Raw], schema: Schema) -> Iterator[Raw]:
+    """Move the lines that open a part, and continue an order, to the part before."""
+    held = next(parts)
+    for part in parts:
+        if schema.key == ("order_id",) and part.files == held.files:
+            last = held.cells["order_id"].cast(pl.String).last(ignore_nulls=True)
+            is_new = part.cells["order_id"].cast(pl.String) != pl.Series([last], dtype=pl.String)
+            lines = is_new.arg_true().first() or 0
+            if isinstance(lines, int) and lines:
+                held = Raw.joined([held, replace(part, cells=part.cells.head(lines))])
+                part = replace(part, cells=part.cells.slice(lines))
+        yield held
+        held = part
+    yield held

@@ -6,6 +6,9 @@ from typing import Literal, Self
 
 Kind = Literal["text", "number", "time", "date", "flag", "status", "any"]
 
+UNKNOWN_OUTCOME = "unknown_outcome"
+"""The flag, in a table with a needed outcome, on rows that are neither labelled nor open."""
+
 
 @dataclass(frozen=True)
 class Role:

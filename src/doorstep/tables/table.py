@@ -16,6 +16,9 @@ SET_ASIDE = pl.Schema(
         "effect": pl.String,
     }
 )
+ROW_DROPPED = "row set aside"
+VALUE_IGNORED = "value ignored"
+OUTCOME_UNKNOWN = "outcome unknown"
 
 
 @dataclass(frozen=True)
@@ -33,13 +36,13 @@ class Table:
     def setting_aside(self, condition: pl.Expr, column: str, reason: str) -> Self:
         """Drop the rows that meet `condition`, keeping an account of them."""
         bad = condition.fill_null(False)
-        account = self._account(bad, column, reason, "row set aside")
+        account = self._account(bad, column, reason, ROW_DROPPED)
         return replace(self, frame=self.frame.filter(~bad), set_aside=account)
 
     def blanking(self, condition: pl.Expr, column: str, reason: str) -> Self:
         """Empty `column` in the rows that meet `condition`, keeping an account of them."""
         bad = condition.fill_null(False)
-        account = self._account(bad, column, reason, "value ignored")
+        account = self._account(bad, column, reason, VALUE_IGNORED)
         frame = self.frame.with_columns(pl.when(~bad).then(column).alias(column))
         return replace(self, frame=frame, set_aside=account)
 

@@ -1,0 +1,107 @@
+"""Reading a column's cells as the kind of value that its role needs."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from doorstep.errors import DoorstepError
+from doorstep.settings import Settings
+from doorstep.tables.cells.numbers import read_numbers
+from doorstep.tables.cells.spelling import Spelling
+from doorstep.tables.cells.text import read_text, without_blanks
+from doorstep.tables.cells.times import plausible, read_dates, read_times
+from doorstep.tables.cells.words import FLAGS, flag_words, read_words, status_words
+from doorstep.tables.roles import Kind, Role
+
+__all__ = ["Column", "Spelling", "read_column"]
+
+_NOUNS = {"number": "a number", "time": "a time", "date": "a date"}
+_MOSTLY = 0.95
+
+
+@dataclass(frozen=True)
+class Column:
+    values: pl.Series
+    faults: dict[str, pl.Series] = field(default_factory=dict)
+    """By reason, the rows whose cell could not be used and is now empty."""
+
+
+def read_column(cells: pl.Series, role: Role, spelling: Spelling, settings: Settings) -> Column:
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+        if role.kind == "any":
+            return Column(cells)
+        raise DoorstepError(f"{spelling.file}: {role.name} holds {cells.dtype}, not plain values")
+    if cells.dtype in (pl.Categorical, pl.Enum, pl.Null, pl.Time):
+        cells = cells.cast(pl.String)
+    if role.kind == "text":
+        return Column(read_text(cells))
+    if role.kind == "any":
+        return _inferred(cells, spelling, settings)
+
+    cells = without_blanks(cells)
+    values = _read(cells, role.kind, spelling, settings)
+    noun = _NOUNS.get(role.kind, "a known word")
+    faults = _lost(cells, values, f"{role.name} is not {noun}")
+    if role.kind == "number":
+        possible = _within(values, role.low, role.high)
+    elif role.kind in ("time", "date"):
+        possible = plausible(values)
+    else:
+        return Column(values, faults)
+    return Column(possible, faults | _lost(values, possible, f"{role.name} is out of range"))
+
+
+def _read(cells: pl.Series, kind: Kind, spelling: Spelling, settings: Settings) -> pl.Series:
+    if kind == "number":
+        return read_numbers(cells, spelling)
+    if kind in ("time", "date"):
+        read = read_times if kind == "time" else read_dates
+        return read(cells, spelling, settings.calendar.timezone)
+    if kind == "status":
+        return read_words(cells, status_words(settings))
+    return read_words(cells, flag_words(settings))
+
+
+def _inferred(cells: pl.Series, spelling: Spelling, settings: Settings) -> Column:
+    """A column with no role: numbers, times or flags if nearly all its cells are, else text."""
+    filled = without_blanks(cells)
+    if filled.null_count() == len(filled):
+        return Column(filled.cast(pl.Float64, strict=False))
+    if filled.dtype == pl.Boolean:
+        return Column(filled)
+    if filled.dtype == pl.String:
+        sample = filled.drop_nulls()
+        sample = sample.gather_every(len(sample) // 500 + 1)
+        if sample.str.to_lowercase().is_in(["true", "false", "yes", "no"]).all():
+            flags = read_words(filled, FLAGS)
+            if flags.null_count() == filled.null_count():
+                return Column(flags == "true")
+        is_code = filled.str.contains(r"^(0\d+|\d{16,})$").any()
+        is_dated = sample.str.contains(r"\d[-/.]\d\d?[-/.]\d|(?:19|20)\d\d\b.*[ /-]|[ /-]\d{4}\b")
+        kinds: list[Kind] = [] if is_code else ["number"]
+        if is_dated.sum() >= _MOSTLY * len(sample):
+            kinds.append("time")
+    else:
+        sample = filled.drop_nulls().head(1)
+        kinds = ["time" if filled.dtype in (pl.Date, pl.Datetime) else "number"]
+
+    for kind in kinds:
+        if _read(sample, kind, spelling, settings).count() < _MOSTLY * len(sample):
+            continue
+        is_timed = sample.cast(pl.String).str.contains(":").any() if kind == "time" else True
+        values = _read(filled, kind if is_timed else "date", spelling, settings)
+        return Column(values, _lost(filled, values, f"{cells.name} is not {_NOUNS[kind]}"))
+    return Column(read_text(cells))
+
+
+def _within(values: pl.Series, low: float, high: float) -> pl.Series:
+    least, most = values.min(), values.max()
+    if isinstance(least, float) and isinstance(most, float) and (least < low or most > high):
+        return values.set((values < low) | (values > high), None)
+    return values
+
+
+def _lost(before: pl.Series, after: pl.Series, reason: str) -> dict[str, pl.Series]:
+    if after.null_count() == before.null_count():
+        return {}
+    return {reason: (before.is_not_null() & after.is_null()).arg_true()}

@@ -1,0 +1,56 @@
+"""Text, less what spreadsheets and databases add to it."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+_NO_TEXT = ["", "N/A", "n/a", "#N/A", "NULL", "null", "\\N", "NaN", "nan"]
+# "NA" and "None" can be a region and a category, but never a number or a time.
+_NO_VALUE = [*_NO_TEXT, "NA", "na", "None", "none", "NaT", "-", "--", "–", "—", "0000-00-00"]
+_NO_VALUE += ["0000-00-00 00:00:00"]
+_UNTIDY = r"""^[ '="]| $|\.0$|[^ -~]|^(?:|[Nn#]?[Nn]/[Aa]|NULL|null|\\N|[Nn]a[Nn])$"""
+
+
+def read_text(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_float():
+        cells = cells.fill_nan(None)
+        whole = cells.cast(pl.Int64, strict=False)
+        cells = whole.cast(pl.String).zip_with(whole == cells, cells.cast(pl.String))
+    text = cells.cast(pl.String)
+    untidy = text.str.contains(_UNTIDY)
+    if not untidy.any():
+        return text
+    rows = untidy.arg_true()
+    return text.clone().scatter(rows, by_distinct(text.gather(rows), _tidy))
+
+
+def without_blanks(cells: pl.Series) -> pl.Series:
+    """Empty the cells that say "no value" in some other way."""
+    if cells.dtype.is_float():
+        return cells.fill_nan(None) if cells.is_nan().any() else cells
+    if cells.dtype != pl.String:
+        return cells
+    bare = cells.str.strip_chars().str.strip_prefix("'")
+    return bare.set(bare.is_in(_NO_VALUE), None)
+
+
+def by_distinct(cells: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Apply a costly `read` once to each distinct value."""
+    distinct = cells.unique()
+    values = read(distinct)
+    if cells.is_empty():
+        return values
+    return cells.replace_strict(distinct, values, return_dtype=values.dtype)
+
+
+def _tidy(text: pl.Series) -> pl.Series:
+    bare = (
+        pl.first()
+        .str.normalize("NFC")
+        .str.replace_all("[\xa0\u202f]", " ")
+        .str.strip_chars(" \t\r\n\0\u200b\ufeff")
+        .str.replace(r'^="(.*)"$', "$1")
+        .str.replace(r"^'([\dA-Z=+\-@#])", "$1")
+        .str.replace(r"^(-?\d+)\.0$", "$1")
+    )
+    return text.to_frame().select(pl.when(~bare.is_in(_NO_TEXT)).then(bare)).to_series()

@@ -1,0 +1,100 @@
+"""Laying a source's pieces end to end, under role names, with their cells still as written."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, cast
+
+import polars as pl
+
+from doorstep.errors import DoorstepError
+from doorstep.settings import Settings
+from doorstep.tables import limits
+from doorstep.tables.headers import Headers, known_names, lay_out
+from doorstep.tables.roles import Role, Schema
+from doorstep.tables.sources import Piece, Source, name_of, pieces
+
+FILE, ROW = "\0file", "\0row"
+"""Where a row came from: the file's number and the row's. No header can have these names."""
+
+
+def where_column(name: str) -> str:
+    return f"\0where {name}"
+
+
+@dataclass(frozen=True)
+class Raw:
+    name: str
+    cells: pl.DataFrame
+    roles: tuple[Role, ...]
+    files: tuple[str, ...]
+    features: tuple[str, ...]
+    left_out: tuple[str, ...]
+    remarks: tuple[str, ...]
+    separator: str | None
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        return replace(
+            parts[-1],
+            cells=_stacked([part.cells for part in parts]),
+            roles=tuple({role: None for part in parts for role in part.roles}),
+            left_out=tuple({name: None for part in parts for name in part.left_out}),
+            remarks=tuple({remark: None for part in parts for remark in part.remarks}),
+        )
+
+
+def gather(
+    source: Source, schema: Schema, settings: Settings, *, others: bool, batch: int | None = None
+) -> Iterator[Raw]:
+    """The source's parts. With no `batch` size they are all to be held at once, within a limit."""
+    name = name_of(source, schema.name)
+    files: tuple[str, ...] = ()
+    rows = 0
+    for whole in pieces(source, name, known_names(schema, settings), settings.reading.encoding):
+        files += (whole.file,) * whole.opens_file
+        rows += whole.height
+        if batch is None:
+            limits.refuse_past(limits.ROWS, rows, name, "rows")
+        headers = Headers(whole.headers, whole.file)
+        layout = lay_out(headers, schema, settings, others=others)
+        places = {role.name: place for role, place in layout.places.items()}
+        for column in settings.reading.where:
+            place = headers.find(settings.columns.get(column), column)
+            if place is not None:
+                places[where_column(column)] = place
+        if not places:
+            raise DoorstepError(f"{whole.file} has no column that {schema.name} use")
+        for piece in whole.split(batch) if batch else [whole]:
+            yield Raw(
+                name,
+                _cells(piece, places, len(files) - 1),
+                tuple(layout.places),
+                files,
+                layout.features,
+                layout.left_out,
+                piece.remarks,
+                piece.separator,
+            )
+
+
+def _cells(piece: Piece, places: dict[str, int], file: int) -> pl.DataFrame:
+    columns = dict(zip(places, piece.columns(list(places.values())), strict=True))
+    for column in columns.values():
+        if column.dtype == pl.String and column.estimated_size() > limits.CELL_BYTES:
+            longest = cast(int, column.str.len_bytes().max() or 0)
+            limits.refuse_past(limits.CELL_BYTES, longest, piece.file, "bytes in a cell")
+    cells = pl.DataFrame(columns).with_row_index(ROW, piece.first_row)
+    return cells.with_columns(pl.lit(file, pl.UInt32).alias(FILE))
+
+
+def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """A column whose type differs between files goes through text, which every kind can read."""
+    types: dict[str, set[pl.DataType]] = {}
+    for frame in frames:
+        for name, dtype in frame.schema.items():
+            types.setdefault(name, set()).update({dtype} - {pl.Null()})
+    mixed = [name for name, found in types.items() if len(found) > 1]
+    as_text = pl.selectors.by_name(mixed, require_all=False).cast(pl.String, strict=False)
+    return pl.concat([frame.with_columns(as_text) for frame in frames], how="diagonal_relaxed")

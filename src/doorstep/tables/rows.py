@@ -1,0 +1,82 @@
+"""Typed rows on their way to a table, each still traceable to its place in the file."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from doorstep.settings import Settings
+from doorstep.tables.cells import Column, Spelling, read_column
+from doorstep.tables.gather import FILE, ROW, Raw
+from doorstep.tables.roles import Role, Schema
+from doorstep.tables.table import SET_ASIDE
+
+AT = "\0at"
+"""A row's place among the raw cells."""
+_WORTH_THREADS = 20_000
+
+
+@dataclass
+class Rows:
+    raw: Raw
+    schema: Schema
+    frame: pl.DataFrame
+    faults: list[tuple[Role, str, pl.Series]]
+    """Cells that could not be used: their column, the reason and their places."""
+    remarks: list[str]
+    entries: list[pl.DataFrame] = field(default_factory=list)
+
+    @property
+    def key(self) -> list[str]:
+        return [name for name in self.schema.key if name in self.frame]
+
+    def identity(self) -> list[pl.Expr]:
+        """What one record's rows share. An id that starts at another time is another record."""
+        key, start = self.key or ["order_id"], self.schema.start
+        shared = [pl.col(name) for name in key]
+        if key == ["order_id"] and start and start in self.frame:
+            # A spreadsheet drops the seconds when it saves a file again.
+            shared.append(pl.col(start).forward_fill().dt.truncate("1m"))
+        return shared
+
+    def place(self, at: int) -> str:
+        cells = self.raw.cells
+        return f"{self.raw.files[cells[FILE][at]]} row {cells[ROW][at]:,}"
+
+    def written(self, column: str, places: pl.Series) -> pl.Series:
+        return self.raw.cells[column].gather(places).cast(pl.String, strict=False)
+
+    def present(self, places: pl.Series) -> pl.Series:
+        """Those of `places` that have not been dropped."""
+        return places.filter(places.is_in(self.frame[AT].implode()))
+
+    def record(self, places: pl.Series, column: str, reason: str, effect: str) -> None:
+        if places.is_empty():
+            return
+        cells = self.raw.cells
+        entry = {
+            "file": pl.Series(self.raw.files).gather(cells[FILE].gather(places)),
+            "row": cells[ROW].gather(places),
+            "id": self.written(self.raw.roles[0].name, places),
+            "column": column,
+            "value": self.written(column, places),
+            "reason": reason,
+            "effect": effect,
+            AT: places,
+        }
+        self.entries.append(pl.DataFrame(entry).cast(SET_ASIDE))
+
+
+def typed_rows(raw: Raw, schema: Schema, spelling: Spelling, settings: Settings) -> Rows:
+    def read(role: Role) -> Column:
+        return read_column(raw.cells[role.name], role, spelling, settings)
+
+    if raw.cells.height < _WORTH_THREADS:
+        columns = list(map(read, raw.roles))
+    else:
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            columns = list(pool.map(read, raw.roles))
+    by_role = dict(zip(raw.roles, columns, strict=True))
+    frame = pl.DataFrame({role.name: column.values for role, column in by_role.items()})
+    faults = [(role, *fault) for role, column in by_role.items() for fault in column.faults.items()]
+    return Rows(raw, schema, frame.with_row_index(AT), faults, list(raw.remarks))

@@ -1,0 +1,148 @@
+"""Orders with their delivery times, from one export or from a tracking export joined to it."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from doorstep.errors import DoorstepError
+from doorstep.settings import Settings
+from doorstep.tables.cells.text import read_text
+from doorstep.tables.gather import FILE, Raw, gather
+from doorstep.tables.headers import MissingColumnError, plain
+from doorstep.tables.orders import ORDERS
+from doorstep.tables.read import read_table, spelling_of, table_of
+from doorstep.tables.records import by_last_parcel
+from doorstep.tables.roles import UNKNOWN_OUTCOME, Role, Schema
+from doorstep.tables.sources import Source
+from doorstep.tables.table import Table
+
+_PLACED, _PARCEL = Role("placed_at", "time"), Role("tracking_number", "text")
+_OF_THE_ORDER = ("placed_at", "item_count", "price", "weight_g")
+SHIPMENTS = Schema(
+    "shipments",
+    (*(role for role in ORDERS.roles if role.name not in _OF_THE_ORDER), _PARCEL),
+    key=("order_id", "tracking_number"),
+    start="placed_at",
+)
+_UNTRACKED = replace(
+    ORDERS, roles=tuple(replace(r, needed=False) if r.outcome else r for r in ORDERS.roles)
+)
+_TRACKING_KNOWS_BEST = ("delivered_at", "shipped_at", "closed_at")
+_NEEDED_EXPORT = (
+    "A fulfilment or completion date says when a parcel left, not when it arrived. Export "
+    "shipments with their order number and delivery time from your carrier or tracking service "
+    "(AfterShip, Shiprocket), and add --shipments FILE"
+)
+
+
+def read_orders(source: Source, settings: Settings, shipments: Source | None = None) -> Table:
+    """The orders table, with outcomes from the tracking export `shipments` if one is given."""
+    for columns in (settings.columns, settings.reading.shipment_columns):
+        if "fulfil" in plain(header := columns.get("delivered_at", "")):
+            raise DoorstepError(f'delivered_at cannot be "{header}". {_NEEDED_EXPORT}')
+    if shipments is not None:
+        orders = read_table(source, _UNTRACKED, settings)
+        return _joined(orders, _read_parcels(shipments, orders, settings))
+    try:
+        return read_table(source, ORDERS, settings)
+    except MissingColumnError as error:
+        if error.role != "delivered_at":
+            raise
+        raise DoorstepError(f"{error}. Has it no delivery times? {_NEEDED_EXPORT}") from None
+
+
+def _number(ids: pl.Series) -> pl.Series:
+    """The form in which "#1001" is "1001"."""
+    return read_text(read_text(ids).str.strip_chars_start("# ")).str.to_lowercase()
+
+
+def _read_parcels(source: Source, orders: Table, settings: Settings) -> Table:
+    """One row a parcel of a known order, each checked against the time of its order."""
+    columns = settings.reading.shipment_columns or settings.columns
+    reading = settings.reading.model_copy(update={"repeated_ids": "newest"})
+    own = settings.model_copy(update={"columns": columns, "reading": reading})
+    try:
+        raw = Raw.joined(list(gather(source, SHIPMENTS, own, others=False)))
+    except MissingColumnError as error:
+        message = str(error).replace("[columns]", "[reading.shipment_columns]")
+        raise DoorstepError(message) from None
+
+    placed = orders.frame.select(_number(orders.frame["order_id"]), "placed_at")
+    cells = raw.cells.with_columns(_number(raw.cells["order_id"])).join(
+        placed.unique("order_id", keep="first"), on="order_id", maintain_order="left"
+    )
+    ids = raw.cells["order_id"].drop_nulls()
+    if cells.is_empty():
+        raise DoorstepError(
+            f"{raw.name} matches no order in {orders.name}: their ids look like "
+            f'"{ids.first()}" and "{orders.frame["order_id"].first()}". Check that they cover '
+            "the same dates, and order_id under [reading.shipment_columns]"
+        )
+    if _PARCEL.name not in cells:
+        is_parcel = settings.reading.repeated_ids != "newest"
+        count = pl.col(FILE).cum_count().over("order_id", FILE) if is_parcel else pl.lit(1)
+        cells = cells.with_columns(count.alias(_PARCEL.name))
+    strays = len(ids) - cells.height
+    remarks = [f"{strays:,} × row of no known order left out"] if strays else []
+    roles = tuple(dict.fromkeys((*raw.roles, _PARCEL, _PLACED)))
+    raw = replace(raw, cells=cells, roles=roles, remarks=(*raw.remarks, *remarks))
+    return table_of(raw, SHIPMENTS, spelling_of(raw, own), own)
+
+
+def _joined(orders: Table, parcels: Table) -> Table:
+    lines = _with_columns(parcels.frame, status=pl.String())
+    roles = [r for r in SHIPMENTS.roles if r.name in lines and r.name not in SHIPMENTS.key]
+    tracked = lines.group_by("order_id").agg(
+        pl.col(UNKNOWN_OUTCOME).any(),
+        *(by_last_parcel(role) for role in roles if role.outcome),
+        *(pl.col(role.name).first(ignore_nulls=True) for role in roles if not role.outcome),
+    )
+    numbers = _number(orders.frame["order_id"]).to_frame()
+    theirs = numbers.join(tracked, on="order_id", how="left", maintain_order="left")
+    ours = _with_columns(orders.frame, **{role.name: theirs[role.name].dtype for role in roles})
+
+    def preferred(name: str) -> pl.Series:
+        first, second = (theirs, ours) if name in _TRACKING_KNOWS_BEST else (ours, theirs)
+        return first[name].fill_null(second[name])
+
+    frame = ours.with_columns(preferred(role.name) for role in roles if role.name != "status")
+    frame = frame.with_columns(_outcome(frame, theirs["status"], theirs[UNKNOWN_OUTCOME]))
+    names = [role.name for role in ORDERS.roles if role.name in frame]
+
+    matched = theirs[UNKNOWN_OUTCOME].count()
+    remarks = [
+        f"{matched:,} of {frame.height:,} orders ({matched / frame.height:.1%}) are in "
+        f"{parcels.name}; {frame[UNKNOWN_OUTCOME].sum():,} have an unknown outcome",
+        *(f"in {parcels.name}, {remark}" for remark in parcels.remarks),
+    ]
+    if inputs := [r.name for r in roles if not r.outcome and r.name not in orders.frame]:
+        remarks.append(f"{', '.join(inputs)} came from {parcels.name}: give new orders the same")
+    return replace(
+        orders,
+        frame=frame.select(*names, pl.exclude(names)),
+        left_out=tuple(dict.fromkeys(orders.left_out + parcels.left_out)),
+        set_aside=pl.concat([orders.set_aside, parcels.set_aside]),
+        remarks=(*orders.remarks, *remarks),
+    )
+
+
+def _outcome(frame: pl.DataFrame, tracked: pl.Series, mislabelled: pl.Series) -> list[pl.Expr]:
+    """The status, and whether it is unknown. An order that tracking lacks is not open."""
+    status, arrived = pl.col("status"), pl.col("delivered_at").is_not_null()
+    is_cancelled = pl.col("cancelled_at").is_not_null() if "cancelled_at" in frame else False
+    settled = (
+        pl.when(arrived)
+        .then(pl.lit("delivered"))
+        .when(status.is_in(["cancelled", "returned", "lost"]))
+        .then(status)
+        .when(is_cancelled)
+        .then(pl.lit("cancelled"))
+    )
+    unknown = settled.is_null() & pl.lit(mislabelled.fill_null(True))
+    return [settled.fill_null(pl.lit(tracked)).alias("status"), unknown.alias(UNKNOWN_OUTCOME)]
+
+
+def _with_columns(frame: pl.DataFrame, **types: pl.DataType) -> pl.DataFrame:
+    """Add whichever of these columns the frame lacks, empty."""
+    lacking = (name for name in types if name not in frame)
+    return frame.with_columns(pl.lit(None, types[name]).alias(name) for name in lacking)

@@ -1,0 +1,54 @@
+"""Files, folders, queries and frames, opened as pieces of a table whose cells are not yet read."""
+
+from collections.abc import Iterator, Set
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from doorstep.errors import DoorstepError
+from doorstep.tables.sources.files import file_pieces, files_of
+from doorstep.tables.sources.piece import Piece
+from doorstep.tables.sources.sql import Query, as_query, query_pieces
+
+__all__ = ["Piece", "Query", "Source", "files_of", "in_memory", "name_of", "pieces"]
+
+Source = Any
+"""A path, a folder, a glob, a list of paths, a SQL query, or a Polars, pandas or Arrow frame."""
+
+
+def pieces(source: Source, name: str, known: Set[str], encoding: str) -> Iterator[Piece]:
+    """Every file gives at least one piece, even if it holds no rows."""
+    if query := as_query(source):
+        yield from query_pieces(query)
+    elif in_memory(source):
+        yield Piece.of(_frame(source, name), name)
+    else:
+        for path in files_of(source):
+            yield from file_pieces(path, known, encoding)
+
+
+def in_memory(source: Source) -> bool:
+    first = source[0] if isinstance(source, list | tuple) and source else source
+    return not isinstance(first, str | PathLike | Query)
+
+
+def name_of(source: Source, otherwise: str) -> str:
+    """What messages and reports call a source. A query's text is never shown."""
+    if as_query(source):
+        return "the query"
+    return Path(source).name or str(source) if isinstance(source, str | PathLike) else otherwise
+
+
+def _frame(source: Source, name: str) -> pl.DataFrame:
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return source.collect() if isinstance(source, pl.LazyFrame) else source
+    try:
+        if type(source).__module__.partition(".")[0] != "pandas":
+            return pl.DataFrame(source, infer_schema_length=None, strict=False)
+        # A column of objects may mix numbers, dates and text, as a spreadsheet's does.
+        mixed = dict.fromkeys(source.columns[source.dtypes == "object"], "string")
+        return pl.from_pandas(source.astype(mixed), include_index=any(source.index.names))
+    except (TypeError, ValueError, ImportError, pl.exceptions.PolarsError) as error:
+        raise DoorstepError(f"{name} is not a path or a table: {error}") from error

@@ -1,0 +1,56 @@
+"""A run of rows from one file."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import polars as pl
+
+from doorstep.errors import DoorstepError
+from doorstep.tables import limits
+
+
+@dataclass(frozen=True)
+class Piece:
+    file: str
+    headers: Sequence[str]
+    cells: pl.DataFrame | pl.LazyFrame
+    height: int
+    first_row: int = 1
+    """Counted as a spreadsheet would show it."""
+    opens_file: bool = True
+    separator: str | None = None
+    remarks: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        limits.refuse_past(limits.COLUMNS, len(self.headers), self.file, "columns")
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, file: str) -> Self:
+        return cls(file, [name.strip() for name in frame.columns], frame, frame.height)
+
+    def split(self, rows: int) -> Iterator[Self]:
+        for offset in range(0, max(self.height, 1), rows):
+            yield replace(
+                self,
+                cells=self.cells.slice(offset, rows),
+                height=min(rows, self.height - offset),
+                first_row=self.first_row + offset,
+                opens_file=self.opens_file and offset == 0,
+            )
+
+    def columns(self, places: Sequence[int]) -> list[pl.Series]:
+        """Load these columns, and no others."""
+        if isinstance(self.cells, pl.DataFrame):
+            return [self.cells.to_series(place) for place in places]
+        needed = sorted(set(places))
+        try:
+            frame = self.cells.select(pl.nth(needed)).collect()
+        except (pl.exceptions.PolarsError, OSError) as error:
+            raise damaged(self.file, error) from error
+        return [frame.to_series(needed.index(place)) for place in places]
+
+
+def damaged(file: str, error: BaseException) -> DoorstepError:
+    cause = str(error).partition("\n")[0]
+    return DoorstepError(f"{file} is damaged or not what its name says ({cause:.150})")
