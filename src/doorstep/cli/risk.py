@@ -1,5 +1,145 @@
 """`doorstep risk`."""
 
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from doorstep.cli.options import (
+    USUAL_REPORT,
+    AsOf,
+    Cluster,
+    ConfigOption,
+    Every,
+    Folds,
+    ModelFile,
+    OutFolder,
+    OutModel,
+    OutTable,
+    Start,
+    deliver,
+    found,
+    protect,
+    tell,
+)
+
+if TYPE_CHECKING:
+    from doorstep.risk import RiskModel
+
 app = typer.Typer(no_args_is_help=True)
+
+History = Annotated[
+    str, typer.Argument(help="Past dispatches, orders or shipments, with outcomes.")
+]
+ModelName = Annotated[str | None, typer.Option(help="default, logistic, tree, forest or boosting.")]
+Balance = Annotated[
+    bool | None,
+    typer.Option("--balance", help="Train on as many deliveries as failures, then correct."),
+]
+
+
+@app.command()
+def backtest(
+    file: History,
+    config: ConfigOption = None,
+    start: Start = None,
+    every: Every = None,
+    folds: Folds = None,
+    model: ModelName = None,
+    balance: Balance = None,
+    cluster: Cluster = None,
+    out: OutFolder = USUAL_REPORT,
+) -> None:
+    """Report how well failures would have been predicted."""
+    from doorstep import risk
+
+    result = risk.backtest(
+        file,
+        found(config),
+        start=start,
+        every=every,
+        folds=folds,
+        model=model,
+        balance=balance,
+        cluster=cluster,
+    )
+    deliver(result, out, file)
+
+
+@app.command()
+def compare(
+    file: History,
+    config: ConfigOption = None,
+    start: Start = None,
+    every: Every = None,
+    folds: Folds = None,
+    balance: Balance = None,
+    cluster: Cluster = None,
+    out: OutFolder = USUAL_REPORT,
+) -> None:
+    """Backtest the default and the four classic models side by side."""
+    from doorstep import risk
+
+    result = risk.compare(
+        file, found(config), start=start, every=every, folds=folds, balance=balance, cluster=cluster
+    )
+    typer.echo(result.score_table())
+    deliver(result, out, file)
+
+
+@app.command()
+def train(
+    file: History,
+    config: ConfigOption = None,
+    as_of: AsOf = None,
+    model: ModelName = None,
+    balance: Balance = None,
+    out: OutModel = Path("risk.model"),
+) -> None:
+    """Learn from past dispatches and save a model."""
+    from doorstep import risk
+
+    protect([file, found(config)], out)
+    _save(risk.train(file, found(config), as_of=as_of, model=model, balance=balance), out)
+
+
+@app.command()
+def update(
+    model: ModelFile,
+    file: History,
+    config: ConfigOption = None,
+    as_of: AsOf = None,
+    out: Annotated[Path | None, typer.Option(help="Save here and leave MODEL as it is.")] = None,
+) -> None:
+    """Bring a model up to date with new dispatches and outcomes, without retraining."""
+    protect([file, found(config)], out or model)
+    _save(_load(model).update(file, as_of, found(config)), out or model)
+
+
+@app.command()
+def rank(
+    model: ModelFile,
+    file: Annotated[str, typer.Argument(help="The dispatches to rank.")],
+    config: ConfigOption = None,
+    out: OutTable = Path("ranked.csv"),
+) -> None:
+    """Write the desk's list: chance of failing, band, reasons and action."""
+    protect([model, file], out)
+    ranking = _load(model).ranking(file, found(config))
+    ranking.save(out)
+    tell(ranking.notes)
+    typer.echo(f"{ranking.headline()}\nList: {out}")
+
+
+def _load(path: Path) -> RiskModel:
+    from doorstep import risk, store
+
+    return store.load(path, "risk", risk.RiskModel)
+
+
+def _save(model: RiskModel, path: Path) -> None:
+    model.save(path)
+    tell(model.notes)
+    typer.echo(f"{model}\nModel: {path}")

@@ -1,0 +1,158 @@
+"""Reading dispatches, from a log of attempts or from an orders or shipments table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from doorstep.errors import DoorstepError
+from doorstep.history.known import known_before
+from doorstep.risk.facts import FEATURE, IDENTITIES, facts_of
+from doorstep.settings import Settings
+from doorstep.tables import Role, Schema, Source, Table, read_table
+from doorstep.tables.roles import Kind, amounts, place, texts
+
+KEY = ("order_id", "dispatched_at")
+OUTCOME = ("known_at", "failed")
+MAX_FEATURES = 50
+_LEAVING = ("dispatched_at", "shipped_at", "placed_at")
+"""The first of these that a table has stands for the dispatch."""
+
+DISPATCHES = Schema(
+    "dispatches",
+    (
+        Role("order_id", "text", needed=True),
+        *(Role(name, "time") for name in _LEAVING),
+        Role("delivered", "flag", outcome=True),
+        Role("status", "status", outcome=True),
+        Role("outcome_at", "time", outcome=True),
+        Role("delivered_at", "time", outcome=True),
+        Role("closed_at", "time", outcome=True),
+        *texts(*IDENTITIES, "address", "vendor_id", "carrier", "service", "channel"),
+        *texts("payment_type", "category"),
+        *amounts("attempt", "price", "item_count", "weight_g"),
+        *place("dest"),
+    ),
+    key=KEY,
+    takes_features=True,
+)
+
+
+def read_history(
+    source: Source, settings: Settings, features: Mapping[str, Kind] | None = None
+) -> Table:
+    """Dispatches with their facts, `failed` and `known_at`, oldest first.
+
+    A trained model passes its `features`, so that each is read as the kind that it learned.
+    """
+    table = _read(source, DISPATCHES, settings, features)
+    columns = table.frame.columns
+    leaving = next((name for name in _LEAVING if name in columns), None)
+    if leaving is None:
+        raise DoorstepError(
+            f"{table.name} has no dispatched_at, shipped_at or placed_at column. "
+            "Map one under [columns]"
+        )
+    if features is None and not {"delivered", "status"} & set(columns):
+        raise DoorstepError(
+            f"{table.name} has no delivered or status column to say which dispatches failed. "
+            "Map one under [columns]"
+        )
+    if leaving != "dispatched_at":
+        table = replace(table, remarks=(*table.remarks, f"{leaving} stands for the dispatch"))
+    table = table.setting_aside(pl.col(leaving).is_null(), leaving, "not dispatched yet")
+    frame = table.frame.with_columns(dispatched_at=leaving)
+    outcome = _outcome(frame, settings.risk.outcome_known_after)
+    rows = frame.select(*KEY, **outcome, **facts_of(frame, settings.calendar))
+    return replace(table, frame=merged(rows))
+
+
+def read_planned(
+    source: Source, settings: Settings, features: Mapping[str, Kind], next_day: datetime
+) -> Table:
+    """Dispatches to rank, in the file's order. One with no time leaves on `next_day`."""
+    table = _read(source, DISPATCHES.without_outcomes(), settings, features)
+    frame = table.frame
+    planned = [name for name in ("dispatched_at", "shipped_at") if name in frame.columns]
+    soonest = pl.max_horizontal(pl.lit(next_day), pl.col("^placed_at$"))
+    frame = frame.with_columns(dispatched_at=pl.coalesce(*planned, soonest))
+    rows = frame.select(*KEY, **facts_of(frame, settings.calendar))
+    return replace(table, frame=rows.unique(KEY, keep="last", maintain_order=True))
+
+
+def feature_kinds(rows: pl.DataFrame) -> dict[str, Kind]:
+    """How each of the user's own columns was read."""
+    kinds: dict[pl.DataType, Kind] = {pl.String(): "text", pl.Boolean(): "flag"}
+    return {
+        name.removeprefix(FEATURE): kinds.get(dtype, "number")
+        for name, dtype in rows.schema.items()
+        if name.startswith(FEATURE)
+    }
+
+
+def merged(rows: pl.DataFrame) -> pl.DataFrame:
+    """One row a dispatch, oldest first, whatever order its pieces came in.
+
+    Pieces fill each other's gaps. Of two outcomes the later counts, and at a tie the failure.
+    """
+    is_repeated = pl.struct(KEY).is_duplicated()
+    repeats = rows.filter(is_repeated).sort(OUTCOME)
+    if repeats.height:
+        single = repeats.group_by(KEY).agg(pl.exclude(OUTCOME).max(), pl.col(OUTCOME).last())
+        rows = pl.concat([rows.filter(~is_repeated), single.select(rows.columns)])
+    return rows.sort("dispatched_at", "order_id")
+
+
+def as_known(rows: pl.DataFrame, moment: datetime) -> pl.DataFrame:
+    return known_before(rows, moment, "dispatched_at", {"known_at": ["failed"]})
+
+
+def just_after(rows: pl.DataFrame) -> datetime:
+    """The first moment at which everything in `rows` is known."""
+    last: datetime = rows.select(pl.max_horizontal("dispatched_at", "known_at").max()).item()
+    return last + timedelta(seconds=1)
+
+
+def _read(
+    source: Source, schema: Schema, settings: Settings, features: Mapping[str, Kind] | None
+) -> Table:
+    if len(settings.features) > MAX_FEATURES:
+        raise DoorstepError(f"risk takes at most {MAX_FEATURES} features. List fewer")
+    if features is not None:
+        roles = (*schema.roles, *(Role(name, kind) for name, kind in features.items()))
+        schema = replace(schema, roles=roles, takes_features=False)
+    table = read_table(source, schema, settings)
+    own = _own_columns(table, table.features if features is None else list(features))
+    return replace(table, frame=table.frame.rename({name: FEATURE + name for name in own}))
+
+
+def _own_columns(table: Table, features: Sequence[str]) -> list[str]:
+    roles = {role.name for role in DISPATCHES.roles}
+    own = [name for name in features if name in table.frame.columns and name not in roles]
+    for name in own:
+        if table.frame[name].dtype.is_temporal():
+            raise DoorstepError(f'features: "{name}" holds times. List numbers, flags or text')
+    return own
+
+
+def _outcome(frame: pl.DataFrame, known_after: timedelta) -> dict[str, pl.Expr]:
+    def given(name: str, dtype: pl.DataType) -> pl.Expr:
+        return pl.col(name) if name in frame.columns else pl.lit(None, dtype)
+
+    outcome_at, delivered_at, closed_at = (
+        given(name, frame.schema["dispatched_at"])
+        for name in ("outcome_at", "delivered_at", "closed_at")
+    )
+    status = given("status", pl.String())
+    by_status = pl.when(status.is_in(["returned", "lost"])).then(True)
+    by_status = by_status.when((status == "delivered") | delivered_at.is_not_null()).then(False)
+    failed = ~pl.col("delivered") if "delivered" in frame.columns else by_status
+    stamp = pl.coalesce(outcome_at, pl.when(failed).then(closed_at), delivered_at)
+    # A bare date is known by the end of its day, and the rest just within `known_after`.
+    end_of_day = stamp + timedelta(days=1, seconds=-1)
+    stamp = pl.when(stamp.dt.time() == pl.time(0)).then(end_of_day).otherwise(stamp)
+    sent = pl.col("dispatched_at")
+    believable = pl.when(stamp >= sent).then(stamp)
+    known_at = believable.fill_null(sent + (known_after - timedelta(seconds=1)))
+    return {"failed": failed, "known_at": pl.when(failed.is_not_null()).then(known_at)}

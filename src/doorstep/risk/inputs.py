@@ -1,0 +1,133 @@
+"""Turning facts and past records into the matrix that every model reads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+
+from doorstep.arrays import Floats
+from doorstep.learn.vocabulary import Vocabulary
+from doorstep.risk import records
+from doorstep.risk.facts import FACTS, FEATURE
+from doorstep.risk.records import Record, prior_weight, shrunk_log_odds
+
+MAX_LEVELS = 30
+MAX_WORDS = 24
+ROWS_FOR_A_LEVEL = 30
+WORD_EVIDENCE = 3.5
+"""Standard errors by which an address word's failure rate must differ from the usual one."""
+ALWAYS_RECORDED = ("recipient", "vendor_id", "carrier", "dest_city", "dest_zone", "dest_region")
+RECORD_KINDS = ("record", "record_lately", "count", "count_lately")
+
+Kind = Literal["number", "level", "word", "record", "record_lately", "count", "count_lately"]
+
+
+@dataclass(frozen=True)
+class Input:
+    """One column of the matrix."""
+
+    fact: str
+    kind: Kind
+    usual: float = 0.0
+    """A number's median, which stands in for an empty value."""
+    levels: Vocabulary = Vocabulary()  # noqa: RUF009
+    """The values that have an effect of their own, or the one address word."""
+    prior: float = 0.0
+    """A record's prior weight, in dispatches."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    columns: tuple[Input, ...]
+    failure_rate: float
+    leaking: tuple[str, ...]
+    """Facts left out because being empty, or filled, gives the outcome away."""
+
+    @classmethod
+    def learn(cls, rows: pl.DataFrame) -> Self:
+        """Choose the inputs from dispatches whose outcomes are known."""
+        failed = rows["failed"]
+        rate = float(failed.to_numpy().mean())
+        names = [name for name in rows.columns if name in FACTS or name.startswith(FEATURE)]
+        varying = [rows[name] for name in sorted(names) if rows[name].min() != rows[name].max()]
+        leaking = tuple(values.name for values in varying if _gives_outcome_away(values, failed))
+        usable = (values for values in varying if values.name not in leaking)
+        columns = [column for values in usable for column in _inputs_for(values, failed, rate)]
+        return cls(tuple(columns or [Input("hour", "number")]), rate, leaking)
+
+    def facts(self) -> list[str]:
+        return list(dict.fromkeys(column.fact for column in self.columns))
+
+    def recorded(self) -> list[str]:
+        return [column.fact for column in self.columns if column.kind == "record"]
+
+    def matrix(self, rows: pl.DataFrame, past: Mapping[str, Record], at: Floats) -> Floats:
+        """The inputs of each row, with records as they stood at its time in `at`."""
+        counts = {name: record.before(rows[name], at) for name, record in past.items()}
+        matrix = np.empty((rows.height, len(self.columns)), np.float32, order="F")
+        for place, column in enumerate(self.columns):
+            if column.kind in RECORD_KINDS:
+                matrix[:, place] = self._from_record(column, counts[column.fact])
+            else:
+                matrix[:, place] = _from_fact(column, rows[column.fact])
+        return matrix
+
+    def _from_record(self, column: Input, counts: Floats) -> Floats:
+        is_recent = column.kind.endswith("lately")
+        failed = counts[:, records.FAILED_LATELY if is_recent else records.FAILED]
+        sent = counts[:, records.SENT_LATELY if is_recent else records.SENT]
+        if column.kind.startswith("count"):
+            return sent
+        return shrunk_log_odds(failed, sent, self.failure_rate, column.prior)
+
+
+def _from_fact(column: Input, values: pl.Series) -> Floats:
+    if column.kind == "level":
+        return column.levels.codes(values) + 1
+    if column.kind == "word":
+        padded = " " + values.fill_null("") + " "
+        return padded.str.contains(f" {column.levels.words[0]} ", literal=True).to_numpy()
+    return values.cast(pl.Float64).fill_null(column.usual).to_numpy()
+
+
+def _inputs_for(values: pl.Series, failed: pl.Series, rate: float) -> list[Input]:
+    name = values.name
+    if values.dtype != pl.String:
+        return [Input(name, "number", usual=float(np.median(values.drop_nulls().cast(pl.Float64))))]
+    if name == "address_words":
+        words = _telling_words(values, failed, rate)
+        return [Input(name, "word", levels=Vocabulary((word,))) for word in words]
+    inputs = []
+    levels = Vocabulary.of(values, ROWS_FOR_A_LEVEL, MAX_LEVELS)
+    if 2 * values.is_in(levels.words).sum() > values.count():
+        inputs.append(Input(name, "level", levels=levels))
+    if name in ALWAYS_RECORDED or values.n_unique() > MAX_LEVELS or not inputs:
+        prior = prior_weight(values, failed, rate)
+        inputs.append(Input(name, "record", prior=prior))
+    if name == "recipient":
+        inputs.append(Input(name, "record_lately", prior=prior))
+        inputs += [Input(name, "count"), Input(name, "count_lately")]
+    return inputs
+
+
+def _telling_words(addresses: pl.Series, failed: pl.Series, rate: float) -> list[str]:
+    words = pl.DataFrame({"word": addresses.str.split(" ").list.unique(), "failed": failed})
+    evidence = (pl.mean("failed") - rate).abs() * (pl.len() / (rate * (1 - rate))).sqrt()
+    telling = (
+        words.explode("word")
+        .filter(pl.col("word") != "")
+        .group_by("word")
+        .agg(rows=pl.len(), evidence=evidence)
+        .filter(pl.col("rows") >= ROWS_FOR_A_LEVEL, pl.col("evidence") >= WORD_EVIDENCE)
+    )
+    best = telling.sort("evidence", "word", descending=[True, False])
+    return best["word"].head(MAX_WORDS).to_list()
+
+
+def _gives_outcome_away(values: pl.Series, failed: pl.Series) -> bool:
+    """Whether nearly all rows with the value empty failed, or nearly all with it filled."""
+    groups = failed.filter(values.is_null()), failed.filter(values.is_not_null())
+    mostly_failed = [len(group) >= 10 and group.sum() >= 0.95 * len(group) for group in groups]
+    return sum(mostly_failed) == 1 and values.has_nulls()

@@ -1,0 +1,148 @@
+"""A trained model: fixed parameters, plus a state that `update` carries forward."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+from scipy.special import expit, logit
+
+from doorstep import store
+from doorstep.arrays import Floats
+from doorstep.errors import DoorstepError
+from doorstep.risk import level
+from doorstep.risk.contacts import concealed
+from doorstep.risk.desk import Ranking, desk_list
+from doorstep.risk.dispatches import as_known, just_after, read_history, read_planned
+from doorstep.risk.facts import FEATURE, fact
+from doorstep.risk.inputs import Inputs
+from doorstep.risk.reasons import reasons
+from doorstep.risk.scorer import Scorer
+from doorstep.risk.state import REPLAYED, State
+from doorstep.settings import Config, Settings, read_settings
+from doorstep.tables import Source, Table, read_moment
+from doorstep.tables.roles import Kind
+
+ROWS_AT_ONCE = 100_000
+NO_SIGNAL = "these data hold no usable signal: the ranking is no better than chance"
+
+
+@dataclass(frozen=True, repr=False)
+class RiskModel:
+    """Never changed in place, so threads can share one."""
+
+    settings: Settings
+    features: dict[str, Kind]
+    inputs: Inputs
+    scorer: Scorer
+    state: State
+    key_mark: str | None = None
+    """Identifies the key that phones and emails were hashed with."""
+    notes: tuple[str, ...] = ()
+    """What the user should know about the last training or update."""
+
+    @property
+    def as_of(self) -> datetime:
+        """Everything that the model knows happened before this."""
+        return self.state.as_of.astimezone(self.settings.calendar.zone)
+
+    def needed_columns(self) -> list[str]:
+        """What a table to rank must have, besides `order_id`. Cells may be empty."""
+        return sorted(filter(None, {fact(name).column for name in self.inputs.facts()}))
+
+    def rank(self, source: Source, config: Config = None) -> pl.DataFrame:
+        """The desk's list: chance, band, reasons and action, each day's riskiest first."""
+        return self.ranking(source, config).frame
+
+    def ranking(self, source: Source, config: Config = None) -> Ranking:
+        """The list, with a headline and notes."""
+        settings = self._settings_under(config)
+        table = read_planned(source, settings, self.features, self.state.next_day)
+        self._require_inputs(table)
+        rows = hiding_contacts(table.frame, self.key_mark, self.state.recent.columns)[0]
+        rows = self.state.numbered(rows).sort("dispatched_at", "order_id")
+        scores, told = [], []
+        for part, matrix in self._matrices(rows):
+            terms = self.scorer.logistic.terms(matrix)
+            scores.append(self.scorer.scores(matrix, terms))
+            told.append(reasons(part, self.inputs.columns, matrix, terms))
+        score = np.concatenate(scores)
+        excess = score - logit(self.inputs.failure_rate)
+        frame = desk_list(rows, self.chances(rows, score), excess, pl.concat(told), settings)
+        notes = [NO_SIGNAL] if self.scorer.has_signal is False else []
+        return Ranking(frame, (*notes, *table.notes()))
+
+    def update(
+        self, source: Source, as_of: str | date | None = None, config: Config = None
+    ) -> Self:
+        """A model that also knows these dispatches and outcomes. Nothing is refitted."""
+        table = read_history(source, self._settings_under(config), self.features)
+        rows, mark = hiding_contacts(table.frame, self.key_mark, self.state.recent.columns)
+        if as_of is not None:
+            moment = read_moment(as_of, self.settings)
+            rows = as_known(rows, moment)
+        else:
+            moment = just_after(rows) if rows.height else self.as_of
+        notes = table.notes()
+        if old := rows.height - rows.filter(self.state.is_open()).height:
+            notes.append(f"{table.name}: {old:,} dispatches over {REPLAYED.days} days old skipped")
+        state = self.including(rows, moment).state.checkpointed()
+        return replace(self, state=state, key_mark=mark, notes=tuple(notes))
+
+    def including(self, rows: pl.DataFrame, as_of: datetime) -> Self:
+        """This model with rows from `read_history` merged in and replayed."""
+        model = replace(self, state=self.state.including(rows, as_of))
+        unscored = model.state.recent.filter(pl.col("score").is_null())
+        parts = model._matrices(model.state.numbered(unscored))
+        scores = np.concatenate([self.scorer.scores(matrix) for _, matrix in parts])
+        return replace(self, state=model.state.scored(scores))
+
+    def chances(self, rows: pl.DataFrame, scores: Floats) -> Floats:
+        """Of failing: the scores, moved to the failure level of each row's moment."""
+        shift = level.shift_at(self.state.level, self.state.moments(rows))
+        return np.asarray(expit(scores + shift))
+
+    def save(self, path: str | Path) -> None:
+        store.save(path, "risk", self)
+
+    def __repr__(self) -> str:
+        return (
+            f"Risk model ({self.settings.risk.model}) as of {self.as_of:%Y-%m-%d %H:%M}. "
+            f"{self.inputs.failure_rate:.1%} of its training dispatches failed."
+        )
+
+    def _matrices(self, rows: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, Floats]]:
+        for start in range(0, max(rows.height, 1), ROWS_AT_ONCE):
+            part = rows.slice(start, ROWS_AT_ONCE)
+            yield part, self.inputs.matrix(part, self.state.records, self.state.moments(part))
+
+    def _require_inputs(self, table: Table) -> None:
+        absent = set(self.inputs.facts()) - set(table.frame.columns)
+        if columns := sorted({str(fact(name).column) for name in absent}):
+            raise DoorstepError(
+                f"{table.name} lacks columns that the model learned from: {', '.join(columns)}. "
+                "Add them, empty where unknown, or map them under [columns]"
+            )
+
+    def _settings_under(self, config: Config) -> Settings:
+        """New settings change how files are read and what the desk does, not what was learned."""
+        if config is None:
+            return self.settings
+        own, given = (
+            self.settings.model_dump(),
+            read_settings(config).model_dump(exclude_unset=True),
+        )
+        learned = {name: own["risk"][name] for name in ("model", "balance", "outcome_known_after")}
+        risk = own["risk"] | given.get("risk", {}) | learned
+        return Settings.checked(own | given | {"calendar": own["calendar"], "risk": risk})
+
+
+def hiding_contacts(
+    rows: pl.DataFrame, mark: str | None, columns: list[str]
+) -> tuple[pl.DataFrame, str | None]:
+    """Hash the phones and emails in those of `columns` that can hold them."""
+    personal = [name for name in columns if name == "recipient" or name.startswith(FEATURE)]
+    return concealed(rows, [name for name in personal if rows.schema.get(name) == pl.String], mark)

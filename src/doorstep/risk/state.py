@@ -1,0 +1,125 @@
+"""A model's live state: totals up to a checkpoint, and the dispatches since, kept for replay."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Self
+
+import polars as pl
+
+from doorstep.arrays import Floats, Frame
+from doorstep.history.known import end_of_business
+from doorstep.history.tally import Tally, seconds
+from doorstep.risk import level
+from doorstep.risk.dispatches import KEY, merged
+from doorstep.risk.records import Record, no_events
+
+REPLAYED = timedelta(days=60)
+
+
+@dataclass(frozen=True)
+class State:
+    recent: Frame
+    """Facts, outcomes and scores of every order with something on or after the checkpoint."""
+    checkpoint: datetime
+    as_of: datetime
+    ripening: timedelta
+    """An outcome counts towards the failure level no sooner than this after its dispatch."""
+    earlier_records: dict[str, Record]
+    earlier_level: Tally
+
+    @classmethod
+    def of(
+        cls, rows: pl.DataFrame, recorded: Sequence[str], ripening: timedelta, as_of: datetime
+    ) -> Self:
+        """All of history, not yet scored."""
+        records = {name: Record.empty() for name in recorded}
+        first = rows["dispatched_at"][0]
+        rows = rows.with_columns(score=pl.lit(None, pl.Float64))
+        return cls(rows, first, as_of, ripening, records, no_events(level.HALF_LIVES))
+
+    @cached_property
+    def records(self) -> dict[str, Record]:
+        outcomes = self.recent.filter(self._is_replayed(pl.col("known_at")))
+        earlier = self.earlier_records.items()
+        return {name: record.extended(outcomes[name], outcomes) for name, record in earlier}
+
+    @cached_property
+    def level(self) -> Tally:
+        rows = self.recent.select("score", "failed", counted_at=self._counted_at())
+        replayed = rows.filter(self._is_replayed(pl.col("counted_at")))
+        return level.with_outcomes(self.earlier_level, replayed)
+
+    @cached_property
+    def next_day(self) -> datetime:
+        """When a dispatch that has no time yet is taken to leave."""
+        return end_of_business(self.recent["dispatched_at"]) + timedelta(days=1, seconds=-1)
+
+    def moments(self, rows: pl.DataFrame) -> Floats:
+        """When each row is judged: at its dispatch, or at the nearest time that we know of."""
+        return seconds(rows["dispatched_at"]).clip(
+            self.checkpoint.timestamp(), self.as_of.timestamp()
+        )
+
+    def is_open(self) -> pl.Expr:
+        """Whether a dispatch can still be added or changed."""
+        return self._is_replayed(pl.col("dispatched_at"))
+
+    def including(self, rows: pl.DataFrame, as_of: datetime) -> Self:
+        """With `rows` merged in. Any score that they could change is emptied."""
+        as_of = max(self.as_of, as_of)
+        rows = rows.filter(self.is_open())
+        if rows.is_empty():
+            return replace(self, as_of=as_of)
+        is_earlier = pl.col("dispatched_at") < rows["dispatched_at"].min()
+        settled, touched = self.recent.filter(is_earlier), self.recent.filter(~is_earlier)
+        both = pl.concat([touched.drop("score"), rows], how="diagonal")
+        recent = pl.concat([settled, merged(both)], how="diagonal")
+        return replace(self, recent=recent.select(self.recent.columns), as_of=as_of)
+
+    def scored(self, scores: Floats) -> Self:
+        """With the empty scores, which are the last ones, filled in."""
+        column = pl.concat([self.recent["score"].drop_nulls(), pl.Series(scores)])
+        state = replace(self, recent=self.recent.with_columns(column))
+        state.__dict__["records"] = self.records  # scores do not change them
+        return state
+
+    def checkpointed(self) -> Self:
+        """With all that is too old to change folded into the totals."""
+        end = end_of_business(self.recent["dispatched_at"])
+        cut = (end - REPLAYED).replace(hour=0, minute=0, second=0, microsecond=0)
+        if cut <= self.checkpoint:
+            return self
+        last_event = pl.coalesce(self._counted_at(), "dispatched_at")
+        live = self.recent.filter(last_event >= cut)["order_id"]
+        at = cut.timestamp()
+        return replace(
+            self,
+            recent=self.recent.filter(pl.col("order_id").is_in(live.implode())),
+            checkpoint=cut,
+            earlier_records={name: record.checkpoint(at) for name, record in self.records.items()},
+            earlier_level=self.level.checkpoint(at),
+        )
+
+    def numbered(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Count the attempts at each order, where the rows do not give the number."""
+        theirs = pl.col("order_id").is_in(rows["order_id"].implode())
+        known = pl.concat([self.recent.select(KEY).filter(theirs), rows.select(KEY)]).unique()
+        return with_attempts(rows, known)
+
+    def _counted_at(self) -> pl.Expr:
+        known, ripe = pl.col("known_at"), pl.col("dispatched_at") + self.ripening
+        return pl.when(known < ripe).then(ripe).otherwise(known)
+
+    def _is_replayed(self, time: pl.Expr) -> pl.Expr:
+        return time.dt.epoch("s") >= int(self.checkpoint.timestamp())
+
+
+def with_attempts(rows: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
+    repeated = known.select(KEY).filter(pl.col("order_id").is_duplicated()).sort(KEY)
+    place = pl.int_range(pl.len())
+    first = pl.when(pl.col("order_id").is_first_distinct()).then(place).forward_fill()
+    counted = repeated.with_columns(counted=place - first + 1)
+    rows = rows.join(counted, KEY, "left", maintain_order="left")
+    return rows.with_columns(attempt=pl.coalesce("attempt", "counted", 1.0)).drop("counted")
