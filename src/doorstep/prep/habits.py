@@ -1,0 +1,91 @@
+"""How slow each outlet and each dish has been over the past weeks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from doorstep.arrays import Floats, Ints
+from doorstep.history.tally import Tally
+from doorstep.prep.tickets import Tickets
+
+HALF_LIVES = np.full(3, 45 * 86_400.0)
+_PRIOR_ORDERS = 4
+_PRIOR_LINES = 10
+
+
+@dataclass(frozen=True)
+class Habits:
+    slowness: Floats
+    """What the outlet and the dishes add to the log of an order's time."""
+    evidence: Floats
+    """Columns for the past orders of the outlet, and of the order's least known dish."""
+    outlet: Floats
+    lines: Floats
+    """Columns for the dish's slowness here and anywhere, its spread, and the orders behind each."""
+
+
+def habit_names(tickets: Tickets) -> list[str]:
+    """What is tallied: every outlet, then cuisine, then dish, then dish at its outlet."""
+    vendors, lines = tickets.texts["vendor_id"], tickets.lines
+    sold = zip(lines.order.tolist(), lines.dishes, strict=True)
+    return [
+        *(f"outlet\t{vendor}" for vendor in vendors),
+        *(f"cuisine\t{cuisine}" for cuisine in tickets.texts["cuisine"]),
+        *(f"dish\t{dish}" for dish in lines.dishes),
+        *(f"dish\t{dish}\t{vendors[order]}" for order, dish in sold),
+    ]
+
+
+def habit_orders(tickets: Tickets) -> Ints:
+    """The order that each of `habit_names` comes from."""
+    orders = np.arange(len(tickets))
+    return np.concatenate([orders, orders, tickets.lines.order, tickets.lines.order])
+
+
+def habit_values(slowness: Floats) -> Floats:
+    return np.column_stack([np.ones(len(slowness)), slowness, slowness**2])
+
+
+def read_habits(tally: Tally, keys: Ints, tickets: Tickets, at: Floats) -> Habits:
+    """Each mean is shrunk to a wider one: outlet to cuisine, a dish here to the dish anywhere."""
+    totals = tally.before(keys, at[habit_orders(tickets)]).T
+    count, order = len(tickets), tickets.lines.order
+    outlet, cuisine = totals[:, :count], totals[:, count : 2 * count]
+    anywhere, here = (
+        totals[:, 2 * count : 2 * count + len(order)],
+        totals[:, 2 * count + len(order) :],
+    )
+
+    of_cuisine = _shrunk(cuisine, 0, _PRIOR_LINES)
+    of_outlet = _shrunk(outlet, of_cuisine, _PRIOR_ORDERS)
+    of_dish = _shrunk(anywhere, 0, _PRIOR_LINES)
+    of_dish_here = _shrunk(here, of_outlet[order] + of_dish, _PRIOR_LINES)
+
+    # An order is ready when its slowest dish is, so slow dishes weigh more.
+    weight = np.exp(5 * of_dish_here)
+    dishes = tickets.total(weight * (of_dish_here - of_outlet[order]))
+    rarest = np.full(count, np.inf)
+    np.minimum.at(rarest, order, anywhere[0])
+    return Habits(
+        of_outlet + dishes / np.maximum(tickets.total(weight), 1e-9),
+        np.array([outlet[0], rarest]).T,
+        np.array([of_outlet, of_cuisine, _spread(outlet), 1 / np.sqrt(1 + outlet[0])]).T,
+        np.array(
+            [
+                5 * (of_dish_here - of_outlet[order]),
+                5 * of_dish,
+                5 * _spread(anywhere) - 1,
+                1 / np.sqrt(1 + here[0]),
+                1 / np.sqrt(1 + anywhere[0]),
+            ]
+        ).T,
+    )
+
+
+def _shrunk(totals: Floats, prior: Floats | float, strength: float) -> Floats:
+    return np.asarray((totals[1] + strength * prior) / (totals[0] + strength))
+
+
+def _spread(totals: Floats) -> Floats:
+    scatter = np.maximum(totals[2] - totals[1] ** 2 / (totals[0] + 1e-9), 0)
+    return np.asarray(np.sqrt((scatter + 0.1 * _PRIOR_ORDERS) / (totals[0] + _PRIOR_ORDERS)))

@@ -1,0 +1,204 @@
+"""The kitchens' live state: a function of the events, which can be read as of any moment."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from doorstep.arrays import Flags, Floats, Ints
+from doorstep.history.tally import Tally
+from doorstep.learn.vocabulary import Vocabulary
+from doorstep.prep import habits
+from doorstep.prep.norms import Norms
+from doorstep.prep.outcomes import HANDOVER, PREP, WAIT, Outcomes
+from doorstep.prep.queue import Queue
+from doorstep.prep.tickets import Tickets
+
+_MINUTE, _HOUR, _DAY = 60.0, 3600.0, 86_400.0
+_ARRIVALS = np.array([8 * _MINUTE, 30 * _MINUTE, 2 * _HOUR, 7 * _DAY])
+_PACE = np.array([10 * _MINUTE, 40 * _MINUTE, 3 * _HOUR, _DAY, 7 * _DAY])
+_COUNTER = np.array([_HOUR, _DAY, 21 * _DAY])
+_HALF_LIVES = (
+    habits.HALF_LIVES,
+    _ARRIVALS,
+    np.concatenate([_PACE, _PACE, _PACE[-2:]]),
+    np.tile(_COUNTER, 4),
+)
+_LEVELS = 3
+"""Signals are kept for the outlet, its site and its city."""
+
+
+@dataclass(frozen=True)
+class Signals:
+    """What was known about each order's kitchen when it was placed."""
+
+    usual: Floats
+    """The log of its usual time against the business's, from size, outlet and dishes alone."""
+    habits: habits.Habits
+    lasting: Floats
+    fleeting: Floats
+    """Signals that mean nothing without an up-to-date feed of events."""
+    strain: Floats
+    """The few fleeting signals that say most plainly that a kitchen is behind."""
+    counter: Floats
+    """Recent courier waits and hand-overs."""
+    scatter: Floats
+    """How erratic the outlet has been."""
+    silent: Flags
+    """No order has been heard of lately, from any kitchen."""
+
+
+@dataclass(frozen=True)
+class LiveState:
+    norms: Norms
+    since: float
+    """Events before this second are folded into checkpoints; later ones can be replayed."""
+    names: Vocabulary
+    habits: Tally
+    arrivals: Tally
+    pace: Tally
+    counter: Tally
+    queue: Queue
+    heard: Floats
+    """When recent orders were placed."""
+
+    @classmethod
+    def empty(cls, norms: Norms) -> Self:
+        keys, none = np.zeros(0, np.int64), np.zeros(0)
+        slow, arrivals, pace, counter = (
+            Tally.of(keys, none, np.zeros((0, len(lives))), lives) for lives in _HALF_LIVES
+        )
+        queue = Queue.of(keys, none, none, none, none)
+        return cls(norms, 0, Vocabulary(), slow, arrivals, pace, counter, queue, np.zeros(1))
+
+    def replayed(self, tickets: Tickets, outcomes: Outcomes, since: float) -> Self:
+        """The state with all events from `since` on taken from these orders.
+
+        They must reach back two horizons before `since`: an event up to one horizon old is
+        measured against the habits of its order's time, which are replayed too.
+        """
+        norms, placed = self.norms, tickets.placed
+        slow_names, level_names = habits.habit_names(tickets), _level_names(tickets)
+        names = self.names.including(pl.Series(slow_names + level_names, dtype=pl.String))
+        slow_keys, keys = names.codes(slow_names), names.codes(level_names)
+        orders = np.tile(np.arange(len(tickets)), _LEVELS)
+
+        minutes = norms.plausible(outcomes)
+        last = placed + norms.horizon
+        known = np.where((outcomes.known < last[:, None]) & (minutes >= 0), outcomes.known, np.nan)
+        doubted = np.where(outcomes.doubted < last, outcomes.doubted, np.nan)
+        ready = known[:, PREP]
+        by_size = norms.sizes(tickets) @ norms.by_size
+        slowness = np.log(minutes[:, PREP] / norms.typical[PREP])
+
+        slow = _Events(slow_keys, habits.habit_orders(tickets), since - norms.horizon)
+        values = habits.habit_values(np.clip(slowness - by_size, -1.5, 1.5))
+        tally = slow.onto(
+            self.habits, (ready, values), _undone(ready, values, doubted, self.habits)
+        )
+        usual = by_size + habits.read_habits(tally, slow_keys, tickets, placed).slowness
+
+        fast = _Events(keys, orders, since)
+        gaps = np.clip(slowness - usual, -0.8, 0.8)
+        values = np.repeat(np.column_stack([gaps * 0 + 1, gaps, abs(gaps)]), [5, 5, 2], axis=1)
+        left = np.clip(np.nan_to_num(outcomes.left, nan=np.inf), placed, placed + norms.stale)
+        work = (
+            placed,
+            left,
+            60 * norms.typical[PREP] * np.exp(usual),
+            np.fmax(tickets.item_count, 1),
+        )
+        return type(self)(
+            norms,
+            since,
+            names,
+            tally,
+            fast.onto(self.arrivals, (placed, np.ones((len(placed), len(_ARRIVALS))))),
+            fast.onto(self.pace, (ready, values), _undone(ready, values, doubted, self.pace)),
+            fast.onto(
+                self.counter, *(self._at_counter(known, minutes, t) for t in (WAIT, HANDOVER))
+            ),
+            Queue.of(keys[: 2 * len(tickets)], *(np.tile(column, 2) for column in work)),
+            np.append(0, np.sort(np.floor(placed))),
+        )
+
+    def signals(self, tickets: Tickets) -> Signals:
+        count, norms = len(tickets), self.norms
+        at = np.maximum(tickets.placed, self.since)
+        slow_keys = self.names.codes(habits.habit_names(tickets))
+        slow = habits.read_habits(self.habits, slow_keys, tickets, at)
+
+        keys, times = self.names.codes(_level_names(tickets)), np.concatenate([at] * _LEVELS)
+        arrivals, pace, counter = (
+            tally.before(keys, times).reshape(_LEVELS, count, -1).swapaxes(0, 1)
+            for tally in (self.arrivals, self.pace, self.counter)
+        )
+        queue = self.queue.signals(keys[: 2 * count], times[: 2 * count], norms.stale)
+        queue = queue.reshape(2, count, -1).swapaxes(0, 1)
+        behind = pace[..., 5:10] / (pace[..., :5] + 1)
+        scatter = (pace[..., 10:] + 0.6) / (pace[..., 3:5] + 3)
+        waits = counter[..., 6:] / (counter[..., :6] + 2)
+        # Arrivals are set against the week's, so that growth does not read as a rush.
+        rush = np.log(
+            (arrivals[..., :3] + 0.3) / (arrivals[..., 3:] / _ARRIVALS[3] * _ARRIVALS[:3] + 0.3)
+        )
+        heard = self.heard[np.searchsorted(self.heard, np.floor(at)) - 1]
+
+        def side_by_side(*parts: Floats) -> Floats:
+            return np.concatenate([part.reshape(count, -1) for part in parts], axis=1)
+
+        return Signals(
+            norms.sizes(tickets) @ norms.by_size + slow.slowness,
+            slow,
+            # A whole city's slow-moving signals would only teach a model the date.
+            side_by_side(behind[:, :2, 3:], scatter[:, :2]),
+            side_by_side(behind[..., :3], rush, queue),
+            side_by_side(behind[:, :2, :2], queue[..., 1:3]),
+            side_by_side(waits),
+            np.log(scatter[:, 0]),
+            at - heard > norms.stale,
+        )
+
+    def _at_counter(self, known: Floats, minutes: Floats, target: int) -> tuple[Floats, Floats]:
+        gaps = np.log((minutes[:, target] + 1) / (self.norms.typical[target] + 1))
+        values = np.zeros((len(minutes), 4))
+        values[:, target - 1], values[:, target + 1] = 1, np.nan_to_num(gaps)
+        return known[:, target], np.repeat(values, len(_COUNTER), axis=1)
+
+
+@dataclass(frozen=True)
+class _Events:
+    """Where orders' events are tallied: under each of `keys`, for the order beside it."""
+
+    keys: Ints
+    orders: Ints
+    since: float
+
+    def onto(self, tally: Tally, *events: tuple[Floats, Floats]) -> Tally:
+        """Replace what the tally holds from `since` on with these times and values by order."""
+        parts = []
+        for at, values in events:
+            due = at[self.orders] >= self.since
+            parts.append((self.keys[due], at[self.orders[due]], values[self.orders[due]]))
+        keys, at, values = map(np.concatenate, zip(*parts, strict=True))
+        return tally.checkpoint(self.since).extended(keys, at, values)
+
+
+def _undone(at: Floats, values: Floats, doubted: Floats, tally: Tally) -> tuple[Floats, Floats]:
+    """Events that take back what is left of a label, once it is marked as bad."""
+    gap = doubted - at
+    return at + gap, -values * np.exp2(-gap[:, None] / tally.half_lives)
+
+
+def _level_names(tickets: Tickets) -> list[str]:
+    """Outlets that share a kitchen, or else a zone, share a site."""
+    vendors, kitchens, cities, zones = (
+        tickets.texts[name] for name in ("vendor_id", "kitchen_id", "city", "zone")
+    )
+    sites = zip(kitchens, cities, zones, vendors, strict=True)
+    return [
+        *(f"outlet\t{vendor}" for vendor in vendors),
+        *(f"site\t{city}\t{kitchen or zone or vendor}" for kitchen, city, zone, vendor in sites),
+        *(f"city\t{city}" for city in cities),
+    ]

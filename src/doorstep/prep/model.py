@@ -1,0 +1,231 @@
+"""A trained model: fixed parameters, and a snapshot of the kitchens that events move forward."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from doorstep import store
+from doorstep.arrays import Floats, Frame
+from doorstep.history.known import end_of_business
+from doorstep.history.tally import seconds
+from doorstep.prep import policy
+from doorstep.prep.forecast import RANGE
+from doorstep.prep.live import LiveState
+from doorstep.prep.orders import merged, read_new, read_news
+from doorstep.prep.outcomes import HANDOVER, PREP, WAIT, Outcomes, as_known, begun
+from doorstep.prep.policy import DAY, Feedback
+from doorstep.prep.predictor import Predictor
+from doorstep.prep.request import ticket_from
+from doorstep.prep.tickets import Layout, Tickets
+from doorstep.settings import Config, Settings, read_settings
+from doorstep.tables import Source, read_moment
+
+REPLAY_DAYS = 2
+"""Whole days, before the current one, for which late and corrected events are still taken."""
+_ORDERS_AT_ONCE = 4096
+_TARGET_SETTINGS = ("breach", "waiting_cost", "cooling_cost")
+
+
+@dataclass(frozen=True, repr=False)
+class PrepModel:
+    """Never changes: `update` returns a new model, so one can be shared between threads."""
+
+    settings: Settings
+    layout: Layout
+    predictor: Predictor
+    timetable: Frame
+    """Minutes by outlet, hour and order size, for systems that cannot call a model."""
+    trained_at: datetime
+    as_of: datetime
+    state: LiveState
+    feedback: Feedback
+    recent: Frame
+    """The orders that can still be replayed."""
+    notes: tuple[str, ...] = ()
+    """What the training or update that made this model has to tell."""
+
+    def quote(self, order: Mapping[str, Any]) -> dict[str, Any]:
+        """Minutes for one order, under the names that `predict` gives its columns."""
+        ticket = ticket_from(order, self.layout, self.settings)
+        return {name: _plain(values.item()) for name, values in self._decide(ticket).items()}
+
+    def predict(self, source: Source, items: Source = None) -> pl.DataFrame:
+        """Minutes for each order, from what was known before it was placed."""
+        orders = read_new(source, items, self.settings, self.layout)
+        notes = [note for table in orders.tables for note in replace(table, left_out=()).notes()]
+        for note in notes + self._out_of_reach(orders.frame):
+            warnings.warn(note, stacklevel=2)
+        return self.predict_read(orders.frame)
+
+    def update(self, source: Source, items: Source = None, as_of: str | date | None = None) -> Self:
+        """The model with these orders and events taken in. Nothing is retrained.
+
+        A row needs only `order_id` and whatever is new. Rows are merged by that id, so repeats
+        and the order of arrival change nothing.
+        """
+        orders = read_news(source, items, self.settings, self.recent)
+        news, moment = orders.frame, None if as_of is None else read_moment(as_of, self.settings)
+        notes = [note for table in orders.tables for note in table.notes()]
+        if settled := (seconds(news["placed_at"]) < self.state.since).sum():
+            notes.append(
+                f"{settled:,} orders from before {self._since:%Y-%m-%d %H:%M} are settled: only training again takes in changes to them"
+            )
+        if moment is not None:
+            news = as_known(merged(self.recent.join(news, "order_id", "semi"), news), moment)
+        return replace(self.knowing(news, moment).compacted(), notes=tuple(notes))
+
+    def under(self, config: Config = None, *, breach: float | None = None) -> Self:
+        """The same model with the settings that need no refit: reading, breaches and costs."""
+        given = read_settings(config).model_dump(exclude_unset=True)
+        reading = {name: given[name] for name in ("columns", "reading") if name in given}
+        targets = {name: given.get("prep", {}).get(name) for name in _TARGET_SETTINGS}
+        settings = Settings.checked(self.settings.model_dump() | reading).overriding(
+            "prep", **targets
+        )
+        return replace(self, settings=settings.overriding("prep", breach=breach))
+
+    def save(self, path: str | Path) -> None:
+        store.save(path, "prep", self)
+
+    def __repr__(self) -> str:
+        prep, zone = self.settings.prep, self.settings.calendar.zone
+        return (
+            f"Preparation model ({prep.model}) as of {self.as_of.astimezone(zone):%Y-%m-%d %H:%M}, "
+            f"aiming at {prep.breach:.1%} of orders over {prep.within:g} minutes late"
+        )
+
+    def predict_read(self, orders: pl.DataFrame) -> pl.DataFrame:
+        """`predict`, for orders that have been read already."""
+        parts = [pl.DataFrame(self._decide(self.layout.tickets(part))) for part in _parts(orders)]
+        answers = pl.concat([pl.DataFrame(schema=_ANSWERS), *parts]).fill_nan(None)
+        return answers.insert_column(0, orders["order_id"])
+
+    def knowing(self, news: pl.DataFrame, moment: datetime | None) -> Self:
+        """The model with `news` replayed, still able to answer as of any time since the last."""
+        recent = merged(self.recent, news)
+        placed = _whole(recent)
+        state = self.state.replayed(*self._unpacked(placed), self.state.since)
+        clock = max(self.as_of, moment or clock_of(placed) or self.as_of)
+        model = replace(self, as_of=clock, state=state, recent=recent)
+        times = seconds(placed["placed_at"])
+        due = (times >= max(state.since, self.trained_at.timestamp())) & (
+            times < _checkpoint(clock)
+        )
+        return replace(model, feedback=model._judged(placed.filter(due)))
+
+    def compacted(self) -> Self:
+        """Fold the days that can no longer be replayed into the checkpoint."""
+        since = max(self.state.since, _checkpoint(self.as_of))
+        start = datetime.fromtimestamp(
+            since - 2 * self.state.norms.horizon, self.settings.calendar.zone
+        )
+        is_moving = since > self.state.since
+        recent = self.recent.filter((begun() >= start).fill_null(not is_moving))
+        state = (
+            self.state.replayed(*self._unpacked(_whole(recent)), since) if is_moving else self.state
+        )
+        return replace(self, state=state, recent=recent)
+
+    def _decide(self, tickets: Tickets) -> dict[str, Floats]:
+        prep, calibration = self.settings.prep, self.predictor.calibration
+        signals = self.state.signals(tickets)
+        forecast = self.predictor.forecast(tickets, signals)
+        price = self.feedback.log_prices(tickets.placed, prep.breach)
+        low, high, median, courier = forecast.quantiles(*RANGE, 0.5, policy.courier_share(prep))
+        medians = forecast.estimates * calibration.to_median
+        minutes = [
+            median,
+            policy.quotes(forecast, prep.within, price[:, None])[:, 0],
+            low,
+            high,
+            courier,
+            medians[:, WAIT],
+            medians[:, HANDOVER],
+            *forecast.estimates.T,
+        ]
+        answers = [*np.round(minutes, 2), calibration.is_unsure(high - low, signals)]
+        return dict(zip(_ANSWERS, answers, strict=True))
+
+    def _judged(self, orders: pl.DataFrame) -> Feedback:
+        """An order counts towards the breach rate once its day can no longer be replayed."""
+        feedback = self.feedback
+        for part in _parts(orders):
+            tickets, outcomes = self._unpacked(part)
+            minutes = self.state.norms.trusted(outcomes)[:, PREP]
+            known = ~np.isnan(minutes)
+            forecast = self.predictor.forecast(tickets, self.state.signals(tickets))[known]
+            breached = policy.breaches(forecast, minutes[known], self.settings.prep.within)
+            feedback = feedback.including(settled_at(tickets.placed[known]), breached)
+        return feedback
+
+    def _unpacked(self, orders: pl.DataFrame) -> tuple[Tickets, Outcomes]:
+        return self.layout.tickets(orders), Outcomes.of(orders, self.settings.prep.bad_labels)
+
+    def _out_of_reach(self, orders: pl.DataFrame) -> list[str]:
+        placed = seconds(orders["placed_at"])
+        early = (placed < self.state.since).sum()
+        late = (
+            placed > self.state.heard[-1] + self.state.norms.stale
+        ).sum() * self.predictor.is_live
+        notes = [
+            (
+                early,
+                f"are older than the model's state and were quoted as of {self._since:%Y-%m-%d %H:%M}. To score past orders, use prep backtest",
+            ),
+            (
+                late,
+                "come long after the last order that the model knows, so they were quoted without the kitchens' queues. Run prep update first",
+            ),
+        ]
+        return [f"{count:,} orders {text}" for count, text in notes if count]
+
+    @property
+    def _since(self) -> datetime:
+        return datetime.fromtimestamp(self.state.since, self.settings.calendar.zone)
+
+
+_ANSWERS = pl.Schema(
+    dict.fromkeys(
+        (
+            *("prep_median", "prep_quote", "prep_low", "prep_high", "courier_minutes"),
+            *("wait_median", "handover_median"),
+            *("prep_estimate", "wait_estimate", "handover_estimate"),
+        ),
+        pl.Float64(),
+    )
+    | {"unsure": pl.Boolean()}
+)
+
+
+def clock_of(orders: pl.DataFrame) -> datetime | None:
+    """How far these orders bring the story. A stray date, or one yet to come, moves nothing."""
+    times = orders["placed_at"]
+    past = times.filter(seconds(times) <= datetime.now(UTC).timestamp())
+    return end_of_business(past if len(past) else times) if len(times) else None
+
+
+def settled_at(placed: Floats) -> Floats:
+    return np.asarray((placed // DAY + REPLAY_DAYS + 1) * DAY)
+
+
+def _checkpoint(clock: datetime) -> float:
+    return (clock.timestamp() // DAY - REPLAY_DAYS) * DAY
+
+
+def _whole(orders: pl.DataFrame) -> pl.DataFrame:
+    """Leave out news of orders that have not themselves arrived."""
+    return orders.drop_nulls(["placed_at", "vendor_id"])
+
+
+def _parts(orders: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    return orders.iter_slices(_ORDERS_AT_ONCE)
+
+
+def _plain(value: float) -> float | None:
+    return None if value != value else value

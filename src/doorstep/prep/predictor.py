@@ -1,0 +1,47 @@
+"""A model's fixed parameters: all that turns tickets and live signals into a forecast."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from doorstep.arrays import Floats
+from doorstep.prep.forecast import Calibration, Forecast, clues_from
+from doorstep.prep.inputs import Encoder, Inputs, picked
+from doorstep.prep.live import Signals
+from doorstep.prep.scorer import Scorer
+from doorstep.prep.tickets import Texts, Tickets
+
+
+@dataclass(frozen=True)
+class Scorers:
+    shared: Scorer
+    by_city: dict[str, Scorer]
+
+    def predict(self, inputs: Inputs, cities: Texts) -> Floats:
+        own = [city for city in self.by_city if city in cities]
+        if not own:
+            return self.shared.predict(inputs)
+        numbers = {city: number for number, city in enumerate(own, 1)}
+        group = np.array([numbers.get(city or "", 0) for city in cities])
+        estimates = np.empty(inputs["usual"].shape)
+        for number, scorer in enumerate([self.shared, *(self.by_city[city] for city in own)]):
+            if (rows := group == number).any():
+                estimates[rows] = scorer.predict(picked(inputs, rows))
+        return estimates
+
+
+@dataclass(frozen=True)
+class Predictor:
+    encoder: Encoder
+    scorers: Scorers
+    calibration: Calibration
+    typical: Floats
+    is_live: bool
+
+    def inputs(self, tickets: Tickets, signals: Signals) -> Inputs:
+        return self.encoder.inputs(tickets, signals, signals.silent | (not self.is_live))
+
+    def forecast(self, tickets: Tickets, signals: Signals) -> Forecast:
+        multiples = self.scorers.predict(self.inputs(tickets, signals), tickets.texts["city"])
+        clues = clues_from(signals, signals.silent | (not self.is_live))
+        return self.calibration.forecast(multiples * self.typical, clues)
