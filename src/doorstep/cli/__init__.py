@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from doorstep.cli import demand, eta, impact, prep, risk
+from doorstep.cli import demand, eta, impact, init, prep, risk
 from doorstep.errors import DoorstepError
 
 app = typer.Typer(
@@ -13,6 +13,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(init.init)
 app.add_typer(eta.app, name="eta", help="Which delivery dates do we promise?")
 app.add_typer(prep.app, name="prep", help="When is the food ready?")
 app.add_typer(risk.app, name="risk", help="Which deliveries will fail?")

@@ -58,7 +58,9 @@ def _passes(cells: pl.Series, condition: Condition) -> pl.Series:
 
     def judge(distinct: pl.Series) -> pl.Series:
         words = map(meaning, distinct)
-        return pl.Series([w not in never and (w in only or not only) for w in words], dtype=bool)
+        return pl.Series(
+            [w not in never and (w in only or not only) for w in words], dtype=pl.Boolean
+        )
 
     return by_distinct(cells, judge)
 

@@ -95,7 +95,7 @@ def lay_out(headers: Headers, schema: Schema, settings: Settings, *, others: boo
     for place in sorted(set(range(len(headers.names))) - set(places.values())):
         name = headers.names[place]
         if name and others and name not in taken:
-            headers.find(name)
+            taken.add(name)
             places[Role(name, "any")] = place
         elif name:
             left_out.append(name)

@@ -34,7 +34,7 @@ def merge_records(rows: Rows, reading: ReadingSettings) -> None:
         return
     frame, key = rows.frame, rows.key
     roles = [role for role in rows.raw.roles if role.name not in key]
-    is_order = key == ["order_id"]
+    is_order = key[0] == "order_id"
     if reading.repeated_ids == "newest":
         latest = _latest_event(rows)
         rows.frame = frame.sort(latest, AT).unique(key, keep="last").sort(AT)
@@ -95,7 +95,9 @@ def by_last_parcel(role: Role, *, has_status: bool = True) -> pl.Expr:
         held = (pl.when((status == word).any()).then(pl.lit(word)) for word in weightiest_first)
         return pl.coalesce(held).alias("status")
     if role.name == "delivered_at":
-        return pl.when((arrived | (status == "cancelled")).all()).then(column.max())
+        # The time on a returned parcel is when it reached the sender.
+        reached = arrived & ~status.is_in(["returned", "lost"])
+        return pl.when((reached | (status == "cancelled")).all()).then(column.max())
     if role.name == "cancelled_at":
         return pl.when(column.is_not_null().all()).then(column.max())
     return column.max()
@@ -116,7 +118,7 @@ def _refuse_disagreement(rows: Rows, roles: list[Role]) -> None:
         places = pl.Series([clash[FILE], clash[AT]])
         one, other = rows.written(role.name, places)
         record = ", ".join(f'{name} "{clash[name]}"' for name in key)
-        parcels = ', or "parcels" if they are parts of one order' if key == ["order_id"] else ""
+        parcels = ', or "parcels" if they are parts of one order' if key[0] == "order_id" else ""
         raise DoorstepError(
             f'{record} is repeated, with {role.name} "{one}" in {rows.place(places[0])} '
             f'but "{other}" in {rows.place(places[1])}. '

@@ -18,7 +18,8 @@ def account_for_faults(rows: Rows) -> None:
         rows.frame = rows.frame.with_columns(pl.lit(False).alias(UNKNOWN_OUTCOME))
     for role, reason, everywhere in rows.faults:
         places = rows.present(everywhere)
-        if len(places) and (role.kind == "status" or (role.kind == "flag" and role.needed)):
+        is_label = role.kind == "flag" and (role.needed or role.outcome)
+        if len(places) and (role.kind == "status" or is_label):
             words = rows.written(role.name, places).unique().sort()
             listed = ", ".join(f'"{word:.40}"' for word in words[:30]) + ", …" * (len(words) > 30)
             raise DoorstepError(

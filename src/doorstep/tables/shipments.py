@@ -75,7 +75,7 @@ def _read_parcels(source: Source, orders: Table, settings: Settings) -> Table:
     if cells.is_empty():
         raise DoorstepError(
             f"{raw.name} matches no order in {orders.name}: their ids look like "
-            f'"{ids.first()}" and "{orders.frame["order_id"].first()}". Check that they cover '
+            f'"{ids.first()!s}" and "{orders.frame["order_id"].first()!s}". Check that they cover '
             "the same dates, and order_id under [reading.shipment_columns]"
         )
     if _PARCEL.name not in cells:

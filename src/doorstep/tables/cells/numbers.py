@@ -6,7 +6,7 @@ from doorstep.errors import DoorstepError
 from doorstep.tables.cells.spelling import Spelling
 from doorstep.tables.cells.text import by_distinct
 
-_MEASURES = (
+_MEASURES: tuple[dict[str, float], ...] = (
     {"g": 1, "gm": 1, "gram": 1, "kg": 1000, "lb": 453.59237, "oz": 28.349523125},
     {"m": 1, "cm": 0.01, "mm": 0.001, "km": 1000, "mi": 1609.344, "mile": 1609.344},
     {"ml": 1, "cl": 10, "l": 1000},
