@@ -1,9 +1,14 @@
 """Fixtures that several jobs' tests share."""
 
 import os
+import secrets
 import shutil
+import socket
+import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -35,13 +40,17 @@ def doorstep(monkeypatch, capsys, tmp_path):
     return run
 
 
+def not_installed(program):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+
+
 @pytest.fixture(scope="session")
 def browser():
     from playwright.sync_api import sync_playwright
 
     program = shutil.which("chromium") or shutil.which("google-chrome")
     if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+        not_installed("Chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
 
@@ -55,3 +64,43 @@ def page(browser):
     yield page
     page.close()
     assert not errors
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    """A real PostgreSQL on loopback that asks for a password. Yields its URL, less a database."""
+    found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
+    if found[0] is None:
+        not_installed("PostgreSQL")
+    programs = Path(found[0]).resolve().parent
+    user = "postgres" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
+    password = secrets.token_hex(8)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+
+    with tempfile.TemporaryDirectory() as folder:
+
+        def run(program, *words):
+            command = [programs / program, "-D", "data", *words]
+            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+        Path(folder, "password").write_text(password)
+        if user:
+            shutil.chown(folder, user)
+            shutil.chown(Path(folder, "password"), user)
+        run("initdb", "-U", "shop", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "-N")
+        options = f"-h 127.0.0.1 -p {port} -k {folder} -F"
+        run("pg_ctl", "start", "--wait", "-l", "log", "-o", options)
+        yield f"postgresql://shop:{password}@127.0.0.1:{port}"
+        run("pg_ctl", "stop", "-m", "immediate")
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    """The URL of a new, empty database."""
+    import psycopg
+
+    name = f"test_{secrets.token_hex(4)}"
+    with psycopg.connect(f"{postgres_server}/postgres", autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{postgres_server}/{name}"

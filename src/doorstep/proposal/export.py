@@ -67,7 +67,7 @@ def look_at(source: Source, settings: Settings) -> Export:
             break
     raw = Raw.joined(parts)
     cells = raw.cells.drop(FILE, ROW)
-    spelling = Spelling(raw.name, cells.get_columns(), settings.reading, raw.separator)
+    spelling = Spelling(raw.name, cells.get_columns(), settings.reading, raw.may_be_european)
     values = {}
     for role in raw.roles:
         # Ambiguous dates or numbers are reported when the proposal is tried, if they are used.

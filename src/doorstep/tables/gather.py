@@ -30,7 +30,7 @@ class Raw:
     features: tuple[str, ...]
     left_out: tuple[str, ...]
     remarks: tuple[str, ...]
-    separator: str | None
+    may_be_european: bool
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -75,7 +75,7 @@ def gather(
                 layout.features,
                 layout.left_out,
                 piece.remarks,
-                piece.separator,
+                piece.may_be_european,
             )
 
 

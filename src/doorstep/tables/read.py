@@ -63,7 +63,7 @@ def spelling_of(raw: Raw, settings: Settings, earlier: Spelling | None = None) -
     columns = [raw.cells[role.name] for role in raw.roles if role.kind in kinds]
     if earlier:
         return replace(earlier, columns=columns)
-    return Spelling(raw.name, columns, settings.reading, raw.separator)
+    return Spelling(raw.name, columns, settings.reading, raw.may_be_european)
 
 
 def table_of(raw: Raw, schema: Schema, spelling: Spelling, settings: Settings) -> Table:
@@ -88,13 +88,20 @@ def _whole_orders(parts: Iterator[Raw], schema: Schema) -> Iterator[Raw]:
     """Move the lines that open a part, and continue an order, to the part before."""
     held = next(parts)
     for part in parts:
-        if schema.key == ("order_id",) and part.files == held.files:
-            last = held.cells["order_id"].cast(pl.String).last(ignore_nulls=True)
-            is_new = part.cells["order_id"].cast(pl.String) != pl.Series([last], dtype=pl.String)
-            lines = is_new.arg_true().first() or 0
-            if isinstance(lines, int) and lines:
-                held = Raw.joined([held, replace(part, cells=part.cells.head(lines))])
-                part = replace(part, cells=part.cells.slice(lines))
-        yield held
-        held = part
+        same_file = schema.key == ("order_id",) and part.files == held.files
+        if lines := _continuing(held.cells, part.cells) if same_file else 0:
+            held = Raw.joined([held, replace(part, cells=part.cells.head(lines))])
+            part = replace(part, cells=part.cells.slice(lines))
+        if part.cells.height:
+            yield held
+            held = part
     yield held
+
+
+def _continuing(above: pl.DataFrame, below: pl.DataFrame) -> int:
+    """How many of the first rows below belong to the last order above."""
+    last = above["order_id"].drop_nulls().tail(1).cast(pl.String)
+    if last.is_empty():
+        return 0
+    others = (below["order_id"].cast(pl.String) != last[0]).arg_true()
+    return others[0] if len(others) else below.height

@@ -6,7 +6,7 @@ import polars as pl
 
 from doorstep.errors import DoorstepError
 from doorstep.settings import Settings
-from doorstep.tables.cells.text import read_text
+from doorstep.tables.cells.text import read_codes
 from doorstep.tables.gather import FILE, Raw, gather
 from doorstep.tables.headers import MissingColumnError, plain
 from doorstep.tables.orders import ORDERS
@@ -51,9 +51,9 @@ def read_orders(source: Source, settings: Settings, shipments: Source | None = N
         raise DoorstepError(f"{error}. Has it no delivery times? {_NEEDED_EXPORT}") from None
 
 
-def _number(ids: pl.Series) -> pl.Series:
+def _number(ids: pl.Series, file: str) -> pl.Series:
     """The form in which "#1001" is "1001"."""
-    return read_text(read_text(ids).str.strip_chars_start("# ")).str.to_lowercase()
+    return read_codes(ids, file).str.strip_chars_start("# ").str.to_lowercase()
 
 
 def _read_parcels(source: Source, orders: Table, settings: Settings) -> Table:
@@ -67,8 +67,8 @@ def _read_parcels(source: Source, orders: Table, settings: Settings) -> Table:
         message = str(error).replace("[columns]", "[reading.shipment_columns]")
         raise DoorstepError(message) from None
 
-    placed = orders.frame.select(_number(orders.frame["order_id"]), "placed_at")
-    cells = raw.cells.with_columns(_number(raw.cells["order_id"])).join(
+    placed = orders.frame.select(_number(orders.frame["order_id"], orders.name), "placed_at")
+    cells = raw.cells.with_columns(_number(raw.cells["order_id"], raw.name)).join(
         placed.unique("order_id", keep="first"), on="order_id", maintain_order="left"
     )
     ids = raw.cells["order_id"].drop_nulls()
@@ -97,7 +97,7 @@ def _joined(orders: Table, parcels: Table) -> Table:
         *(by_last_parcel(role) for role in roles if role.outcome),
         *(pl.col(role.name).first(ignore_nulls=True) for role in roles if not role.outcome),
     )
-    numbers = _number(orders.frame["order_id"]).to_frame()
+    numbers = _number(orders.frame["order_id"], orders.name).to_frame()
     theirs = numbers.join(tracked, on="order_id", how="left", maintain_order="left")
     ours = _with_columns(orders.frame, **{role.name: theirs[role.name].dtype for role in roles})
 

@@ -6,16 +6,17 @@ import polars as pl
 
 from doorstep.errors import DoorstepError
 from doorstep.settings import Settings
-from doorstep.tables.cells.numbers import read_numbers
+from doorstep.tables.cells.numbers import looks_numeric, read_numbers
 from doorstep.tables.cells.spelling import Spelling
-from doorstep.tables.cells.text import read_text, without_blanks
+from doorstep.tables.cells.text import read_codes, read_text, without_blanks
 from doorstep.tables.cells.times import plausible, read_dates, read_times
-from doorstep.tables.cells.words import FLAGS, flag_words, read_words, status_words
+from doorstep.tables.cells.words import as_flag, flag_words, read_words, status_words
 from doorstep.tables.roles import Kind, Role
 
 __all__ = ["Column", "Spelling", "read_column"]
 
-_NOUNS = {"number": "a number", "time": "a time", "date": "a date"}
+_NOUNS = {"number": "a number", "time": "a time", "date": "a date", "flag": "yes or no"}
+_DATED = r"\d[-/.]\d\d?[-/.]\d|(?:19|20)\d\d\b.*[ /-]|[ /-]\d{4}\b|\d-[A-Za-z]{3}-\d"
 _MOSTLY = 0.95
 
 
@@ -34,7 +35,8 @@ def read_column(cells: pl.Series, role: Role, spelling: Spelling, settings: Sett
     if cells.dtype in (pl.Categorical, pl.Enum, pl.Null, pl.Time):
         cells = cells.cast(pl.String)
     if role.kind == "text":
-        return Column(read_text(cells))
+        is_code = role.name.endswith(("_id", "_postcode", "_phone"))
+        return Column(read_codes(cells, spelling.file) if is_code else read_text(cells))
     if role.kind == "any":
         return _inferred(cells, spelling, settings)
 
@@ -63,35 +65,37 @@ def _read(cells: pl.Series, kind: Kind, spelling: Spelling, settings: Settings) 
 
 
 def _inferred(cells: pl.Series, spelling: Spelling, settings: Settings) -> Column:
-    """A column with no role: numbers, times or flags if nearly all its cells are, else text."""
     filled = without_blanks(cells)
     if filled.null_count() == len(filled):
-        return Column(filled.cast(pl.Float64, strict=False))
-    if filled.dtype == pl.Boolean:
-        return Column(filled)
-    if filled.dtype == pl.String:
-        sample = filled.drop_nulls()
-        sample = sample.gather_every(len(sample) // 500 + 1)
-        if sample.str.to_lowercase().is_in(["true", "false", "yes", "no"]).all():
-            flags = read_words(filled, FLAGS)
-            if flags.null_count() == filled.null_count():
-                return Column(flags == "true")
-        is_code = filled.str.contains(r"^(0\d+|\d{16,})$").any()
-        is_dated = sample.str.contains(r"\d[-/.]\d\d?[-/.]\d|(?:19|20)\d\d\b.*[ /-]|[ /-]\d{4}\b")
-        kinds: list[Kind] = [] if is_code else ["number"]
-        if is_dated.sum() >= _MOSTLY * len(sample):
-            kinds.append("time")
-    else:
-        sample = filled.drop_nulls().head(1)
-        kinds = ["time" if filled.dtype in (pl.Date, pl.Datetime) else "number"]
+        return Column(filled.clear().cast(pl.Float64).clear(len(filled)))
+    kind = _seeming_kind(filled, spelling, settings)
+    if kind == "text":
+        return Column(read_text(cells))
+    values = _read(filled, kind, spelling, settings)
+    faults = _lost(filled, values, f"{cells.name} is not {_NOUNS[kind]}")
+    return Column(as_flag(values) if kind == "flag" else values, faults)
 
-    for kind in kinds:
-        if _read(sample, kind, spelling, settings).count() < _MOSTLY * len(sample):
-            continue
-        is_timed = sample.cast(pl.String).str.contains(":").any() if kind == "time" else True
-        values = _read(filled, kind if is_timed else "date", spelling, settings)
-        return Column(values, _lost(filled, values, f"{cells.name} is not {_NOUNS[kind]}"))
-    return Column(read_text(cells))
+
+def _seeming_kind(cells: pl.Series, spelling: Spelling, settings: Settings) -> Kind:
+    """A column with no role holds numbers, times or flags if nearly all its cells do."""
+    if cells.dtype != pl.String:
+        kinds: dict[object, Kind] = {pl.Boolean: "flag", pl.Date: "date", pl.Datetime: "time"}
+        return kinds.get(cells.dtype.base_type(), "number")
+    sample = cells.drop_nulls().gather_every(cells.count() // 500 + 1)
+
+    def mostly(found: pl.Series) -> bool:
+        return found.sum() >= _MOSTLY * len(sample)
+
+    if sample.str.to_lowercase().is_in(["true", "false", "yes", "no"]).all():
+        return "flag"
+    is_code = cells.str.contains(r"^(0[0-9]+|[0-9]{16,})$").any()
+    if not is_code and mostly(looks_numeric(sample)):
+        return "number"
+    if mostly(sample.str.contains(_DATED)):
+        kind: Kind = "time" if sample.str.contains(":").any() else "date"
+        if mostly(_read(sample, kind, spelling, settings).is_not_null()):
+            return kind
+    return "text"
 
 
 def _within(values: pl.Series, low: float, high: float) -> pl.Series:

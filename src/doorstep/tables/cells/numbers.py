@@ -19,7 +19,7 @@ _MONEY += "|czk|jpy|cny|mxn|zar|aed|sgd"
 _WRITTEN = (
     rf"^[<>~≤≥]?=? ?(?<open>\()?(?<sign>[-+])? ?(?:{_MONEY})? ?(?<minus>-)?"
     r"(?<digits>[.,]?\d(?:[\d.,' ]*\d)?(?:e[-+]?\d+)?)\.? ?"
-    rf"(?:{_MONEY}|(?<unit>{_UNITS})s?|pcs?|units?|items?|x)?\)?$"
+    rf"(?:{_MONEY}|(?<unit>{_UNITS})s?|pcs?|units?|items?|x)?(?:\)|(?<trailing>-))?$"
 )
 _EITHER = r"^\D*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$"
 
@@ -27,7 +27,7 @@ _EITHER = r"^\D*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$"
 def read_numbers(cells: pl.Series, spelling: Spelling) -> pl.Series:
     """Null where a cell is no number. A unit converts to the one that ends the column's name."""
     if cells.dtype == pl.Duration:
-        return _converted(cells.dt.total_microseconds() / 1e6, "sec", cells.name)
+        return cells.dt.total_microseconds() / 1e6 * (_factor("sec", cells.name) or 1)
     if cells.dtype.is_temporal():
         cells = cells.cast(pl.String)
     if cells.dtype == pl.Float32:
@@ -43,21 +43,21 @@ def read_numbers(cells: pl.Series, spelling: Spelling) -> pl.Series:
     return values.set(~finite, None)
 
 
-def _written(text: pl.Series, decimal: str | None, file: str) -> pl.Series:
+def looks_numeric(text: pl.Series) -> pl.Series:
+    digits = pl.coalesce(_digits(".", ","), _digits(",", "."))
+    return _parts(text).select(digits.is_not_null()).to_series()
+
+
+def _parts(text: pl.Series) -> pl.DataFrame:
     tidy = text.str.normalize("NFKC").str.to_lowercase().str.replace_many(["−", "’"], ["-", "'"])
-    parts = tidy.str.extract_groups(_WRITTEN).struct.unnest()
-    digits = pl.col("digits")
-    readings = [
-        pl.when(
-            digits.str.contains(
-                rf"^(\d*|[1-9]\d?\d?([{group}' ]\d\d\d?)*[{group}' ]\d{{3}})"
-                rf"([{mark}]\d+)?(e.+)?$"
-            )
-        ).then(digits.str.replace_all(f"[{group}' ]", "").str.replace(",", "."))
-        for mark, group in ((",.", ".,") if decimal == "," else (".,", ",."))
-    ]
-    size = pl.coalesce(readings).cast(pl.Float64, strict=False)
-    negative = pl.coalesce("minus", "sign", "open").is_in(["-", "("])
+    return tidy.str.extract_groups(_WRITTEN).struct.unnest()
+
+
+def _written(text: pl.Series, decimal: str | None, file: str) -> pl.Series:
+    parts = _parts(text)
+    marks = [(",", "."), (".", ",")] if decimal == "," else [(".", ","), (",", ".")]
+    size = pl.coalesce(_digits(*pair) for pair in marks).cast(pl.Float64, strict=False)
+    negative = pl.coalesce("minus", "sign", "open", "trailing").is_in(["-", "("])
     values = parts.select(pl.when(negative).then(-size).otherwise(size)).to_series()
 
     units = parts["unit"].drop_nulls().unique().sort().to_list()
@@ -70,8 +70,12 @@ def _written(text: pl.Series, decimal: str | None, file: str) -> pl.Series:
     return values * parts["unit"].replace_strict(known, default=1.0) if known else values
 
 
-def _converted(values: pl.Series, unit: str, column: str) -> pl.Series:
-    return values * (_factor(unit, column) or 1.0)
+def _digits(decimal: str, thousands: str) -> pl.Expr:
+    """The digits in plain form, if they can be read with these marks. India groups in twos."""
+    digits, gap = pl.col("digits"), f"[{thousands}' ]"
+    grouped = rf"[1-9]\d?\d?({gap}\d\d\d?)*{gap}\d\d\d"
+    fits = digits.str.contains(rf"^(\d*|{grouped})([{decimal}]\d+)?(e.+)?$")
+    return pl.when(fits).then(digits.str.replace_all(gap, "").str.replace(",", "."))
 
 
 def _size(unit: str) -> tuple[int, float]:

@@ -8,7 +8,7 @@ import polars as pl
 from doorstep.errors import DoorstepError
 from doorstep.settings.reading import DateOrder, ReadingSettings
 
-_NUMERIC_DATE = r"\b\d\d?[-/. ]\d\d?[-/. ](?:\d{4}|\d\d)(?:\b|T)"
+_NUMERIC_DATE = r"(?:^|[\s,'])(\d\d?[-/. ]\d\d?(?:[-/. ]\d{4}|[-/.]\d\d))(?:$|[\s,T])"
 _DECIMAL = r"^\D*(?:[\d ]*#(?:\d{1,2}|\d{4,})|(?:0|\d{4,}|[\d ~]+[ ~]\d{3})#\d+)[^\d.,]*$"
 # So many distinct dates outweigh the setting, which may have been meant for another file.
 _PROOF = 3
@@ -20,7 +20,7 @@ class Spelling:
     columns: Sequence[pl.Series]
     """The columns that may hold numbers or times."""
     reading: ReadingSettings
-    separator: str | None = None
+    may_be_european: bool
     date_order: DateOrder | None = None
     decimal: str | None = None
 
@@ -36,7 +36,7 @@ class Spelling:
             self.decimal = next(iter(marks))
         if mark := self.decimal or self.reading.decimal:
             return mark
-        if "," not in example and self.separator != ";" and not marks:
+        if "," not in example and not self.may_be_european and not marks:
             return "."
         raise DoorstepError(
             f'{self.file}: {column.name} "{example}" could hold thousands or decimals. '
@@ -44,8 +44,8 @@ class Spelling:
         )
 
     def _date_order(self, column: str, example: str) -> DateOrder:
-        texts = (cells for cells in self.columns if cells.dtype == pl.String)
-        dates = pl.concat(cells.str.extract(_NUMERIC_DATE, 0).unique() for cells in texts)
+        texts = [pl.Series([example]), *(c for c in self.columns if c.dtype == pl.String)]
+        dates = pl.concat(cells.str.extract(_NUMERIC_DATE).unique() for cells in texts)
         dates = dates.drop_nulls().unique().sort()
         parts = dates.str.extract_all(r"\d+")
         first, second, last = (parts.list.get(place).cast(pl.Int32) for place in range(3))

@@ -4,24 +4,34 @@ from collections.abc import Callable
 
 import polars as pl
 
+from doorstep.errors import DoorstepError
+
 _NO_TEXT = ["", "N/A", "n/a", "#N/A", "NULL", "null", "\\N", "NaN", "nan"]
 # "NA" and "None" can be a region and a category, but never a number or a time.
 _NO_VALUE = [*_NO_TEXT, "NA", "na", "None", "none", "NaT", "-", "--", "–", "—", "0000-00-00"]
 _NO_VALUE += ["0000-00-00 00:00:00"]
 _UNTIDY = r"""^[ '="]| $|\.0$|[^ -~]|^(?:|[Nn#]?[Nn]/[Aa]|NULL|null|\\N|[Nn]a[Nn])$"""
+_GROUPED = r"^[1-9][0-9]?[0-9]?(?:[,. ][0-9]{3})+$"
+_ROUNDED = r"^[0-9](?:[.,][0-9]+)?E\+[0-9]+$"
 
 
 def read_text(cells: pl.Series) -> pl.Series:
-    if cells.dtype.is_float():
-        cells = cells.fill_nan(None)
-        whole = cells.cast(pl.Int64, strict=False)
-        cells = whole.cast(pl.String).zip_with(whole == cells, cells.cast(pl.String))
-    text = cells.cast(pl.String)
-    untidy = text.str.contains(_UNTIDY)
-    if not untidy.any():
-        return text
-    rows = untidy.arg_true()
-    return text.clone().scatter(rows, by_distinct(text.gather(rows), _tidy))
+    return _tidied(_as_text(cells), _UNTIDY, _tidy)
+
+
+def read_codes(cells: pl.Series, file: str) -> pl.Series:
+    """Ids and postcodes, which spreadsheets take for numbers."""
+
+    def tidy(text: pl.Series) -> pl.Series:
+        codes = _tidy(text.str.normalize("NFKC"))
+        if len(rounded := codes.filter(codes.str.contains(_ROUNDED))):
+            raise DoorstepError(
+                f'{file}: a spreadsheet has rounded {cells.name} to "{rounded[0]}". '
+                "Export it again, and keep that column as text"
+            )
+        return codes.str.replace_all(r"\D", "").zip_with(codes.str.contains(_GROUPED), codes)
+
+    return _tidied(_as_text(cells), f"{_UNTIDY}|{_GROUPED}|{_ROUNDED}", tidy)
 
 
 def without_blanks(cells: pl.Series) -> pl.Series:
@@ -41,6 +51,19 @@ def by_distinct(cells: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl.
     if cells.is_empty():
         return values
     return cells.replace_strict(distinct, values, return_dtype=values.dtype)
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    if not cells.dtype.is_float():
+        return cells.cast(pl.String)
+    whole = cells.cast(pl.Int64, strict=False)
+    return whole.cast(pl.String).zip_with(whole == cells, cells.cast(pl.String))
+
+
+def _tidied(text: pl.Series, untidy: str, tidy: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """One quick search spares clean text the cost of tidying."""
+    rows = text.str.contains(untidy).arg_true()
+    return text.clone().scatter(rows, by_distinct(text.gather(rows), tidy)) if len(rows) else text
 
 
 def _tidy(text: pl.Series) -> pl.Series:

@@ -76,7 +76,7 @@ def _written(text: pl.Series, spelling: Spelling) -> tuple[pl.Series, pl.Series 
 
     if first.str.contains(_UNIX).all():
         seconds = text.str.extract(_UNIX).cast(pl.Int64, strict=False)
-        return (seconds * 10**6).cast(_NAIVE), pl.zeros(len(text), pl.Duration("us"), eager=True)
+        return (seconds * 10**6).cast(_NAIVE), (seconds * 0).cast(pl.Duration("us"))
 
     days = by_distinct(text.str.replace(_CLOCK, " "), lambda days: _days(days, spelling))
     clock = by_distinct(text.str.extract(_CLOCK, 0), _clock).struct.unnest()

@@ -5,6 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Iterator, Set
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 from typing import TextIO
 
@@ -49,7 +50,8 @@ def delimited_pieces(text: TextIO, file: str, known: Set[str]) -> Iterator[Piece
     row = place + 2
     for number, block in enumerate(chain([first[end:]], rest)):
         cells = _cells(block, separator, len(names), file, row)
-        yield without_total(Piece(file, names, cells, cells.height, row, number == 0, separator))
+        piece = Piece(file, names, cells, cells.height, row, opens_file=number == 0)
+        yield without_total(replace(piece, may_be_european=separator != ","))
         row += cells.height
 
 

@@ -6,7 +6,6 @@ import io
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path, PurePath
 from typing import IO, Any
@@ -15,7 +14,8 @@ import polars as pl
 
 from doorstep.errors import DoorstepError
 from doorstep.tables import limits
-from doorstep.tables.sources.delimited import blocks, delimited_pieces
+from doorstep.tables.sources.delimited import delimited_pieces
+from doorstep.tables.sources.json_lines import json_pieces
 from doorstep.tables.sources.piece import Piece, damaged
 from doorstep.tables.sources.workbook import workbook_piece
 
@@ -101,7 +101,7 @@ def _stream_pieces(stream: IO[bytes], name: str, known: Set[str], encoding: str)
     elif ending == ".parquet":
         yield Piece.of(pl.read_parquet(_whole(stream, name)), name)
     elif ending in (".jsonl", ".ndjson"):
-        yield from _json_pieces(io.TextIOWrapper(stream, encoding), name)
+        yield from json_pieces(io.TextIOWrapper(stream, encoding), name)
     else:
         yield from delimited_pieces(io.TextIOWrapper(stream, encoding), name, known)
 
@@ -112,17 +112,3 @@ def _whole(stream: IO[bytes], name: str) -> bytes:
         content.write(chunk)
         limits.refuse_past(limits.UNPACKED_BYTES, content.tell(), name, "bytes unpacked")
     return content.getvalue()
-
-
-def _json_pieces(text: io.TextIOWrapper, name: str) -> Iterator[Piece]:
-    row = 1
-    seen = pl.DataFrame()
-    for block in blocks(text, name):
-        frame = pl.read_ndjson(block.encode(), infer_schema_length=None)
-        # JSON may leave out empty fields, even for a whole block.
-        absent = [pl.lit(None).alias(column) for column in seen.columns if column not in frame]
-        seen = frame.with_columns(absent)
-        yield replace(Piece.of(seen, name), first_row=row, opens_file=row == 1)
-        row += frame.height
-    if row == 1:
-        raise DoorstepError(f"{name} is empty")

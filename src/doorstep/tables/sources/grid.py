@@ -10,7 +10,7 @@ from doorstep.tables.headers import plain
 from doorstep.tables.sources.piece import Piece
 
 TOP_ROWS = 50
-_TOTAL = r"(?i)^\s*(grand )?totals?:?\s*$"
+_TOTAL = r"(?i)^\s*((grand )?totals?:?|```)\s*$"
 
 Row = Sequence[str | None]
 
@@ -35,7 +35,9 @@ def without_total(piece: Piece) -> Piece:
     for name, cell in cells.row(last, named=True).items():
         is_total = isinstance(cell, str) and re.match(_TOTAL, cell)
         if is_total and cells[name].str.contains(_TOTAL).sum() == 1:
-            remark = f"row {piece.first_row + last:,} holds totals and was left out"
+            remark = (
+                f"row {piece.first_row + last:,} is a closing row, such as totals, and was left out"
+            )
             remarks = (*piece.remarks, remark)
             return replace(piece, cells=cells.head(last), height=last, remarks=remarks)
     return piece

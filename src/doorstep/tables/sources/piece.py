@@ -19,7 +19,8 @@ class Piece:
     first_row: int = 1
     """Counted as a spreadsheet would show it."""
     opens_file: bool = True
-    separator: str | None = None
+    may_be_european: bool = False
+    """Whether text such as 1.234 could mean over a thousand, as it cannot in a plain CSV."""
     remarks: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:

@@ -1,6 +1,7 @@
 """Excel workbooks."""
 
 import io
+import logging
 import zipfile
 from collections.abc import Set
 
@@ -14,6 +15,7 @@ def workbook_piece(content: bytes, file: str, known: Set[str]) -> Piece:
     """The sheet whose header fits best."""
     import fastexcel
 
+    logging.getLogger("fastexcel").setLevel(logging.ERROR)  # it warns of every empty column
     unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
     limits.refuse_past(limits.UNPACKED_BYTES, unpacked, file, "bytes unpacked")
     try:
@@ -35,4 +37,6 @@ def workbook_piece(content: bytes, file: str, known: Set[str]) -> Piece:
         raise damaged(file, error) from error
     headers = [(cell or "").strip() for cell in sheets[name][place]]
     remarks = (f'only the sheet "{name}" was read',) if len(sheets) > 1 else ()
-    return without_total(Piece(file, headers, cells, cells.height, place + 2, remarks=remarks))
+    return without_total(
+        Piece(file, headers, cells, cells.height, place + 2, may_be_european=True, remarks=remarks)
+    )
