@@ -34,6 +34,7 @@ History = Annotated[
     str, typer.Argument(help="Past dispatches, orders or shipments, with outcomes.")
 ]
 ModelName = Annotated[str | None, typer.Option(help="default, logistic, tree, forest or boosting.")]
+Shipments = Annotated[str | None, typer.Option(help="A tracking export to join to the orders.")]
 Balance = Annotated[
     bool | None,
     typer.Option("--balance", help="Train on as many deliveries as failures, then correct."),
@@ -44,6 +45,7 @@ Balance = Annotated[
 def backtest(
     file: History,
     config: ConfigOption = None,
+    shipments: Shipments = None,
     start: Start = None,
     every: Every = None,
     folds: Folds = None,
@@ -58,6 +60,7 @@ def backtest(
     result = risk.backtest(
         file,
         found(config),
+        shipments=shipments,
         start=start,
         every=every,
         folds=folds,
@@ -65,13 +68,14 @@ def backtest(
         balance=balance,
         cluster=cluster,
     )
-    deliver(result, out, file)
+    deliver(result, out, file, shipments)
 
 
 @app.command()
 def compare(
     file: History,
     config: ConfigOption = None,
+    shipments: Shipments = None,
     start: Start = None,
     every: Every = None,
     folds: Folds = None,
@@ -83,16 +87,24 @@ def compare(
     from doorstep import risk
 
     result = risk.compare(
-        file, found(config), start=start, every=every, folds=folds, balance=balance, cluster=cluster
+        file,
+        found(config),
+        shipments=shipments,
+        start=start,
+        every=every,
+        folds=folds,
+        balance=balance,
+        cluster=cluster,
     )
     typer.echo(result.score_table())
-    deliver(result, out, file)
+    deliver(result, out, file, shipments)
 
 
 @app.command()
 def train(
     file: History,
     config: ConfigOption = None,
+    shipments: Shipments = None,
     as_of: AsOf = None,
     model: ModelName = None,
     balance: Balance = None,
@@ -101,8 +113,11 @@ def train(
     """Learn from past dispatches and save a model."""
     from doorstep import risk
 
-    protect([file, found(config)], out)
-    _save(risk.train(file, found(config), as_of=as_of, model=model, balance=balance), out)
+    protect([file, shipments, found(config)], out)
+    trained = risk.train(
+        file, found(config), shipments=shipments, as_of=as_of, model=model, balance=balance
+    )
+    _save(trained, out)
 
 
 @app.command()
@@ -110,12 +125,13 @@ def update(
     model: ModelFile,
     file: History,
     config: ConfigOption = None,
+    shipments: Shipments = None,
     as_of: AsOf = None,
     out: Annotated[Path | None, typer.Option(help="Save here and leave MODEL as it is.")] = None,
 ) -> None:
     """Bring a model up to date with new dispatches and outcomes, without retraining."""
-    protect([file, found(config)], out or model)
-    _save(_load(model).update(file, as_of, found(config)), out or model)
+    protect([file, shipments, found(config)], out or model)
+    _save(_load(model).update(file, as_of, found(config), shipments), out or model)
 
 
 @app.command()

@@ -45,6 +45,9 @@ def assign(savings: Floats, capacities: Floats) -> Ints:
     fallback = unlimited.max(axis=1).clip(0)
     chosen = np.where(fallback > 0, unlimited.argmax(axis=1), NO_ACTION)
     gains = np.where(np.isinf(capacities) | (capacities == 0), 0, savings - fallback[:, None])
+    best = np.where(gains.max(axis=1) > 0, gains.argmax(axis=1), NO_ACTION)
+    if (np.bincount(best + 1, minlength=len(capacities) + 1)[1:] <= capacities).all():
+        return np.where(best == NO_ACTION, chosen, best)
     # No action need look further down its own list than all the places there are.
     places = int(capacities[np.isfinite(capacities)].sum())
     shortlist = np.argsort(-gains, axis=0, kind="stable")[:places]
@@ -106,4 +109,5 @@ def _drawn(order_ids: pl.Series, seed: int, share: float) -> Flags:
     if not share:
         return np.zeros(len(order_ids), bool)
     tosses = (hashlib.blake2b(f"{seed}:{id_}".encode(), digest_size=8) for id_ in order_ids)
-    return np.frombuffer(b"".join(toss.digest() for toss in tosses), "<u8") / 2**64 < share
+    draws = np.frombuffer(b"".join(toss.digest() for toss in tosses), "<u8") / 2**64
+    return np.asarray(draws < share)

@@ -18,13 +18,14 @@ from doorstep.risk.rule import rule_chances
 from doorstep.risk.training import fit, require_outcomes
 from doorstep.settings import Config, Settings, read_settings
 from doorstep.settings.risk import MODELS
-from doorstep.tables import Source
+from doorstep.tables import Source, Table
 
 
 def backtest(
     source: Source,
     config: Config = None,
     *,
+    shipments: Source | None = None,
     start: str | date | None = None,
     every: str | timedelta | None = None,
     folds: int | None = None,
@@ -34,14 +35,16 @@ def backtest(
 ) -> Backtest:
     """Refit at the start of each fold, and predict its dispatches beside a simple rule."""
     settings = read_settings(config).overriding("risk", model=model, balance=balance)
+    table = read_history(source, settings, shipments)
     with parallel.cluster(cluster):
-        return _replayed(source, settings, [settings.risk.model], start, every, folds)
+        return _replayed(table, settings, [settings.risk.model], start, every, folds)
 
 
 def compare(
     source: Source,
     config: Config = None,
     *,
+    shipments: Source | None = None,
     start: str | date | None = None,
     every: str | timedelta | None = None,
     folds: int | None = None,
@@ -50,19 +53,19 @@ def compare(
 ) -> Backtest:
     """Backtest the default and the four classic models on the same folds."""
     settings = read_settings(config).overriding("risk", balance=balance)
+    table = read_history(source, settings, shipments)
     with parallel.cluster(cluster):
-        return _replayed(source, settings, MODELS, start, every, folds)
+        return _replayed(table, settings, MODELS, start, every, folds)
 
 
 def _replayed(
-    source: Source,
+    table: Table,
     settings: Settings,
     names: Sequence[str],
     start: str | date | None,
     every: str | timedelta | None,
     count: int | None,
 ) -> Backtest:
-    table = read_history(source, settings)
     rows = table.frame
     require_outcomes(rows, table.name)
     folds = plan_folds(rows["dispatched_at"], settings, start, every, count)
@@ -72,15 +75,15 @@ def _replayed(
             f"the dispatches from {folds[0].start:%Y-%m-%d} to {folds[-1].end:%Y-%m-%d} need both "
             "failures and deliveries to be scored. Choose an earlier --start or more --folds"
         )
-    chances, seconds, notes = {}, {}, {}
+    chances, seconds = {}, {}
     for name in names:
         fit_fold = partial(_timed_fit, rows, settings.overriding("risk", model=name))
         replayed = replay(folds, fit_fold, partial(_predict, rows))
         chances[name] = replayed["chance"]
         seconds[name] = float(replayed.unique("fold")["seconds"].to_numpy().mean())
-        notes |= dict.fromkeys(replayed["notes"][-1])
     chances[RULE] = rule_chances(rows, folds)
     frame = scored.select(*KEY, "failed").with_columns(fold=replayed["fold"], **chances)
+    notes = replayed["notes"][-1]
     return Backtest(frame, tuple(names), seconds, replace(table, remarks=(*table.remarks, *notes)))
 
 
@@ -97,5 +100,5 @@ def _predict(rows: pl.DataFrame, fitted: tuple[RiskModel, float], fold: Fold) ->
     model = model.including(as_known(rows.filter(awaited), fold.end), fold.end)
     scored = model.state.recent.filter(fold.holds("dispatched_at"))
     chances = pl.DataFrame({"chance": model.chances(scored, scored["score"].to_numpy())})
-    notes = [note for note in model.notes if "left out" in note]
+    notes = model.inputs.notes()
     return chances.with_columns(seconds=seconds, notes=pl.lit(notes, pl.List(pl.String)))

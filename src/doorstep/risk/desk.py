@@ -37,7 +37,7 @@ class Ranking:
         return said
 
     def save(self, path: str | Path) -> None:
-        write_table(self.frame, path)
+        write_table(self.frame.with_columns(pl.selectors.float().round(4)), path)
 
     def __repr__(self) -> str:
         return "\n".join([self.headline(), *(f"  {note}" for note in self.notes), str(self.frame)])

@@ -8,9 +8,9 @@ import polars as pl
 
 from doorstep.errors import DoorstepError
 from doorstep.history.known import known_before
-from doorstep.risk.facts import FEATURE, IDENTITIES, facts_of
+from doorstep.risk.facts import FEATURE, IDENTITIES, OF_THE_DISPATCH_TIME, facts_of
 from doorstep.settings import Settings
-from doorstep.tables import Role, Schema, Source, Table, read_table
+from doorstep.tables import Role, Schema, Source, Table, read_orders, read_table
 from doorstep.tables.roles import Kind, amounts, place, texts
 
 KEY = ("order_id", "dispatched_at")
@@ -18,6 +18,7 @@ OUTCOME = ("known_at", "failed")
 MAX_FEATURES = 50
 _LEAVING = ("dispatched_at", "shipped_at", "placed_at")
 """The first of these that a table has stands for the dispatch."""
+_TRACKED = ("shipped_at", "status", "delivered_at", "closed_at")
 
 DISPATCHES = Schema(
     "dispatches",
@@ -35,20 +36,29 @@ DISPATCHES = Schema(
         *place("dest"),
     ),
     key=KEY,
+    start="placed_at",
     takes_features=True,
 )
 
 
 def read_history(
-    source: Source, settings: Settings, features: Mapping[str, Kind] | None = None
+    source: Source,
+    settings: Settings,
+    shipments: Source | None = None,
+    features: Mapping[str, Kind] | None = None,
 ) -> Table:
     """Dispatches with their facts, `failed` and `known_at`, oldest first.
 
     A trained model passes its `features`, so that each is read as the kind that it learned.
     """
     table = _read(source, DISPATCHES, settings, features)
+    if shipments is not None:
+        plain = settings.model_copy(update={"features": ()})
+        table = _tracked(table, read_orders(source, plain, shipments))
     columns = table.frame.columns
-    leaving = next((name for name in _LEAVING if name in columns), None)
+    given = [name for name in _LEAVING if name in columns]
+    filled = (name for name in given if table.frame[name].count())
+    leaving = next(filled, given[0] if given else None)
     if leaving is None:
         raise DoorstepError(
             f"{table.name} has no dispatched_at, shipped_at or placed_at column. "
@@ -57,7 +67,7 @@ def read_history(
     if features is None and not {"delivered", "status"} & set(columns):
         raise DoorstepError(
             f"{table.name} has no delivered or status column to say which dispatches failed. "
-            "Map one under [columns]"
+            "Map one under [columns], or add a tracking export with --shipments"
         )
     if leaving != "dispatched_at":
         table = replace(table, remarks=(*table.remarks, f"{leaving} stands for the dispatch"))
@@ -65,20 +75,22 @@ def read_history(
     frame = table.frame.with_columns(dispatched_at=leaving)
     outcome = _outcome(frame, settings.risk.outcome_known_after)
     rows = frame.select(*KEY, **outcome, **facts_of(frame, settings.calendar))
+    if leaving == "placed_at":
+        rows = rows.drop(OF_THE_DISPATCH_TIME)
     return replace(table, frame=merged(rows))
 
 
 def read_planned(
     source: Source, settings: Settings, features: Mapping[str, Kind], next_day: datetime
 ) -> Table:
-    """Dispatches to rank, in the file's order. One with no time leaves on `next_day`."""
+    """Dispatches to rank. Those with no time leave together, no sooner than `next_day`."""
     table = _read(source, DISPATCHES.without_outcomes(), settings, features)
     frame = table.frame
     planned = [name for name in ("dispatched_at", "shipped_at") if name in frame.columns]
-    soonest = pl.max_horizontal(pl.lit(next_day), pl.col("^placed_at$"))
+    soonest = pl.max_horizontal(pl.lit(next_day), pl.col("^placed_at$").max())
     frame = frame.with_columns(dispatched_at=pl.coalesce(*planned, soonest))
     rows = frame.select(*KEY, **facts_of(frame, settings.calendar))
-    return replace(table, frame=rows.unique(KEY, keep="last", maintain_order=True))
+    return replace(table, frame=rows)
 
 
 def feature_kinds(rows: pl.DataFrame) -> dict[str, Kind]:
@@ -127,6 +139,14 @@ def _read(
     return replace(table, frame=table.frame.rename({name: FEATURE + name for name in own}))
 
 
+def _tracked(table: Table, orders: Table) -> Table:
+    """`table` with the shipping times and outcomes of `orders`."""
+    found = [name for name in _TRACKED if name in orders.frame.columns]
+    theirs = orders.frame.select("order_id", *found)
+    frame = table.frame.drop("delivered", *found, strict=False).join(theirs, "order_id")
+    return replace(table, frame=frame, set_aside=orders.set_aside, remarks=orders.remarks)
+
+
 def _own_columns(table: Table, features: Sequence[str]) -> list[str]:
     roles = {role.name for role in DISPATCHES.roles}
     own = [name for name in features if name in table.frame.columns and name not in roles]
@@ -145,8 +165,8 @@ def _outcome(frame: pl.DataFrame, known_after: timedelta) -> dict[str, pl.Expr]:
         for name in ("outcome_at", "delivered_at", "closed_at")
     )
     status = given("status", pl.String())
-    by_status = pl.when(status.is_in(["returned", "lost"])).then(True)
-    by_status = by_status.when((status == "delivered") | delivered_at.is_not_null()).then(False)
+    arrived = (status == "delivered") | delivered_at.is_not_null()
+    by_status = pl.when(status.is_in(["returned", "lost"])).then(True).when(arrived).then(False)
     failed = ~pl.col("delivered") if "delivered" in frame.columns else by_status
     stamp = pl.coalesce(outcome_at, pl.when(failed).then(closed_at), delivered_at)
     # A bare date is known by the end of its day, and the rest just within `known_after`.

@@ -13,6 +13,7 @@ from doorstep.settings.calendar import CalendarSettings
 FEATURE = "feature:"
 """Marks the user's own columns, so that their names cannot clash with ours."""
 IDENTITIES = ("customer_id", "customer_phone", "customer_email")
+OF_THE_DISPATCH_TIME = ("weekday", "hour", "holiday", "lead_days")
 _BRITISH_POSTCODE = r"^([A-Z]{1,2})(\d[A-Z\d]?)(\d)[A-Z]{2}$"
 
 
@@ -54,6 +55,7 @@ FACTS = {
     "holiday": Fact("holiday", "day"),
     "hour": Fact("dispatch hour", "hour"),
     "lead_days": Fact("days since the order", "lead", "placed_at"),
+    "order_gap": Fact("hours since their last order", "repeat", "placed_at"),
     "placed_weekday": Fact("order day", "placed", "placed_at"),
     "placed_hour": Fact("order hour", "placed", "placed_at"),
     "address_words": Fact("address", "address words", "address"),
@@ -88,6 +90,7 @@ def facts_of(frame: pl.DataFrame, calendar: CalendarSettings) -> dict[str, pl.Ex
     if "placed_at" in frame.columns:
         placed = pl.col("placed_at")
         facts["lead_days"] = (sent.dt.date() - placed.dt.date()).dt.total_days()
+        facts["placed_at"] = placed
         facts["placed_weekday"] = placed.dt.strftime("%A")
         facts["placed_hour"] = placed.dt.hour()
     if "address" in frame.columns:

@@ -2,26 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 import numpy as np
 import polars as pl
 
 from doorstep.arrays import Floats
+from doorstep.history.tally import seconds
 from doorstep.learn.vocabulary import Vocabulary
-from doorstep.risk import records
-from doorstep.risk.facts import FACTS, FEATURE
-from doorstep.risk.records import Record, prior_weight, shrunk_log_odds
+from doorstep.risk.facts import FACTS, FEATURE, fact
+from doorstep.risk.records import Record, Span, prior_weight, shrunk_log_odds
 
 MAX_LEVELS = 30
 MAX_WORDS = 24
 ROWS_FOR_A_LEVEL = 30
 WORD_EVIDENCE = 3.5
 """Standard errors by which an address word's failure rate must differ from the usual one."""
-ALWAYS_RECORDED = ("recipient", "vendor_id", "carrier", "dest_city", "dest_zone", "dest_region")
-RECORD_KINDS = ("record", "record_lately", "count", "count_lately")
+ALWAYS_RECORDED = ("vendor_id", "carrier", "dest_city", "dest_zone", "dest_region")
 
-Kind = Literal["number", "level", "word", "record", "record_lately", "count", "count_lately"]
+Kind = Literal["number", "level", "word", "record", "count"]
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,7 @@ class Input:
     """The values that have an effect of their own, or the one address word."""
     prior: float = 0.0
     """A record's prior weight, in dispatches."""
+    span: Span = "ever"
 
 
 @dataclass(frozen=True)
@@ -55,32 +55,37 @@ class Inputs:
         leaking = tuple(values.name for values in varying if _gives_outcome_away(values, failed))
         usable = (values for values in varying if values.name not in leaking)
         columns = [column for values in usable for column in _inputs_for(values, failed, rate)]
-        return cls(tuple(columns or [Input("hour", "number")]), rate, leaking)
+        if "placed_at" not in rows.columns:
+            columns = [column for column in columns if column.span != "since ordering"]
+        return cls(tuple(columns or [Input("attempt", "number")]), rate, leaking)
 
     def facts(self) -> list[str]:
         return list(dict.fromkeys(column.fact for column in self.columns))
 
-    def recorded(self) -> list[str]:
-        return [column.fact for column in self.columns if column.kind == "record"]
+    def notes(self) -> list[str]:
+        names = sorted({fact(name).column or name for name in self.leaking})
+        return [f"{name} is left out: whether it is empty gives the outcome away" for name in names]
+
+    def recorded(self) -> set[str]:
+        return {column.fact for column in self.columns if column.kind == "record"}
 
     def matrix(self, rows: pl.DataFrame, past: Mapping[str, Record], at: Floats) -> Floats:
         """The inputs of each row, with records as they stood at its time in `at`."""
-        counts = {name: record.before(rows[name], at) for name, record in past.items()}
+        placed = seconds(rows["placed_at"]) if "placed_at" in rows.columns else at
+        records = {
+            name: record.before(rows[name], at, placed if name == "recipient" else None)
+            for name, record in past.items()
+        }
         matrix = np.empty((rows.height, len(self.columns)), np.float32, order="F")
         for place, column in enumerate(self.columns):
-            if column.kind in RECORD_KINDS:
-                matrix[:, place] = self._from_record(column, counts[column.fact])
+            if column.kind == "record":
+                failed, sent = records[column.fact][column.span].T
+                matrix[:, place] = shrunk_log_odds(failed, sent, self.failure_rate, column.prior)
+            elif column.kind == "count":
+                matrix[:, place] = records[column.fact][column.span][:, 1]
             else:
                 matrix[:, place] = _from_fact(column, rows[column.fact])
         return matrix
-
-    def _from_record(self, column: Input, counts: Floats) -> Floats:
-        is_recent = column.kind.endswith("lately")
-        failed = counts[:, records.FAILED_LATELY if is_recent else records.FAILED]
-        sent = counts[:, records.SENT_LATELY if is_recent else records.SENT]
-        if column.kind.startswith("count"):
-            return sent
-        return shrunk_log_odds(failed, sent, self.failure_rate, column.prior)
 
 
 def _from_fact(column: Input, values: pl.Series) -> Floats:
@@ -99,16 +104,16 @@ def _inputs_for(values: pl.Series, failed: pl.Series, rate: float) -> list[Input
     if name == "address_words":
         words = _telling_words(values, failed, rate)
         return [Input(name, "word", levels=Vocabulary((word,))) for word in words]
+    if name == "recipient":
+        prior, spans = prior_weight(values, failed, rate), get_args(Span)
+        records = [Input(name, "record", prior=prior, span=span) for span in spans]
+        return records + [Input(name, "count", span=span) for span in spans]
     inputs = []
     levels = Vocabulary.of(values, ROWS_FOR_A_LEVEL, MAX_LEVELS)
     if 2 * values.is_in(levels.words).sum() > values.count():
         inputs.append(Input(name, "level", levels=levels))
     if name in ALWAYS_RECORDED or values.n_unique() > MAX_LEVELS or not inputs:
-        prior = prior_weight(values, failed, rate)
-        inputs.append(Input(name, "record", prior=prior))
-    if name == "recipient":
-        inputs.append(Input(name, "record_lately", prior=prior))
-        inputs += [Input(name, "count"), Input(name, "count_lately")]
+        inputs.append(Input(name, "record", prior=prior_weight(values, failed, rate)))
     return inputs
 
 
@@ -122,7 +127,9 @@ def _telling_words(addresses: pl.Series, failed: pl.Series, rate: float) -> list
         .agg(rows=pl.len(), evidence=evidence)
         .filter(pl.col("rows") >= ROWS_FOR_A_LEVEL, pl.col("evidence") >= WORD_EVIDENCE)
     )
-    best = telling.sort("evidence", "word", descending=[True, False])
+    # Words that always come together, as in a phrase, are told by the longest of them.
+    order = [-pl.col("evidence"), -pl.col("word").str.len_chars().cast(int), "word"]
+    best = telling.sort(order).unique(["rows", "evidence"], keep="first", maintain_order=True)
     return best["word"].head(MAX_WORDS).to_list()
 
 

@@ -10,8 +10,8 @@ from doorstep.arrays import Floats
 from doorstep.history.tally import Tally, seconds
 from doorstep.risk.records import DAY
 
-HALF_LIVES = np.repeat([21 * DAY, 3 * DAY], 4)
-PRIORS = (50, 150)
+HALF_LIVES = np.repeat([14 * DAY, 3 * DAY], 4)
+PRIORS = (25, 200)
 """The information, about one unit a failure, at which the slow and the fast view count for half."""
 LONGEST_RIPENING = timedelta(days=30)
 
@@ -38,15 +38,6 @@ def shift_at(tally: Tally, at: Floats) -> Floats:
         believed = (failed + weight * expit(logit(rate) + shift * response)) / (sent + weight)
         shift = (logit(believed) - logit(rate)) / response
     return np.asarray(shift[place])
-
-
-def weekly_offsets(times: Floats, failed: Floats) -> Floats:
-    """How far each row's week lay from the usual log odds, with hindsight."""
-    week = ((times.max() - times) // (7 * DAY)).astype(int)
-    rate = failed.mean()
-    weight = 100 / (rate * (1 - rate))
-    rates = (np.bincount(week, failed) + weight * rate) / (np.bincount(week) + weight)
-    return np.asarray(logit(rates[week]) - logit(rate))
 
 
 def ripening(rows: pl.DataFrame) -> timedelta:

@@ -63,7 +63,7 @@ class Logistic:
 def _knots(values: Floats, column: Input) -> Floats:
     if column.kind == "level":
         return np.arange(len(column.levels) + 1.0)
-    if column.kind.startswith("record"):
+    if column.kind == "record":
         return np.array([-8.0, 8.0])
     knots = np.unique(np.quantile(values, KNOT_QUANTILES, method="nearest"))
     return knots.astype(float) if len(knots) > 1 else np.array([values.min(), values.max() + 1e-6])
@@ -73,7 +73,7 @@ def _shapes(knots: int, column: Input) -> list[Floats]:
     """Blocks that share a prior variance. Each row is one shape's height at every knot."""
     if column.kind == "level":
         return [np.eye(knots)]
-    if column.kind.startswith("record"):
+    if column.kind == "record":
         return [np.array([[-8.0, 8.0]])]
     trend = np.linspace(0, 1, knots)[None]
     steps = np.triu(np.ones((knots, knots)))[1:]

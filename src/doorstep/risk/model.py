@@ -20,10 +20,11 @@ from doorstep.risk.dispatches import as_known, just_after, read_history, read_pl
 from doorstep.risk.facts import FEATURE, fact
 from doorstep.risk.inputs import Inputs
 from doorstep.risk.reasons import reasons
+from doorstep.risk.repeats import with_repeats
 from doorstep.risk.scorer import Scorer
-from doorstep.risk.state import REPLAYED, State
+from doorstep.risk.state import OPEN_FOR, State
 from doorstep.settings import Config, Settings, read_settings
-from doorstep.tables import Source, Table, read_moment
+from doorstep.tables import Source, read_moment
 from doorstep.tables.roles import Kind
 
 ROWS_AT_ONCE = 100_000
@@ -61,25 +62,29 @@ class RiskModel:
         """The list, with a headline and notes."""
         settings = self._settings_under(config)
         table = read_planned(source, settings, self.features, self.state.next_day)
-        self._require_inputs(table)
         rows = hiding_contacts(table.frame, self.key_mark, self.state.recent.columns)[0]
-        rows = self.state.numbered(rows).sort("dispatched_at", "order_id")
+        rows = with_repeats(rows, self.state.recent).sort("dispatched_at", "order_id")
+        self._require_inputs(rows, table.name)
+        usual = logit(self.inputs.failure_rate)
         scores, told = [], []
         for part, matrix in self._matrices(rows):
             terms = self.scorer.logistic.terms(matrix)
             scores.append(self.scorer.scores(matrix, terms))
-            told.append(reasons(part, self.inputs.columns, matrix, terms))
+            told.append(reasons(part, scores[-1] > usual, self.inputs.columns, matrix, terms))
         score = np.concatenate(scores)
-        excess = score - logit(self.inputs.failure_rate)
-        frame = desk_list(rows, self.chances(rows, score), excess, pl.concat(told), settings)
+        frame = desk_list(rows, self.chances(rows, score), score - usual, pl.concat(told), settings)
         notes = [NO_SIGNAL] if self.scorer.has_signal is False else []
         return Ranking(frame, (*notes, *table.notes()))
 
     def update(
-        self, source: Source, as_of: str | date | None = None, config: Config = None
+        self,
+        source: Source,
+        as_of: str | date | None = None,
+        config: Config = None,
+        shipments: Source | None = None,
     ) -> Self:
         """A model that also knows these dispatches and outcomes. Nothing is refitted."""
-        table = read_history(source, self._settings_under(config), self.features)
+        table = read_history(source, self._settings_under(config), shipments, self.features)
         rows, mark = hiding_contacts(table.frame, self.key_mark, self.state.recent.columns)
         if as_of is not None:
             moment = read_moment(as_of, self.settings)
@@ -88,7 +93,7 @@ class RiskModel:
             moment = just_after(rows) if rows.height else self.as_of
         notes = table.notes()
         if old := rows.height - rows.filter(self.state.is_open()).height:
-            notes.append(f"{table.name}: {old:,} dispatches over {REPLAYED.days} days old skipped")
+            notes.append(f"{table.name}: {old:,} dispatches over {OPEN_FOR.days} days old skipped")
         state = self.including(rows, moment).state.checkpointed()
         return replace(self, state=state, key_mark=mark, notes=tuple(notes))
 
@@ -96,7 +101,7 @@ class RiskModel:
         """This model with rows from `read_history` merged in and replayed."""
         model = replace(self, state=self.state.including(rows, as_of))
         unscored = model.state.recent.filter(pl.col("score").is_null())
-        parts = model._matrices(model.state.numbered(unscored))
+        parts = model._matrices(with_repeats(unscored, model.state.recent))
         scores = np.concatenate([self.scorer.scores(matrix) for _, matrix in parts])
         return replace(self, state=model.state.scored(scores))
 
@@ -119,11 +124,11 @@ class RiskModel:
             part = rows.slice(start, ROWS_AT_ONCE)
             yield part, self.inputs.matrix(part, self.state.records, self.state.moments(part))
 
-    def _require_inputs(self, table: Table) -> None:
-        absent = set(self.inputs.facts()) - set(table.frame.columns)
-        if columns := sorted({str(fact(name).column) for name in absent}):
+    def _require_inputs(self, rows: pl.DataFrame, file: str) -> None:
+        absent = set(self.inputs.facts()) - set(rows.columns)
+        if columns := sorted(filter(None, {fact(name).column for name in absent})):
             raise DoorstepError(
-                f"{table.name} lacks columns that the model learned from: {', '.join(columns)}. "
+                f"{file} lacks columns that the model learned from: {', '.join(columns)}. "
                 "Add them, empty where unknown, or map them under [columns]"
             )
 

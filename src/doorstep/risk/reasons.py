@@ -5,28 +5,27 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from doorstep.arrays import Floats
+from doorstep.arrays import Flags, Floats, Ints
 from doorstep.risk.contacts import HASHED
 from doorstep.risk.facts import fact
 from doorstep.risk.inputs import Input
 
 MAX_REASONS = 3
 LEAST_LOG_ODDS = 0.1
-"""An input that adds less, about a tenth to the odds, is not worth telling."""
+"""A topic that adds less, about a tenth to the odds, is not worth telling."""
+_YES_OR_NO = {
+    "address_numbered": ("address has no house number", "address has a number"),
+    "order_gap": ("time since their last order", "ordered twice within a day"),
+}
 
 
 def reasons(
-    rows: pl.DataFrame, columns: Sequence[Input], matrix: Floats, terms: Floats
+    rows: pl.DataFrame, is_risky: Flags, columns: Sequence[Input], matrix: Floats, terms: Floats
 ) -> pl.Series:
-    """The inputs that add most to each row's odds of failing, the weightiest first."""
-    topics = np.unique([fact(column.fact).topic for column in columns], return_inverse=True)[1]
-    terms = np.array(terms, order="C")
+    """The inputs that add most to each risky row's odds of failing, the weightiest first."""
+    topics = np.array([fact(column.fact).topic for column in columns])
     chosen = np.full((MAX_REASONS, rows.height), -1)
-    for choice in chosen:
-        best = terms.argmax(axis=1)
-        is_telling = terms[np.arange(rows.height), best] >= LEAST_LOG_ODDS
-        choice[is_telling] = best[is_telling]
-        terms[topics[best, None] == topics] = 0
+    chosen[:, is_risky] = _weightiest(terms[is_risky], topics)
     told = pl.repeat(None, chosen.size, dtype=pl.String, eager=True)
     for place in np.unique(chosen[chosen >= 0]):
         slots = np.flatnonzero(chosen == place)
@@ -36,45 +35,56 @@ def reasons(
     return pl.select(reasons=pl.concat_str(ranks, separator="; ", ignore_nulls=True)).to_series()
 
 
-def _wording(column: Input, values: pl.Series, inputs: Floats) -> pl.Series | list[str]:
+def _weightiest(terms: Floats, topics: Floats) -> Ints:
+    """For each rank and row, the leading input of the topic at that rank, or -1."""
+    groups = [np.flatnonzero(topics == topic) for topic in np.unique(topics)]
+    totals = np.column_stack([terms[:, group].sum(axis=1) for group in groups])
+    leaders = np.column_stack([group[terms[:, group].argmax(axis=1)] for group in groups])
+    rows, chosen = np.arange(len(terms)), []
+    for _ in range(MAX_REASONS):
+        best = totals.argmax(axis=1)
+        chosen.append(np.where(totals[rows, best] >= LEAST_LOG_ODDS, leaders[rows, best], -1))
+        totals[rows, best] = 0
+    return np.array(chosen)
+
+
+def _wording(column: Input, values: pl.Series, inputs: Floats) -> pl.Series:
     """Each distinct value is worded once."""
     if column.fact == "recipient" or column.kind == "word":
-        values = pl.Series(inputs > (0.05 if column.kind.startswith("count") else 0))
-    values = values.to_list()
-    texts = {value: _sentence(column, value) for value in set(values)}
-    return pl.Series([texts[value] for value in values], dtype=pl.String)
+        values = pl.Series(inputs > (0.3 if column.kind == "count" else 0))
+    elif column.fact == "order_gap":
+        values = values.abs() < 24
+    plain = values.to_list()
+    texts = {value: _sentence(column, value) for value in set(plain)}
+    return pl.Series([texts[value] for value in plain], dtype=pl.String)
 
 
 def _sentence(column: Input, value: str | float | bool | None) -> str:
     label = fact(column.fact).label
-    if column.fact == "recipient":
-        return _about_recipient(column, bool(value))
-    if column.kind == "word":
-        return f'address {"says" if value else "lacks"} "{column.levels.words[0]}"'
     if value is None:
         return f"no {label} given"
-    if isinstance(value, str):
-        named = f"this {label}" if value.startswith(HASHED) else f"{label} {value}"
-        return (
-            f"{named} fails often"
-            if column.kind == "record"
-            else named.replace(label, f"{label}:", 1)
-        )
-    if column.fact == "address_numbered":
-        return "address has a number" if value else "address has no house number"
-    if column.fact == "address_length":
-        return "short address" if value < column.usual else "long address"
     if isinstance(value, bool):
-        return f"{label}: {'yes' if value else 'no'}"
-    return f"{label}: {value:,.6g} (usually {column.usual:,.6g})"
+        return _either(column, label)[value]
+    if column.fact == "address_length":
+        return "short address" if float(value) < column.usual else "long address"
+    if not isinstance(value, str):
+        number = f"{value:,.2f}".rstrip("0").rstrip(".")
+        return f"{label}: {number} (usually {round(column.usual, 2):,g})"
+    if value.startswith(HASHED):
+        return f"this {label} fails often"
+    return f"{label} {value} fails often" if column.kind == "record" else f"{label}: {value}"
 
 
-def _about_recipient(column: Input, is_positive: bool) -> str:
-    if column.kind.startswith("count"):
-        lately = " lately" if column.kind == "count_lately" else " before"
-        return f"recipient has had {'' if is_positive else 'no '}deliveries{lately}"
-    if column.kind == "level":
-        return "this recipient's record"
-    if not is_positive:
-        return "recipient's past deliveries"
-    return f"recipient has missed deliveries {'before' if column.kind == 'record' else 'lately'}"
+def _either(column: Input, label: str) -> tuple[str, str]:
+    """What to say when a yes-or-no value is false, and when it is true."""
+    when = "before" if column.span == "ever" else column.span
+    if column.kind == "record":
+        return "recipient's past deliveries", f"recipient has missed deliveries {when}"
+    if column.kind == "count":
+        return f"no deliveries to this recipient {when}", f"other parcels to this recipient {when}"
+    if column.kind == "word":
+        return (
+            f'address lacks "{column.levels.words[0]}"',
+            f'address says "{column.levels.words[0]}"',
+        )
+    return _YES_OR_NO.get(column.fact, (f"{label}: no", f"{label}: yes"))

@@ -1,7 +1,8 @@
 """The past record of each recipient, sender and area, shrunk towards the usual when thin."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from datetime import timedelta
+from typing import Literal, Self
 
 import numpy as np
 import polars as pl
@@ -12,9 +13,13 @@ from doorstep.learn.vocabulary import Vocabulary
 
 DAY = 86_400.0
 HALF_LIVES = np.array([180, 180, 7, 7]) * DAY
-FAILED, SENT, FAILED_LATELY, SENT_LATELY = range(4)
+"""Of failures and dispatches, then of failures and dispatches lately."""
+LOOK_BACK = timedelta(days=30)
+"""How far before a dispatch its recipient's other orders are looked at one by one."""
 _SPREADS = np.geomspace(0.003, 3, 25)
 """Candidates for the variance of the log odds between one key and another."""
+
+Span = Literal["ever", "lately", "since ordering"]
 
 
 def no_events(half_lives: Floats) -> Tally:
@@ -43,8 +48,16 @@ class Record:
     def checkpoint(self, at: float) -> Self:
         return replace(self, tally=self.tally.checkpoint(at))
 
-    def before(self, values: pl.Series, at: Floats) -> Floats:
-        return self.tally.before(self.keys.codes(values), at)
+    def before(self, values: pl.Series, at: Floats, since: Floats | None) -> dict[Span, Floats]:
+        """Failures and dispatches, side by side, over each span."""
+        keys = self.keys.codes(values)
+        ever, lately = np.hsplit(self.tally.before(keys, at), 2)
+        spans: dict[Span, Floats] = {"ever": ever, "lately": lately}
+        if since is not None:
+            since = np.fmin(since, at).clip(at - LOOK_BACK.total_seconds())
+            faded = np.exp2((since - at) / HALF_LIVES[0])[:, None]
+            spans["since ordering"] = ever - faded * self.tally.before(keys, since)[:, :2]
+        return {span: counts.round(6) for span, counts in spans.items()}
 
 
 def prior_weight(values: pl.Series, failed: pl.Series, usual: float) -> float:

@@ -17,7 +17,7 @@ TITLES = {
     "boosting": "Gradient boosting",
     RULE: "Simple rule",
 }
-_PERCENT = alt.Axis(format="%", tickCount=5)
+_PERCENT = alt.Axis(format="%", tickCount=5, labelFlush=False)
 _PANEL = {"width": 215, "height": 215}
 
 
@@ -62,6 +62,7 @@ def _catch(result: Backtest) -> Section:
     curves = pl.DataFrame({"reviewed": reviewed, **lines}).unpivot(index="reviewed")
     others = [colour for colour in style.SERIES if colour not in (style.THEIRS, style.GREY)]
     colours = [*others[: len(result.models)], style.THEIRS, style.GREY]
+    is_ours = alt.datum.variable == TITLES[result.models[0]]
     chart = (
         alt.Chart(curves)
         .mark_line()
@@ -69,6 +70,7 @@ def _catch(result: Backtest) -> Section:
             alt.X("reviewed:Q", title="Share of each day's orders reviewed", axis=_PERCENT),
             alt.Y("value:Q", title="Failures caught", axis=_PERCENT),
             alt.Color("variable:N", scale=alt.Scale(domain=list(lines), range=colours)),
+            strokeWidth=alt.condition(is_ours, alt.value(3.5), alt.value(1.2)),
         )
     )
     about = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.special import expit, logit
@@ -44,6 +45,13 @@ class Scorer:
         """Pass the logistic model's `terms` if they are at hand."""
         return np.asarray(self.parts(matrix, terms) @ self.weights + self.intercept)
 
+    def matched_to(self, scores: Floats, failed: Floats) -> Self:
+        """Shifted to the real failure rate, which also undoes a balanced sample's higher odds."""
+        from scipy.optimize import brentq
+
+        shift = brentq(lambda shift: expit(scores + shift).mean() - failed.mean(), -99, 99)
+        return replace(self, intercept=self.intercept + float(shift))
+
     def parts(self, matrix: Floats, terms: Floats | None = None) -> Floats:
         parts = np.zeros((len(matrix), 2))
         if self.weights[0]:
@@ -60,17 +68,13 @@ def fit_scorer(
     name = settings.risk.model
     is_later = times >= np.quantile(times, 1 - LATER_SHARE)
     earlier, later = sample[~is_later], sample[is_later]
-    if min(_rarer_count(earlier), _rarer_count(later)) >= FEWEST_TO_CHECK:
-        trial = _fit(name, earlier, columns, settings, until=later)
-        trial = replace(trial, weights=_blend_weights(trial, later))
-        signal = has_signal(later.failed, trial.scores(later.matrix))
-        scorer = _fit(name, sample, columns, settings, like=trial.trees)
-        scorer = replace(scorer, weights=trial.weights, has_signal=signal)
-    else:
-        scorer = _fit("logistic" if name == "default" else name, sample, columns, settings)
-    # Matching the real failure rate also undoes a balanced sample's inflation of the odds.
-    shift = _intercept(scorer.scores(sample.matrix) + sample.offset, sample.failed)
-    return replace(scorer, intercept=shift)
+    if min(_rarer_count(earlier), _rarer_count(later)) < FEWEST_TO_CHECK:
+        return _fit("logistic" if name == "default" else name, sample, columns, settings)
+    trial = _fit(name, earlier, columns, settings, until=later)
+    parts = trial.parts(later.matrix)
+    weights = _blend_weights(parts, later, trial.weights)
+    scorer = _fit(name, sample, columns, settings, like=trial.trees)
+    return replace(scorer, weights=weights, has_signal=has_signal(later.failed, parts @ weights))
 
 
 def _fit(
@@ -107,15 +111,14 @@ def _balanced(sample: Sample, seed: int) -> Sample:
     return sample[np.sort(np.concatenate(kept))]
 
 
-def _blend_weights(trial: Scorer, later: Sample) -> tuple[float, float]:
-    """Platt scaling of the parts together, under a prior at their starting weights."""
+def _blend_weights(parts: Floats, later: Sample, prior: tuple[float, float]) -> tuple[float, float]:
+    """Platt scaling of the parts together, held near the `prior` weights."""
     from scipy.optimize import minimize
 
-    parts = trial.parts(later.matrix)
     design = np.column_stack([parts - parts.mean(axis=0), np.ones(len(parts))])
-    start = np.array([*trial.weights, logit(later.failed.mean())])
+    start = np.array([*prior, logit(later.failed.mean())])
     directions = [np.array([1, 1, 0]) / _SLOPE_SPREAD]
-    if all(trial.weights):
+    if all(prior):
         directions.append(np.array([0.5, -0.5, 0]) / _WEIGHT_SPREAD)
     precision = sum(np.outer(direction, direction) for direction in directions)
 
@@ -126,12 +129,6 @@ def _blend_weights(trial: Scorer, later: Sample) -> tuple[float, float]:
         slope = (expit(log_odds) - later.failed) @ design
         return loss + pull @ (weights - start) / 2, slope + pull
 
-    bounds = [(_LEAST_WEIGHT, 3) if weight else (0, 0) for weight in trial.weights]
+    bounds = [(_LEAST_WEIGHT, 3) if weight else (0, 0) for weight in prior]
     best = minimize(cost, start, jac=True, bounds=[*bounds, (None, None)]).x
     return float(best[0]), float(best[1])
-
-
-def _intercept(log_odds: Floats, failed: Floats) -> float:
-    from scipy.optimize import brentq
-
-    return float(brentq(lambda shift: expit(log_odds + shift).mean() - failed.mean(), -99, 99))

@@ -1,6 +1,6 @@
 """A model's live state: totals up to a checkpoint, and the dispatches since, kept for replay."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -12,10 +12,11 @@ from doorstep.arrays import Floats, Frame
 from doorstep.history.known import end_of_business
 from doorstep.history.tally import Tally, seconds
 from doorstep.risk import level
-from doorstep.risk.dispatches import KEY, merged
-from doorstep.risk.records import Record, no_events
+from doorstep.risk.dispatches import merged
+from doorstep.risk.records import LOOK_BACK, Record, no_events
 
-REPLAYED = timedelta(days=60)
+OPEN_FOR = timedelta(days=60)
+"""How long after a dispatch its outcome can still arrive."""
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,11 @@ class State:
 
     @classmethod
     def of(
-        cls, rows: pl.DataFrame, recorded: Sequence[str], ripening: timedelta, as_of: datetime
+        cls, rows: pl.DataFrame, recorded: Iterable[str], ripening: timedelta, as_of: datetime
     ) -> Self:
         """All of history, not yet scored."""
-        records = {name: Record.empty() for name in recorded}
-        first = rows["dispatched_at"][0]
+        records = {name: Record.empty() for name in sorted(recorded)}
+        first = rows["dispatched_at"][0] - OPEN_FOR - LOOK_BACK
         rows = rows.with_columns(score=pl.lit(None, pl.Float64))
         return cls(rows, first, as_of, ripening, records, no_events(level.HALF_LIVES))
 
@@ -58,13 +59,12 @@ class State:
 
     def moments(self, rows: pl.DataFrame) -> Floats:
         """When each row is judged: at its dispatch, or at the nearest time that we know of."""
-        return seconds(rows["dispatched_at"]).clip(
-            self.checkpoint.timestamp(), self.as_of.timestamp()
-        )
+        earliest = self.checkpoint.timestamp() + LOOK_BACK.total_seconds()
+        return seconds(rows["dispatched_at"]).clip(earliest, self.as_of.timestamp())
 
     def is_open(self) -> pl.Expr:
         """Whether a dispatch can still be added or changed."""
-        return self._is_replayed(pl.col("dispatched_at"))
+        return self._is_replayed(pl.col("dispatched_at") - LOOK_BACK)
 
     def including(self, rows: pl.DataFrame, as_of: datetime) -> Self:
         """With `rows` merged in. Any score that they could change is emptied."""
@@ -88,7 +88,7 @@ class State:
     def checkpointed(self) -> Self:
         """With all that is too old to change folded into the totals."""
         end = end_of_business(self.recent["dispatched_at"])
-        cut = (end - REPLAYED).replace(hour=0, minute=0, second=0, microsecond=0)
+        cut = (end - OPEN_FOR - LOOK_BACK).replace(hour=0, minute=0, second=0, microsecond=0)
         if cut <= self.checkpoint:
             return self
         last_event = pl.coalesce(self._counted_at(), "dispatched_at")
@@ -102,24 +102,9 @@ class State:
             earlier_level=self.level.checkpoint(at),
         )
 
-    def numbered(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Count the attempts at each order, where the rows do not give the number."""
-        theirs = pl.col("order_id").is_in(rows["order_id"].implode())
-        known = pl.concat([self.recent.select(KEY).filter(theirs), rows.select(KEY)]).unique()
-        return with_attempts(rows, known)
-
     def _counted_at(self) -> pl.Expr:
         known, ripe = pl.col("known_at"), pl.col("dispatched_at") + self.ripening
         return pl.when(known < ripe).then(ripe).otherwise(known)
 
     def _is_replayed(self, time: pl.Expr) -> pl.Expr:
         return time.dt.epoch("s") >= int(self.checkpoint.timestamp())
-
-
-def with_attempts(rows: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
-    repeated = known.select(KEY).filter(pl.col("order_id").is_duplicated()).sort(KEY)
-    place = pl.int_range(pl.len())
-    first = pl.when(pl.col("order_id").is_first_distinct()).then(place).forward_fill()
-    counted = repeated.with_columns(counted=place - first + 1)
-    rows = rows.join(counted, KEY, "left", maintain_order="left")
-    return rows.with_columns(attempt=pl.coalesce("attempt", "counted", 1.0)).drop("counted")

@@ -10,11 +10,12 @@ from doorstep.history.known import end_of_business
 from doorstep.history.tally import seconds
 from doorstep.risk import level
 from doorstep.risk.dispatches import as_known, feature_kinds, just_after, read_history
-from doorstep.risk.facts import fact
 from doorstep.risk.inputs import Inputs
 from doorstep.risk.model import NO_SIGNAL, RiskModel, hiding_contacts
+from doorstep.risk.repeats import with_repeats
 from doorstep.risk.scorer import Scorer, fit_scorer
-from doorstep.risk.state import State, with_attempts
+from doorstep.risk.shocks import shocks
+from doorstep.risk.state import State
 from doorstep.risk.trees import Sample
 from doorstep.settings import Config, Settings, read_settings
 from doorstep.tables import Source, read_moment
@@ -28,13 +29,14 @@ def train(
     source: Source,
     config: Config = None,
     *,
+    shipments: Source | None = None,
     as_of: str | date | None = None,
     model: str | None = None,
     balance: bool | None = None,
 ) -> RiskModel:
     """Learn from past dispatches. `as_of` hides everything from that time on."""
     settings = read_settings(config).overriding("risk", model=model, balance=balance)
-    table = read_history(source, settings)
+    table = read_history(source, settings, shipments)
     rows, mark = hiding_contacts(table.frame, None, table.frame.columns)
     require_outcomes(rows, table.name)
     moment = just_after(rows) if as_of is None else read_moment(as_of, settings)
@@ -50,7 +52,7 @@ def fit(rows: pl.DataFrame, as_of: datetime, settings: Settings) -> RiskModel:
     end = end_of_business(rows["dispatched_at"])
     ripening = level.ripening(rows.filter(pl.col("dispatched_at") < end))
     is_ripe = pl.col("dispatched_at") < min(as_of - ripening, end)
-    numbered = with_attempts(rows, rows).with_row_index()
+    numbered = with_repeats(rows).with_row_index()
     learned = numbered.filter(is_ripe, pl.col("failed").is_not_null()).tail(MAX_FITTED_ROWS)
     require_outcomes(learned, f"{before}, less the days still awaiting outcomes,")
 
@@ -58,9 +60,11 @@ def fit(rows: pl.DataFrame, as_of: datetime, settings: Settings) -> RiskModel:
     state = State.of(rows, inputs.recorded(), ripening, as_of)
     matrix = inputs.matrix(numbered, state.records, state.moments(rows))
     failed, times = learned["failed"].cast(pl.Float64).to_numpy(), seconds(learned["dispatched_at"])
-    sample = Sample(matrix[learned["index"]], failed, level.weekly_offsets(times, failed))
+    sample = Sample(matrix[learned["index"]], failed, shocks(learned))
     scorer = fit_scorer(sample, times, inputs.columns, settings)
-    state = state.scored(scorer.scores(matrix))
+    scores = scorer.scores(matrix)
+    scorer = scorer.matched_to(scores[learned["index"]] + sample.offset, failed)
+    state = state.scored(scores + scorer.intercept)
     return RiskModel(
         settings, feature_kinds(rows), inputs, scorer, state, notes=_notes(inputs, scorer)
     )
@@ -84,6 +88,4 @@ def _notes(inputs: Inputs, scorer: Scorer) -> tuple[str, ...]:
     notes = [NO_SIGNAL] if scorer.has_signal is False else []
     if scorer.has_signal is None:
         notes.append("too few failures to check the model on later dates, so it is kept simple")
-    leaking = sorted({fact(name).column or name for name in inputs.leaking})
-    notes += [f"{name} is left out: whether it is empty gives the outcome away" for name in leaking]
-    return tuple(notes)
+    return (*notes, *inputs.notes())

@@ -27,14 +27,16 @@ _PARAMS: dict[TreeKind, dict[str, Any]] = {
     },
     "boosting": {
         "objective": "binary",
-        "learning_rate": 0.08,
-        "num_leaves": 8,
+        "learning_rate": 0.1,
+        "num_leaves": 12,
         "min_sum_hessian_in_leaf": 10,
         "lambda_l2": 50,
         "feature_fraction": 0.5,
+        "bagging_fraction": 0.6,
+        "bagging_freq": 1,
     },
 }
-_ROUNDS = {"tree": 1, "forest": 100, "boosting": 150}
+_ROUNDS = {"tree": 1, "forest": 100, "boosting": 100}
 _FEWEST_BOOSTING_ROUNDS = 20
 _PATIENCE = 20
 
@@ -46,7 +48,7 @@ class Sample:
     matrix: Floats
     failed: Floats
     offset: Floats
-    """How far the log odds of each row's week lay from the usual, which no input should explain."""
+    """The log odds that each row owes to its good or bad spell."""
 
     def __getitem__(self, rows: Any) -> "Sample":
         return Sample(self.matrix[rows], self.failed[rows], self.offset[rows])

@@ -41,7 +41,7 @@ def simulate_dispatches(
         days_left = (END - waiting["dispatched_at"]).dt.total_days().to_numpy()
         level = -2.3 + drift * np.clip((21 - days_left) / 7, 0, 1)
         chance = expit(level + signal * (waiting["effect"].to_numpy() - 0.9 + 0.5 * attempt))
-        on_road = pl.duration(minutes=pl.Series(draw.integers(60, 9 * 60, len(chance))))
+        on_road = pl.duration(minutes=pl.lit(draw.integers(60, 9 * 60, len(chance))))
         tried = waiting.with_columns(
             delivered=draw.random(len(chance)) >= chance,
             outcome_at=pl.col("dispatched_at") + on_road,
