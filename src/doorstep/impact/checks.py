@@ -80,14 +80,15 @@ def balance(controls: Controls, scores: Scores, target: Target) -> pl.DataFrame:
 def placebo(study: Study, scores: Scores, fitting: CrossFitting) -> Placebo | None:
     """Among rows that did not act, pretend that the likelier ones did, and fit afresh."""
     rng = np.random.default_rng(fitting.seed)
-    rows = np.sort(rng.permutation(np.flatnonzero(~study.acted))[:_PLACEBO_ROWS])
+    size = max(_PLACEBO_ROWS, len(study.acted) // 10)
+    rows = np.sort(rng.permutation(np.flatnonzero(~study.acted))[:size])
     odds = logit(scores.chance[rows])
     draws = rng.random(study.clusters.max() + 1)[study.clusters[rows]]
     pretended = replace(study.take(rows), acted=draws < expit(odds - np.median(odds)))
     outcome = scores.outcome[rows]
     if pretended.smaller_side() < FEWEST_A_SIDE or not np.ptp(outcome):
         return None
-    quick = replace(fitting, folds=2, repeats=1)
+    quick = replace(fitting, folds=3, repeats=1)
     known = (pretended.acted, outcome, pretended.clusters)
     fitted = Scores(*known, quick.chances(pretended)[0], quick.expected(pretended, outcome)[0])
     corrected = fitted.effect("overlap")

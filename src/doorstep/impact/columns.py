@@ -6,6 +6,7 @@ import polars as pl
 
 from doorstep.errors import DoorstepError
 from doorstep.tables import Role
+from doorstep.tables.cells.words import FLAGS, read_words
 from doorstep.tables.roles import Kind
 
 Names = str | Sequence[str]
@@ -22,15 +23,23 @@ def named(name: str, kind: Kind = "any") -> Role:
     return Role(name, kind, needed=True, outcome=True)
 
 
+def as_yes_no(column: pl.Series) -> pl.Series:
+    """Text that is all words such as Y and N, as yes/no. Any other column comes back as it is."""
+    if column.dtype != pl.String:
+        return column
+    words = read_words(column, FLAGS)
+    return words == "true" if words.count() == column.count() else column
+
+
 def as_outcome(column: pl.Series, file: str) -> pl.Series:
     """Numbers, with yes and no as 1 and 0."""
-    if not (column.dtype.is_numeric() or column.dtype == pl.Boolean or column.is_null().all()):
+    column = as_yes_no(column)
+    if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         raise DoorstepError(
             f"{file}: the outcome {column.name} must hold numbers or yes/no, "
             f"but it holds {examples(column)}"
         )
-    numbers = column.cast(pl.Float64)
-    return numbers.set(~numbers.is_finite().fill_null(False), None)
+    return column.cast(pl.Float64)
 
 
 def examples(column: pl.Series) -> str:

@@ -38,7 +38,7 @@ class Comparison(Result):
     def summary(self) -> dict[str, Any]:
         first, *others = (each.summary() for each in self.contrasts.values())
         arms = dict(zip(("baseline", "new"), self.experiment.arms, strict=True))
-        controls = self.experiment.controls.columns
+        controls = [control.name for control in self.experiment.controls]
         return {"arms": arms, **first, "other_outcomes": others, "controls": controls}
 
     def tables(self) -> dict[str, pl.DataFrame]:
@@ -89,11 +89,7 @@ def compare(
         if obstacle := _obstacle(used, column.name):
             remarks.append(obstacle)
             continue
-        known = (
-            experiment.controls[orders["used"].arg_true()]
-            if experiment.controls.width
-            else experiment.controls
-        )
+        known = pl.DataFrame([control.filter(orders["used"]) for control in experiment.controls])
         change = None if index else detect
         contrasts[column.name] = contrast(column.name, used, known, change, settings.seed)
     if not contrasts:

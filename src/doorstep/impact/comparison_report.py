@@ -33,7 +33,7 @@ def _figures(contrast: Contrast, arms: tuple[str, str]) -> list[Figure]:
         Figure(measure.level(contrast.level(side)), arm, f"{days[f'{side}_orders'].sum():,} orders")
         for side, arm in zip(("baseline", "new"), arms, strict=True)
     ]
-    difference = Figure(measure.change(effect.estimate), "Difference", measure.interval(effect))
+    difference = Figure(measure.brief(effect.estimate), "Difference", measure.interval(effect))
     if contrast.clear:
         return [*levels, difference, Figure(f"{days.height:,}", "Days compared")]
     needed, change = contrast.days_needed(contrast.detect), measure.size(contrast.detect)
@@ -42,7 +42,7 @@ def _figures(contrast: Contrast, arms: tuple[str, str]) -> list[Figure]:
 
 def _section(contrast: Contrast, experiment: Experiment) -> Section:
     measure = contrast.measure
-    allowed = ", ".join(["the day", *experiment.controls.columns])
+    allowed = " and ".join(["the day", *(control.name for control in experiment.controls)])
     by_order = (
         f"Order by order, the difference is {measure.with_interval(contrast.by_order)}. Allowing "
         f"for {allowed} removed {contrast.variance_removed:.0%} of its variance."

@@ -57,8 +57,7 @@ class Contrast:
             moved = (
                 f"{measure.size(effect.estimate)} {'higher' if effect.estimate > 0 else 'lower'}"
             )
-            interval = f"95% interval {measure.interval(effect)}"
-            return f"{name} was {moved} for {new} than for {baseline} ({interval})."
+            return f"{name} was {moved} for {new} than for {baseline} {measure.sizes(effect)}."
         doubt = ", but the test on days does not bear it out" if effect.clear else ""
         return (
             f"No clear difference in {name} yet: {new} against {baseline} is "
@@ -102,7 +101,7 @@ def contrast(
     removed = 1 - by_order.standard_error**2 / plain_variance if plain_variance else 0
     gaps = (days["new"] - days["baseline"]).to_numpy()
     enough = len(gaps) >= FEWEST_DAYS
-    correlation = _correlation(gaps) if enough else 0.0
+    correlation = day_to_day(gaps) if enough else 0.0
     measure = Measure(name, is_yes_no(outcome))
     usual = 0.01 if measure.yes_no else float(f"{0.02 * np.abs(outcome).mean():.1g}")
     by_day = paired_days(gaps, correlation) if enough else None
@@ -118,8 +117,8 @@ def paired_days(gaps: Floats, correlation: float) -> Effect:
     return Effect.around(float(gaps.mean()), error, independent - 1)
 
 
-def _correlation(gaps: Floats) -> float:
-    """From one day to the next, with Kendall's correction: short series understate it."""
+def day_to_day(gaps: Floats) -> float:
+    """The correlation of neighbouring days, corrected because short series understate it."""
     centred = gaps - gaps.mean()
     if not centred.any():
         return 0.0

@@ -137,13 +137,13 @@ def estimate(
     fitting = CrossFitting(folds, repeats, settings.seed, *models)
 
     findings: dict[str, Finding] = {}
-    columns = [frame[list(question.labels)]]
+    columns = [frame[name] for name in question.labels]
     for rows, finding in _findings(observations, fitting, ESTIMATORS[estimator]):
         units = _in_file_order(with_messages(finding.units, finding.measure, who), rows, frame)
         ending = f"_{finding.measure.name}" if findings else ""
-        columns.append(units.select(pl.all().name.suffix(ending)))
+        columns += [column.alias(column.name + ending) for column in units]
         findings[finding.measure.name] = finding
-    effects = pl.DataFrame({column.name: column for part in columns for column in part})
+    effects = pl.DataFrame({column.name: column for column in columns})
     return Impact(observations, findings, effects, fitting)
 
 

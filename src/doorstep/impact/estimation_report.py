@@ -52,12 +52,12 @@ def _selection(finding: Finding) -> str:
 
 def _figures(finding: Finding) -> list[Figure]:
     measure, acted = finding.measure, finding.scores.acted
-    figures = [Figure(measure.change(finding.naive.estimate), "Naive difference", "not corrected")]
+    figures = [Figure(measure.brief(finding.naive.estimate), "Naive difference", "not corrected")]
     shown: tuple[Target, ...] = (finding.target, "ate", "att")
     for target in dict.fromkeys(shown):
         effect = finding.effects[target]
         if effect.supported:
-            value, detail = measure.change(effect.estimate), measure.interval(effect)
+            value, detail = measure.brief(effect.estimate), measure.interval(effect)
         else:
             value, detail = "Unsupported", "too few counterparts"
         figures.append(Figure(value, _NAMES[target], detail))
@@ -92,9 +92,15 @@ def _groups(finding: Finding) -> Iterator[Section]:
             f"Looking at {len(finding.groups)} groups invites a fluke, so the intervals are "
             "widened to hold all together with 95% confidence."
         )
+        if unseen := len(finding.scores.acted) - sum(group.rows for group in groups):
+            correction += f" {unseen:,} rows are in groups too small to measure."
         effects = [(group.group, group.effect) for group in groups]
-        chart = charts.intervals(effects, finding.measure, f"{_NAMES[finding.target]}, by {by}")
-        yield Section(f"{finding.measure.name} by {by}", [f"{verdict} {correction}", chart])
+        chart = charts.intervals(
+            effects, finding.measure, f"{_NAMES[finding.target]}, split by {by}"
+        )
+        yield Section(
+            f"The effect on {finding.measure.name}, by {by}", [f"{verdict} {correction}", chart]
+        )
 
 
 def _units(finding: Finding, effects: pl.DataFrame) -> Section:

@@ -38,8 +38,8 @@ class Experiment:
     """The baseline, then the new policy."""
     orders: pl.DataFrame
     """`day`, and whether the order got the `new` policy."""
-    outcomes: pl.DataFrame
-    controls: pl.DataFrame
+    outcomes: list[pl.Series]
+    controls: list[pl.Series]
 
 
 def read_experiment(
@@ -73,8 +73,8 @@ def read_experiment(
         tables,
         pair,
         pl.DataFrame({"day": frame[date].dt.date(), "new": labels.filter(inside) == pair[1]}),
-        pl.DataFrame([as_outcome(frame[name], tables[-1].name) for name in measured]),
-        frame[[role.name for role in controls if role.name in frame.columns]],
+        [as_outcome(frame[name], tables[-1].name) for name in measured],
+        [frame[role.name] for role in controls if role.name in frame.columns],
     )
 
 

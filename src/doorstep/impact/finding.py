@@ -47,14 +47,13 @@ class Finding:
                 f"These data cannot show what {cause} did to {outcome}: "
                 "those who acted have no counterparts among the rest."
             )
-        interval = f"(95% interval {self.measure.interval(lead)})"
         if lead.clear:
             moved = "raised" if lead.estimate > 0 else "lowered"
             size = self.measure.size(lead.estimate)
-            answer = f"{cause} {moved} {outcome} by {size} {whom} {interval}."
+            answer = f"{cause} {moved} {outcome} by {size} {whom} {self.measure.sizes(lead)}."
         else:
-            change = self.measure.change(lead.estimate)
-            answer = f"{cause} had no clear effect on {outcome} {whom}: {change} {interval}."
+            change = self.measure.with_interval(lead)
+            answer = f"{cause} had no clear effect on {outcome} {whom}: {change}."
         if not self.effects["ate"].supported:
             answer += " The data cannot say what it would do for everyone."
         return answer

@@ -9,13 +9,17 @@ from scipy.special import expit
 
 from doorstep.arrays import Floats, Ints
 from doorstep.impact.controls import Controls
-from doorstep.impact.splines import Shape, Term, choose_terms, fit_splines, shapes_of
+from doorstep.impact.ridge import fit_ridge
+from doorstep.impact.splines import Shape, Term, choose_terms, shapes_of
 from doorstep.impact.study import Fold, Study, is_yes_no
 from doorstep.learn.trees import REPRODUCIBLE, lightgbm
 
 _SPLINE_ROWS = 8000
 _SPLINE_CONTROLS = 16
+_RIDGE_ROWS = 50_000
+_MOST_SLOPES = 1500
 _TREES = REPRODUCIBLE | {"min_data_in_leaf": 10, "min_data_per_group": 20, "lambda_l2": 5}
+_CONTROLS_A_TREE = 60
 _MOST_TREES = 1000
 _PATIENCE = 15
 _LEVELS_FOR_ESTIMATORS = 50
@@ -105,27 +109,44 @@ def _boost(
 ) -> Callable[[Floats], Floats]:
     lgb = lightgbm()
     rng = np.random.default_rng(fold.seed)
-    sample = np.sort(rng.permutation(fold.train)[:_SPLINE_ROWS])
-    seen = controls.take(sample)
-    shapes = shapes_of(seen, _strongest(controls, target, sample), rng)
-    terms = choose_terms(seen.values, target[sample], study.clusters[sample], shapes, given)
-    splines = fit_splines(terms, controls.values[fold.train], target[fold.train], logistic=logistic)
-
-    start = splines.predict(controls.values)
     watched = study.deal(fold.train, 5, rng) == 0
+    shuffled = rng.permutation(len(fold.train))
+    few, many = (np.sort(shuffled[:rows]) for rows in (_SPLINE_ROWS, _RIDGE_ROWS))
+
+    rows = fold.train[few]
+    sample = controls.take(rows)
+    shapes = shapes_of(sample, rng)
+    strongest = _strongest(controls, target, rows)
+    candidates = [shape for shape in shapes if shape.column in strongest]
+    chosen = choose_terms(sample.values, target[rows], study.clusters[rows], candidates, given)
+
+    rows = fold.train[many]
+    slopes: list[Term] = [(shape,) for shape in shapes if shape.kind not in ("bend", "step")][
+        :_MOST_SLOPES
+    ]
+    smooth = fit_ridge(
+        chosen, slopes, controls.values[rows], target[rows], watched[many], logistic=logistic
+    )
+
+    start = smooth.predict(controls.values)
     grow, watch = (controls.binned(fold.train[rows], target, start) for rows in (~watched, watched))
     leaves = int(np.clip(np.sqrt(len(fold.train)) / 12, 4, 63))
-    params = _TREES | {"objective": "binary" if logistic else "l2", "num_leaves": leaves}
+    params = _params(controls, leaves) | {"objective": "binary" if logistic else "l2"}
     stop = lgb.early_stopping(_PATIENCE, verbose=False)
     trees = lgb.train(params, grow, _MOST_TREES, [watch], callbacks=[stop])
-    return lambda values: splines.predict(values) + trees.predict(values, raw_score=True)
+    return lambda values: smooth.predict(values) + trees.predict(values, raw_score=True)
+
+
+def _params(controls: Controls, leaves: int) -> dict[str, Any]:
+    share = float(np.clip(_CONTROLS_A_TREE / len(controls.names), 0.2, 1))
+    return _TREES | {"num_leaves": leaves, "feature_fraction": share}
 
 
 def _strongest(controls: Controls, target: Floats, rows: Ints) -> list[int]:
     """The columns worth a spline. The trees still see them all."""
     if len(controls.names) <= _SPLINE_CONTROLS:
         return list(range(len(controls.names)))
-    params = _TREES | {"num_leaves": 8, "learning_rate": 0.2}
+    params = _params(controls, 8) | {"learning_rate": 0.2}
     trees = lightgbm().train(params, controls.binned(rows, target), 50)
     order = np.argsort(-trees.feature_importance("gain"), kind="stable")
     return sorted(order[:_SPLINE_CONTROLS].tolist())

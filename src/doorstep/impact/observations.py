@@ -7,13 +7,13 @@ import polars as pl
 
 from doorstep.arrays import Ints
 from doorstep.errors import DoorstepError
-from doorstep.impact.columns import as_outcome, examples, named
+from doorstep.impact.columns import as_outcome, as_yes_no, examples, named
 from doorstep.impact.controls import Controls
 from doorstep.impact.study import Study
 from doorstep.settings import Settings
 from doorstep.tables import Schema, Source, Table, read_table
 
-MOST_CONTROLS = 2000
+MOST_CONTROLS = 1500
 MOST_OUTCOMES = 20
 MOST_CELLS = 500_000_000
 
@@ -96,6 +96,11 @@ def read_observations(source: Source, question: Question, settings: Settings) ->
             f"{table.name}: rows × controls is past the limit of {MOST_CELLS:,}. "
             "Use a random sample or fewer controls"
         )
+    for column in frame:
+        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
+            raise DoorstepError(
+                f"{table.name}: {column.name} holds {column.dtype}, not plain values"
+            )
     outcomes = [as_outcome(frame[name], table.name) for name in question.outcomes]
     frame = frame.with_columns(_acted(frame[question.treatment], question, table.name), *outcomes)
     needed = filter(None, (question.treatment, *question.outcomes, question.cluster))
@@ -122,7 +127,8 @@ def _acted(column: pl.Series, question: Question, file: str) -> pl.Series:
                 f'{start} is never "{question.treated}": it holds {examples(column)}'
             )
         return acted
-    if set(values[:3]) != {0, 1}:
+    column = as_yes_no(column)
+    if set(column.drop_nulls().unique()[:3]) != {0, 1}:
         raise DoorstepError(
             f"{start} must be yes/no or 1/0, but it holds {examples(column)}. "
             "Name the value that means acting with --treated"

@@ -10,7 +10,6 @@ from typing import Literal
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit
 
 from doorstep.arrays import Floats, Ints
 from doorstep.impact.controls import Controls
@@ -21,7 +20,6 @@ _MOST_TERMS = 50
 _SHORTLIST = 30
 _T_SQUARED_TO_ENTER = 10.0
 _T_SQUARED_FOR_A_SLOPE = 4.0
-_RIDGE = 0.1
 
 
 @dataclass(frozen=True)
@@ -53,20 +51,10 @@ Term = tuple[Shape, ...]
 """A product of shapes. The empty product is the intercept."""
 
 
-@dataclass(frozen=True)
-class Splines:
-    terms: list[Term]
-    weights: Floats
-
-    def predict(self, values: Floats) -> Floats:
-        return np.asarray(_columns(self.terms, values) @ self.weights)
-
-
-def shapes_of(controls: Controls, columns: Sequence[int], rng: np.random.Generator) -> list[Shape]:
+def shapes_of(controls: Controls, rng: np.random.Generator) -> list[Shape]:
     """The candidates. Knots move with `rng`, so that averaging several fits smooths them."""
     shapes = []
-    for index in columns:
-        column = controls.values[:, index]
+    for index, column in enumerate(controls.values.T):
         filled = column[~np.isnan(column)]
         if len(filled) < len(column):
             shapes.append(Shape(index, "gap"))
@@ -79,8 +67,9 @@ def shapes_of(controls: Controls, columns: Sequence[int], rng: np.random.Generat
             )
             if low < high:
                 shapes.append(Shape(index, "slope", middle, low, high))
+            two_valued = not np.any((low < filled) & (filled < high))
             for knot in np.unique(knots):
-                if low <= knot < high and (filled[filled > knot].min() < high or knot > low):
+                if low <= knot < high and not two_valued:
                     shapes.append(Shape(index, "step", knot))
                 if low < knot < high:
                     shapes.append(Shape(index, "bend", knot, low, high))
@@ -97,12 +86,12 @@ def choose_terms(
     """
     terms = list(given)
     rows = len(target)
-    candidates = _columns([(shape,) for shape in shapes], values).astype(np.float32)
+    candidates = columns_of([(shape,) for shape in shapes], values).astype(np.float32)
     slopes = np.flatnonzero([shape.kind == "slope" for shape in shapes])
     by_cluster = sparse.csr_array(
         (np.ones(rows, np.float32), (np.unique(clusters, return_inverse=True)[1], np.arange(rows)))
     )
-    chosen = _columns(terms, values).astype(np.float32)
+    chosen = columns_of(terms, values).astype(np.float32)
     span = np.linalg.qr(chosen)[0]
     left = ((target - target.mean()) / (target.std() or 1)).astype(np.float32)
     left -= span @ (span.T @ left)
@@ -131,21 +120,7 @@ def choose_terms(
     return terms
 
 
-def fit_splines(terms: list[Term], values: Floats, target: Floats, *, logistic: bool) -> Splines:
-    """Weigh the terms by ridge regression; where `logistic`, predictions are log odds."""
-    columns = _columns(terms, values)
-    penalty = _RIDGE * np.diag([float(bool(term)) + 1e-6 for term in terms])
-    if not logistic:
-        return Splines(terms, np.linalg.solve(columns.T @ columns + penalty, columns.T @ target))
-    weights = np.zeros(len(terms))
-    for _ in range(10):  # Newton's method
-        chance = expit(columns @ weights)
-        curvature = (columns.T * (chance * (1 - chance))) @ columns + penalty
-        weights += np.linalg.solve(curvature, columns.T @ (target - chance) - penalty @ weights)
-    return Splines(terms, weights)
-
-
-def _columns(terms: Sequence[Term], values: Floats) -> Floats:
+def columns_of(terms: Sequence[Term], values: Floats) -> Floats:
     columns = np.ones((len(values), len(terms)), order="F")
     for index, term in enumerate(terms):
         for shape in term:

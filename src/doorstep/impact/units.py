@@ -4,11 +4,12 @@ import numpy as np
 import polars as pl
 
 from doorstep.arrays import Floats
-from doorstep.impact.effects import Scores
+from doorstep.impact.effects import Scores, standard_error
 from doorstep.impact.wording import Measure
 
 _MOST_BANDS = 10
 _A_SIDE_A_BAND = 60
+_T_SQUARED_TO_COUNT = 4
 
 
 def unit_effects(scores: Scores, smaller_side: int) -> pl.DataFrame:
@@ -46,19 +47,31 @@ def with_messages(units: pl.DataFrame, measure: Measure, who: str) -> pl.DataFra
 
 
 def _line(effect: float, measure: Measure, who: str) -> str:
-    start, size = f"{who[:1].upper()}{who[1:]} like you", measure.size(effect, 2)
+    start, size = f"{who[:1].upper()}{who[1:]} like you", measure.size(effect)
     if effect > 0:
         return f"{start} gained about {size} in {measure.name}"
     return f"{start} saw {measure.name} fall by about {size}"
 
 
 def _calibrated(scores: Scores) -> Floats:
-    """The model's differences, shifted and scaled to fit rows that it did not see.
+    """The model's differences, refitted to rows that it did not see with the R-learner's loss.
 
-    This is the R-learner's loss. Where the differences are noise, all rows get the same effect.
+    Where the differences are noise they are flattened. Effects also tend to follow a row's usual
+    outcome and its keenness to act, so those count too, as far as the evidence for them goes.
     """
     counts, surprise = scores.weights("overlap")
-    centred = scores.difference - np.average(scores.difference, weights=counts)
-    spread = counts @ centred**2
-    slope = 1 + (surprise * centred) @ scores.errors / spread if spread else 0
-    return np.asarray(scores.solve("overlap")[0] + np.clip(slope, 0, 1.5) * centred)
+
+    def fit(signal: Floats, effect: Floats) -> tuple[Floats, float, float]:
+        centred = signal - np.average(signal, weights=counts)
+        left = scores.errors + surprise * (scores.difference - effect)
+        pull = surprise * centred * left / (counts @ centred**2 or 1)
+        return centred, float(pull.sum()), standard_error(pull, scores.clusters)[0]
+
+    effect = np.full(len(counts), scores.solve("overlap")[0])
+    centred, slope, _ = fit(scores.difference, effect)
+    effect += np.clip(slope, 0, 1.5) * centred
+    for signal in (scores.expected.mean(axis=1), scores.chance):
+        centred, slope, error = fit(signal.clip(*np.quantile(signal, [0.01, 0.99])), effect)
+        if slope**2 > _T_SQUARED_TO_COUNT * error**2:
+            effect += (slope - error**2 / slope) * centred
+    return effect

@@ -33,15 +33,26 @@ class Measure:
     def level(self, value: float) -> str:
         return f"{value:.1%}" if self.yes_no else number(value)
 
-    def size(self, change: float, figures: int = 3) -> str:
-        text = number(abs(change) * self.scale, figures)
+    def size(self, change: float) -> str:
+        text = self._figure(abs(change))
         return f"{text} point{'s' * (text != '1')}" if self.yes_no else text
 
     def change(self, change: float) -> str:
         return ("−" if change < 0 else "+") + self.size(change)
 
+    def brief(self, change: float) -> str:
+        return self.change(change).replace(" point", " pt")
+
     def interval(self, effect: Effect) -> str:
-        return f"{number(effect.low * self.scale)} to {number(effect.high * self.scale)}"
+        return f"{self._figure(effect.low)} to {self._figure(effect.high)}"
 
     def with_interval(self, effect: Effect) -> str:
         return f"{self.change(effect.estimate)} (95% interval {self.interval(effect)})"
+
+    def sizes(self, effect: Effect) -> str:
+        """The interval of a clear effect, where words have already given its direction."""
+        least, most = sorted((abs(effect.low), abs(effect.high)))
+        return f"(95% interval {self._figure(least)} to {self._figure(most)})"
+
+    def _figure(self, change: float) -> str:
+        return number(change * self.scale, 2 if self.yes_no and abs(change) < 0.1 else 3)

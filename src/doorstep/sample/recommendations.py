@@ -23,7 +23,7 @@ class Recommendations:
 
 
 def simulate_recommendations(
-    vendors: int = 600, products: int = 8, *, gain: float = 40, nudge: float = 0.3, seed: int = 0
+    vendors: int = 500, products: int = 6, *, gain: float = 40, nudge: float = 0.3, seed: int = 0
 ) -> Recommendations:
     """Large, well-run vendors follow more often and would have sold more anyway.
 

@@ -1,0 +1,77 @@
+"""The formulas, against DoubleML and against brute force."""
+
+import numpy as np
+import pytest
+from doubleml import DoubleMLData, DoubleMLIRM, DoubleMLPLR
+from scipy.special import expit
+from sklearn.dummy import DummyClassifier, DummyRegressor
+
+from doorstep.impact.checks import robustness
+from doorstep.impact.effects import Scores
+
+
+@pytest.fixture(scope="module")
+def scores():
+    """Imperfect predictions, some of whose chances need clipping."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=800)
+    acted = rng.random(800) < expit(1.3 * x)
+    outcome = x + acted * (1 + x) + rng.normal(size=800)
+    expected = np.column_stack([0.9 * x, 0.8 + 1.7 * x])
+    return Scores(acted, outcome, np.arange(800), expit(1.2 * x).clip(0.01), expected)
+
+
+def peer(model, scores, predictions, **options):
+    data = DoubleMLData.from_arrays(scores.expected, scores.outcome, scores.acted * 1.0)
+    given = {name: values[:, None] for name, values in predictions.items()}
+    fit = model(data, DummyRegressor(), DummyClassifier(), **options)
+    return fit.fit(external_predictions={"d": given})
+
+
+@pytest.mark.parametrize(("target", "score"), [("ate", "ATE"), ("att", "ATTE")])
+def test_doubly_robust_effects_equal_doubleml(scores, target, score):
+    low, high = scores.bounds
+    chance = scores.chance.clip(low if target == "ate" else 0, high)
+    assert (chance != scores.chance).any()
+    without, with_action = scores.expected.T
+    predictions = {"ml_g0": without, "ml_g1": with_action, "ml_m": chance}
+    theirs, ours = peer(DoubleMLIRM, scores, predictions, score=score), scores.effect(target)
+    assert ours.estimate == pytest.approx(theirs.coef[0], abs=1e-6)
+    assert ours.standard_error == pytest.approx(theirs.se[0], abs=1e-6)
+
+
+def test_residual_on_residual_equals_doubleml(scores):
+    usual = scores.expected[:, 0] + scores.chance * scores.difference
+    theirs = peer(DoubleMLPLR, scores, {"ml_l": usual, "ml_m": scores.chance})
+    ours = scores.effect("overlap")
+    assert ours.estimate == pytest.approx(theirs.coef[0], abs=1e-6)
+    assert ours.standard_error == pytest.approx(theirs.se[0], abs=1e-6)
+
+
+def test_robustness_is_close_to_doubleml(scores):
+    without, with_action = scores.expected.T
+    predictions = {
+        "ml_g0": without,
+        "ml_g1": with_action,
+        "ml_m": scores.chance.clip(*scores.bounds),
+    }
+    theirs = peer(DoubleMLIRM, scores, predictions).sensitivity_analysis().sensitivity_params
+    ours = robustness(scores, "ate")
+    assert ours.to_erase == pytest.approx(theirs["rv"][0], abs=0.02)
+    assert 0 < ours.to_blur < ours.to_erase
+
+
+def test_copying_rows_within_clusters_adds_no_certainty(scores):
+    known = (scores.acted, scores.outcome, scores.clusters, scores.chance, scores.expected)
+    copied = Scores(*(np.repeat(values, 9, axis=0) for values in known))
+    assert copied.effect("overlap").standard_error == pytest.approx(
+        scores.effect("overlap").standard_error, rel=0.001
+    )
+
+
+def test_a_rare_but_random_action_is_supported():
+    rng = np.random.default_rng(0)
+    acted = rng.random(50_000) < 0.002
+    naive = Scores.naive(acted, acted + rng.normal(size=50_000), np.arange(50_000))
+    effect = naive.effect("ate")
+    assert effect.supported and effect.low < 1 < effect.high
