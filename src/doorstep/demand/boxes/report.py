@@ -1,0 +1,41 @@
+"""The report of `demand simulate`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from doorstep.demand.wording import ROWS_SHOWN
+from doorstep.reports import Figure, Report, Section
+
+if TYPE_CHECKING:
+    from doorstep.demand.boxes.simulate import Boxes
+
+_LINES_SAMPLED = 200_000
+
+
+def boxes_report(boxes: Boxes) -> Report:
+    picks = float(boxes.lines["quantity"].sum())
+    figures = [
+        Figure(f"{boxes.simulated:,}", "simulated boxes"),
+        Figure(f"{boxes.real:,}", "real orders"),
+        Figure(f"{picks / (boxes.simulated + boxes.real):.2f}", "picks a box"),
+    ]
+    leading = boxes.by_item.sort("share", "item", descending=[True, False]).head(ROWS_SHOWN)
+    sections = [
+        Section("Shares", [leading.rename({"share": "asked for %", "drawn": "drawn %"})]),
+        Section("Items that share a box most often", [_pairs(boxes)]),
+    ]
+    lead = "Which items share a box decides which sites can pack it."
+    return Report("Simulated boxes", boxes.headline(), lead, figures, sections)
+
+
+def _pairs(boxes: Boxes) -> pl.DataFrame:
+    sample = boxes.lines.tail(_LINES_SAMPLED)
+    leading = boxes.by_item.top_k(ROWS_SHOWN, by=["share", "item"])["item"]
+    lines = sample.filter(pl.col("item").is_in(leading.implode())).select("order_id", "item")
+    pairs = lines.join(lines.rename({"item": "with"}), on="order_id")
+    rates = pairs.filter(pl.col("item") < pl.col("with")).group_by("item", "with")
+    table = rates.agg((pl.len() / sample["order_id"].n_unique()).alias("boxes %"))
+    return table.sort("boxes %", "item", "with", descending=[True, False, False]).head(10)

@@ -1,0 +1,1 @@
+"""Which recipes: each item's share of a week's menu."""

@@ -1,0 +1,79 @@
+"""Past menu sales and coming menus, one row a week and item."""
+
+from dataclasses import replace
+from datetime import date, timedelta
+
+import polars as pl
+
+from doorstep.errors import DoorstepError
+from doorstep.settings import Settings
+from doorstep.settings.calendar import WEEKDAYS
+from doorstep.tables import Role, Schema, Source, Table, read_table
+from doorstep.tables.roles import amounts, texts
+
+LABELS = ("category", "cuisine", "diet")
+NUMBERS = ("price", "surcharge", "rating")
+TRAITS = (*LABELS, "description", *NUMBERS)
+
+_ITEM = (Role("item", "text", needed=True), *texts(*LABELS, "description"), *amounts(*NUMBERS))
+MENU = Schema("menu", (*_ITEM, Role("week", "date")))
+MENU_SALES = Schema(
+    "menu sales",
+    (
+        *_ITEM,
+        Role("week", "date", needed=True),
+        Role("quantity", "number", needed=True, low=0),
+        Role("sold_out", "flag"),
+    ),
+)
+
+
+def read_sales(source: Source, settings: Settings) -> Table:
+    """Rows of one item in one menu week, such as each day's or each site's, are added up."""
+    table = read_table(source, MENU_SALES, settings)
+    frame = table.frame
+    weekdays = frame["week"].dt.weekday().unique()
+    first_day = weekdays[0] - 1 if len(weekdays) == 1 else first_weekday(settings)
+    sold_out = pl.coalesce("^sold_out$", False).alias("sold_out")
+    frame = frame.with_columns(sold_out, week=week_of(pl.col("week"), first_day))
+    frame = _weekly(frame, pl.sum("quantity"), pl.col("sold_out").any())
+    frame = frame.filter(pl.sum("quantity").over("week") > 0)
+    if frame.is_empty():
+        raise DoorstepError(f"{table.name} has no sales")
+    return replace(table, frame=frame)
+
+
+def read_menu(source: Source, sales: Table, settings: Settings) -> Table:
+    """A menu with no week column is for the week after the last sales."""
+    table = read_table(source, MENU, settings)
+    last: date = sales.frame["week"][-1]
+    if "week" in table.frame.columns:
+        table = table.setting_aside(pl.col("week").is_null(), "week", "week is empty")
+    if table.frame.is_empty():
+        raise DoorstepError(f"{table.name} has no items")
+    frame = table.frame.with_columns(week=pl.coalesce("^week$", last + timedelta(weeks=1)))
+    if frame["week"].dt.weekday().n_unique() > 1:
+        frame = frame.with_columns(week=week_of(pl.col("week"), last.weekday()))
+    return replace(table, frame=_weekly(frame))
+
+
+def finished_before(sales: Table, day: date) -> Table:
+    return replace(sales, frame=sales.frame.filter(pl.col("week") <= day - timedelta(weeks=1)))
+
+
+def first_weekday(settings: Settings) -> int:
+    """Monday is 0."""
+    return WEEKDAYS.index(settings.demand.week_starts or "mon")
+
+
+def week_of(day: pl.Expr, first_day: int) -> pl.Expr:
+    return day - pl.duration(days=(day.dt.weekday() - 1 - first_day) % 7)
+
+
+def _weekly(frame: pl.DataFrame, *totals: pl.Expr) -> pl.DataFrame:
+    kinds = {name: pl.Float64 if name in NUMBERS else pl.String for name in TRAITS}
+    frame = frame.with_columns(
+        pl.coalesce(f"^{name}$", None).cast(kind).alias(name) for name, kind in kinds.items()
+    )
+    traits = (pl.col(NUMBERS).median(), pl.col(*LABELS, "description").min())
+    return frame.group_by("week", "item").agg(*traits, *totals).sort("week", "item")

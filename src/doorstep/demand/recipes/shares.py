@@ -1,0 +1,93 @@
+"""`demand shares`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import polars as pl
+
+from doorstep.demand.boxes.baskets import Baskets, read_lines
+from doorstep.demand.recipes.menus import read_menu, read_sales
+from doorstep.demand.recipes.model import forecast_menu
+from doorstep.demand.recipes.report import shares_report
+from doorstep.demand.wording import counted, day
+from doorstep.errors import DoorstepError
+from doorstep.reports import Report, Result
+from doorstep.settings import Config, read_settings
+from doorstep.tables import Source, Table
+
+_Z80 = 1.2816
+
+
+@dataclass(frozen=True, repr=False)
+class Shares(Result):
+    by_item: pl.DataFrame
+    """week, item, share, its 80% range, is_new, last_share, and `doubt` in log share."""
+    rivalry: float
+    remarks: Sequence[str]
+    read: Sequence[Table]
+
+    @classmethod
+    def of(cls, sales: Table, menu: Table, baskets: Baskets | None, seed: int) -> Self:
+        first = menu.frame["week"][0]
+        past = sales.frame.filter(pl.col("week") < first)
+        if past.is_empty():
+            raise DoorstepError(f"{sales.name} has no sales before the menu's first week, {first}")
+        found = forecast_menu(past, menu.frame, baskets.names() if baskets else [], seed)
+        remarks = []
+        if past.height < sales.frame.height:
+            remarks.append(f"{sales.name}: sales from {first} on are not used to forecast them")
+        if not found.uses_trees:
+            remarks.append("there are few past sales, so shares are averages without trees")
+        if found.rows["is_new"].all():
+            remarks.append(
+                f"no item of {menu.name} is in {sales.name}: do they use the same names?"
+            )
+        odds, margin = pl.col("share") / (1 - pl.col("share")), (_Z80 * pl.col("doubt")).exp()
+        rows = found.rows.with_columns(
+            low=1 - 1 / (1 + odds / margin), high=1 - 1 / (1 + odds * margin)
+        ).select("week", "item", "share", "low", "high", "is_new", "last_share", "doubt")
+        return cls(rows, found.rivalry, remarks, [sales, menu])
+
+    def first_week(self) -> pl.DataFrame:
+        week = self.by_item.filter(pl.col("week") == pl.min("week"))
+        return week.sort("share", "item", descending=[True, False])
+
+    def headline(self) -> str:
+        week = self.first_week()
+        top = week.row(0, named=True)
+        return (
+            f"{top['item']} should lead the week of {day(top['week'])}, with {top['share']:.1%} "
+            f"of picks from {counted(week.height, 'item')}."
+        )
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "weeks": self.by_item["week"].unique().sort().to_list(),
+            "items": self.by_item["item"].n_unique(),
+            "new_items": self.by_item.filter("is_new")["item"].n_unique(),
+            "rivalry": self.rivalry,
+        }
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        table = self.by_item.drop("doubt")
+        return {f"shares.{ending}": table for ending in ("parquet", "csv", "xlsx")}
+
+    def report(self) -> Report:
+        return shares_report(self)
+
+    def inputs(self) -> Sequence[Table]:
+        return self.read
+
+    def notes(self) -> list[str]:
+        return [*super().notes(), *self.remarks]
+
+
+def shares(
+    menu_sales: Source, *, menu: Source, history: Source | None = None, config: Config = None
+) -> Shares:
+    """Forecast each item's share of a week's units. `history` teaches which words go together."""
+    settings = read_settings(config)
+    sales = read_sales(menu_sales, settings)
+    baskets = None if history is None else Baskets.of(read_lines(history, settings))
+    return Shares.of(sales, read_menu(menu, sales, settings), baskets, settings.seed)

@@ -1,0 +1,1 @@
+"""How each step would have done in past weeks."""

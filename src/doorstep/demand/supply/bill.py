@@ -1,0 +1,91 @@
+"""The bill of materials: what each item, and each box, takes from stock."""
+
+from dataclasses import dataclass
+
+import polars as pl
+from scipy import sparse
+
+from doorstep.demand.wording import listed
+from doorstep.errors import DoorstepError
+from doorstep.settings import Settings
+from doorstep.tables import Role, Schema, Source, Table, read_table
+
+BILL = Schema(
+    "bill of materials",
+    (
+        Role("item", "text", needed=True),
+        Role("ingredient", "text", needed=True),
+        Role("amount", "number", needed=True, low=0),
+        Role("unit", "text", needed=True),
+        Role("portions", "number", low=1, high=100),
+        Role("yield", "number", low=0.01, high=1),
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Bill:
+    table: Table
+    rows: pl.DataFrame
+    """item, ingredient, portions (null for a portion's worth) and the amount before losses."""
+    ingredients: pl.DataFrame
+    """ingredient and unit, sorted."""
+    box_item: str
+
+    def check_covers(self, items: pl.Series) -> None:
+        if missing := sorted(set(items) - set(self.rows["item"])):
+            raise DoorstepError(
+                f"{self.table.name} has no rows for {listed(missing)}. "
+                "Every recipe needs a bill of materials"
+            )
+
+    def amounts(self, items: pl.Series, portions: int) -> sparse.csr_array:
+        """A column an ingredient; a row for each of the sorted `items`, then one for the box.
+
+        Where these portions are not listed, the nearest that are get scaled. Boxes never scale.
+        """
+        stated = pl.col("portions").fill_null(1)
+        is_box = pl.col("item") == self.box_item
+        nearest = (
+            self.rows.filter(pl.col("item").is_in(items.implode()) | is_box)
+            .sort(pl.col("portions").ne_missing(portions), (stated - portions).abs(), -stated)
+            .unique(["item", "ingredient"], keep="first")
+        )
+        values = pl.col("amount") * pl.when(is_box).then(1).otherwise(portions / stated)
+        places = nearest.with_columns(
+            row=items.search_sorted(nearest["item"]),
+            column=self.ingredients["ingredient"].search_sorted(nearest["ingredient"]),
+        ).select(values, pl.when(is_box).then(len(items)).otherwise("row").alias("row"), "column")
+        amount, row, column = (series.to_numpy() for series in places)
+        return sparse.csr_array((amount, (row, column)), (len(items) + 1, self.ingredients.height))
+
+
+def read_bill(source: Source, settings: Settings) -> Bill:
+    table = read_whole(source, BILL, settings)
+    frame = table.frame.with_columns(
+        portions=pl.coalesce("^portions$", None).cast(pl.Int32),
+        amount=pl.col("amount") / pl.coalesce("^yield$", 1.0),
+    )
+    units = frame.group_by("ingredient").agg(
+        pl.min("unit"), spellings=pl.col("unit").str.to_lowercase().unique().sort()
+    )
+    mixed = units.filter(pl.col("spellings").list.len() > 1).sort("ingredient")
+    if mixed.height:
+        named = (f"{name} ({' and '.join(found)})" for name, _, found in mixed.rows())
+        raise DoorstepError(f"{table.name} mixes units for {listed(named)}. Use one for each")
+    rows = frame.group_by("item", "ingredient", "portions").agg(pl.col("amount").sort().sum())
+    ingredients = units.select("ingredient", "unit").sort("ingredient")
+    return Bill(table, rows, ingredients, settings.demand.box_item)
+
+
+def read_whole(source: Source, schema: Schema, settings: Settings) -> Table:
+    """Read a table in which no value can be spared, since each one changes what is bought."""
+    table = read_table(source, schema, settings)
+    if table.set_aside.height:
+        fault = table.set_aside.row(0, named=True)
+        value = "" if fault["value"] is None else f' "{fault["value"]}"'
+        raise DoorstepError(
+            f"{table.name} row {fault['row']}, {fault['column']}{value}: {fault['reason']}. "
+            "Correct it, because the plan depends on every row"
+        )
+    return table

@@ -1,0 +1,130 @@
+"""From the forecasts of volume and shares to each site's purchases."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+import polars as pl
+
+from doorstep.demand.boxes.baskets import Baskets
+from doorstep.demand.supply.coming import Choices, Periods, Unchosen, whole_sizes
+from doorstep.demand.supply.files import Files
+from doorstep.demand.supply.ingredients import terms_by_site
+from doorstep.demand.supply.needs import Load, Workload
+from doorstep.demand.supply.packing import Filler, Packing, loads
+from doorstep.demand.supply.purchases import Buying, SitePlan, plan_site
+from doorstep.demand.supply.real_orders import real_lines
+from doorstep.demand.volume.counts import ONLY_SITE
+from doorstep.demand.volume.outlook import Outlook
+from doorstep.errors import DoorstepError
+from doorstep.parallel import each
+
+MOST_SCENARIO_CELLS = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Supply:
+    periods: Periods
+    items: pl.Series
+    packing: Packing
+    sites: Mapping[str, SitePlan]
+    capacity: Mapping[str, float]
+    """Boxes a period, for sites that have a limit."""
+    remarks: Sequence[str]
+
+
+def supply(
+    files: Files,
+    outlook: Outlook,
+    shares: pl.DataFrame,
+    baskets: Baskets | None,
+    hidden_from: datetime | None,
+) -> Supply:
+    """With a sites table, boxes are pooled and routed. Without, each site packs its own."""
+    settings, sites = files.settings, files.sites
+    periods = Periods.of(outlook, shares["week"])
+    if (
+        len(periods) * settings.demand.scenarios * files.bill.ingredients.height
+        > MOST_SCENARIO_CELLS
+    ):
+        raise DoorstepError(
+            f"periods × ingredients × scenarios may be at most {MOST_SCENARIO_CELLS:,}. "
+            "Plan fewer weeks, or lower scenarios under [demand]"
+        )
+    unchosen = unchosen_by_site(files, outlook, periods, baskets, pooled=sites is not None)
+    names = sites.names if sites else list(unchosen)
+    terms = terms_by_site(files.ingredients, files.bill, names)
+    real, remarks = real_lines(files.orders, periods, hidden_from, list(unchosen))
+    real = _with_portions(real, unchosen, files)
+    choices = Choices.of(shares, periods, real)
+    files.bill.check_covers(choices.items)
+    is_past_cutoff = outlook.is_past_cutoff()[periods.places] & (not files.volume.is_timed)
+    for site, forecast in unchosen.items():
+        orders = real.filter(site=site).unique("order_id")["period"].to_numpy()
+        placed = np.bincount(orders, minlength=len(periods))
+        unchosen[site] = forecast.beyond(placed, is_past_cutoff & (placed > 0))
+
+    filler = Filler(periods, choices, baskets, np.random.default_rng(settings.seed))
+    packing = Packing.of(unchosen, real, filler)
+    load: dict[str, Load] = {}
+    limits = {}
+    if sites is not None:
+        open_days = 1 if periods.step == 1 else 7 - len(set(settings.calendar.closed_weekdays))
+        capacity = sites.capacity * open_days
+        limits = dict(zip(names, capacity, strict=True))
+        packing = packing.routed(sites, choices.items, capacity)
+        taken = packing.boxes.filter("is_real")
+        used = [
+            np.bincount(taken.filter(site=name)["period"], minlength=len(periods)) for name in names
+        ]
+        spare = capacity - np.transpose(used)
+        load = dict(zip(names, loads(unchosen[ONLY_SITE], sites, spare, filler), strict=True))
+        unchosen = dict.fromkeys(names, unchosen[ONLY_SITE])
+
+    portions = {*real["portions"], *(key for rest in unchosen.values() for key in rest.boxes)}
+    amounts = {number: files.bill.amounts(choices.items, number) for number in portions}
+    real_by_site = packing.real_by_site(len(periods))
+    tasks = [
+        Buying(
+            Workload(
+                name,
+                periods,
+                choices,
+                unchosen[name],
+                load.get(name),
+                real_by_site.get(name, {}),
+                amounts,
+                settings.seed,
+            ),
+            terms[name],
+            settings.demand,
+        )
+        for name in names
+    ]
+    plans = dict(zip(names, each(plan_site, tasks, "Running scenarios"), strict=True))
+    return Supply(periods, choices.items, packing, plans, limits, remarks)
+
+
+def unchosen_by_site(
+    files: Files, outlook: Outlook, periods: Periods, baskets: Baskets | None, *, pooled: bool
+) -> dict[str, Unchosen]:
+    found: dict[str, Unchosen] = {}
+    for site in outlook.sites():
+        sizes = whole_sizes(site.mix.sizes, baskets, files.bill, files.settings)
+        boxes = Unchosen.of(site, sizes, periods)
+        name = ONLY_SITE if pooled else site.series.site
+        found[name] = found[name] + boxes if name in found else boxes
+    return found
+
+
+def _with_portions(
+    real: pl.DataFrame, unchosen: Mapping[str, Unchosen], files: Files
+) -> pl.DataFrame:
+    if not real["portions"].has_nulls():
+        return real
+    portions = {number for forecast in unchosen.values() for number in forecast.boxes}
+    if len(portions) > 1:
+        name = files.orders.name if files.orders else "orders"
+        raise DoorstepError(f"{name} needs portions for every order, since boxes differ in them")
+    return real.with_columns(pl.col("portions").fill_null(portions.pop()))

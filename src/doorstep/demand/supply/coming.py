@@ -1,0 +1,169 @@
+"""Coming demand: the volume and share forecasts on one calendar, less the orders in hand."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from doorstep.arrays import Flags, Floats, Ints
+from doorstep.demand.boxes.baskets import Baskets
+from doorstep.demand.supply.bill import Bill
+from doorstep.demand.volume.outlook import Outlook, SiteOutlook
+from doorstep.errors import DoorstepError
+from doorstep.settings import Settings
+
+_EARLY_CHOOSERS = 0.15
+"""How far, in log share, the first customers to choose may differ from the rest."""
+
+
+@dataclass(frozen=True)
+class Periods:
+    """The planned days, or weeks: the part of the forecast that the menu covers."""
+
+    dates: pl.Series
+    places: Ints
+    """Of each period in the forecast."""
+    week_of: Ints
+    weeks: pl.Series
+    days_away: Ints
+    step: int
+
+    @classmethod
+    def of(cls, outlook: Outlook, menu_weeks: pl.Series) -> Self:
+        weeks = menu_weeks.unique().sort().to_frame("week")
+        days = outlook.dates.to_frame().with_row_index("place")
+        days = days.join_asof(weeks, left_on="date", right_on="week", tolerance="6d").drop_nulls()
+        if days.is_empty():
+            raise DoorstepError(f"no date from {outlook.dates[0]} on falls in a week of the menu")
+        week_of = days["week"].rank("dense").to_numpy().astype(int) - 1
+        days_away = (days["date"] - outlook.as_of.date()).dt.total_days().to_numpy().clip(0)
+        weeks_used = days["week"].unique().sort()
+        return cls(
+            days["date"], days["place"].to_numpy(), week_of, weeks_used, days_away, outlook.step
+        )
+
+    def __len__(self) -> int:
+        return len(self.dates)
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The shares of items among boxes not yet chosen. A row a week; zero when off the menu."""
+
+    items: pl.Series
+    shares: Floats
+    doubts: Floats
+
+    @classmethod
+    def of(cls, forecast: pl.DataFrame, periods: Periods, real: pl.DataFrame) -> Self:
+        """Real orders pull the forecast towards their own shares, as far as their number allows."""
+        forecast = forecast.filter(pl.col("week").is_in(periods.weeks.implode()))
+        items = pl.concat([forecast["item"], real["item"]]).unique().sort()
+        shares, doubts, picked = np.zeros((3, len(periods.weeks), len(items)))
+        cells = periods.weeks.search_sorted(forecast["week"]), items.search_sorted(forecast["item"])
+        shares[cells], doubts[cells] = forecast["share"], forecast["doubt"]
+        cells = periods.week_of[real["period"].to_numpy()], items.search_sorted(real["item"])
+        np.add.at(picked, cells, real["quantity"].to_numpy())
+
+        expected = shares * np.sum(picked * (shares > 0), axis=1, keepdims=True)
+        prior = doubts**2 * expected
+        trust = prior / (prior + 1 + _EARLY_CHOOSERS**2 * expected)
+        shares *= (1 + trust * (picked / expected.clip(1e-9) - 1)) * (shares > 0)
+        return cls(items, shares / shares.sum(axis=1, keepdims=True), doubts * np.sqrt(1 - trust))
+
+    def scenarios(self, week: int, count: int, seed: int) -> Floats:
+        """The same draws for every site: a dish that takes off does so everywhere."""
+        surprises = np.random.default_rng([seed, week]).normal(size=(count, len(self.items)))
+        appeal = self.shares[week] * np.exp(self.doubts[week] * surprises)
+        return np.asarray(appeal / appeal.sum(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True)
+class Unchosen:
+    """Boxes expected beyond the real orders, at one site of the volume table or at several."""
+
+    expected: pl.DataFrame
+    """period, recipes_per_box, portions and orders."""
+    boxes: dict[int, Floats]
+    """For each number of portions, boxes by scenario and period."""
+    picks: dict[int, Floats]
+
+    @classmethod
+    def of(cls, site: SiteOutlook, sizes: pl.DataFrame, periods: Periods) -> Self:
+        """`sizes` gives each of the site's sizes (`size`) as whole sizes with a `weight`."""
+        scenarios = site.by_size[:, periods.places]
+        boxes: dict[int, Floats] = {}
+        picks: dict[int, Floats] = {}
+        for size, recipes, portions, weight in sizes.rows():
+            boxes[portions] = boxes.get(portions, 0) + weight * scenarios[:, :, size]
+            picks[portions] = picks.get(portions, 0) + weight * recipes * scenarios[:, :, size]
+        mix = sizes.with_columns(pl.col("weight") * site.mix.shares[sizes["size"].to_numpy()])
+        days = pl.DataFrame({"period": range(len(periods)), "orders": site.orders[periods.places]})
+        expected = days.join(mix, how="cross", maintain_order="left_right").select(
+            "period", "recipes_per_box", "portions", orders=pl.col("orders") * pl.col("weight")
+        )
+        return cls(expected, boxes, picks)
+
+    def __add__(self, other: Self) -> Self:
+        def merged(first: dict[int, Floats], second: dict[int, Floats]) -> dict[int, Floats]:
+            return first | {key: first.get(key, 0) + values for key, values in second.items()}
+
+        keys = ["period", "recipes_per_box", "portions"]
+        expected = pl.concat([self.expected, other.expected]).group_by(keys).sum().sort(keys)
+        return type(self)(
+            expected, merged(self.boxes, other.boxes), merged(self.picks, other.picks)
+        )
+
+    @property
+    def total(self) -> Floats:
+        return np.asarray(np.sum(list(self.boxes.values()), axis=0))
+
+    def beyond(self, real: Ints, is_final: Flags) -> Self:
+        """Take away `real` boxes in each period, and all the rest where those are final."""
+        left = ~is_final * (1 - real / self.total.clip(1e-9)).clip(0)
+        period = self.expected["period"].to_numpy()
+        totals = np.bincount(period, self.expected["orders"])
+        expected_left = ~is_final * (1 - real / totals.clip(1e-9)).clip(0)
+        return replace(
+            self,
+            expected=self.expected.with_columns(pl.col("orders") * expected_left[period]),
+            boxes={portions: left * values for portions, values in self.boxes.items()},
+            picks={portions: left * values for portions, values in self.picks.items()},
+        )
+
+
+def whole_sizes(
+    sizes: pl.DataFrame, baskets: Baskets | None, bill: Bill, settings: Settings
+) -> pl.DataFrame:
+    """Fill in what the volume table does not say of box sizes, from the settings or history."""
+    portions = settings.demand.portions
+    if portions is None and sizes["portions"].has_nulls():
+        portions = _only(bill.rows["portions"].drop_nulls().unique().to_list() or [1])
+    sizes = sizes.with_row_index("size").with_columns(
+        pl.coalesce("recipes_per_box", pl.lit(settings.demand.recipes_per_box, pl.Int32)),
+        pl.coalesce("portions", pl.lit(portions, pl.Int32)),
+        weight=1.0,
+    )
+    if not sizes["recipes_per_box"].has_nulls():
+        return sizes
+    if baskets is None:
+        raise DoorstepError(
+            "the plan needs the size of a box. Give the volume table a recipes_per_box column, "
+            "or set recipes_per_box or history under [demand]"
+        )
+    recipes, counts = np.unique(baskets.recent_sizes, return_counts=True)
+    past = pl.DataFrame(
+        {"recipes_per_box": recipes.astype(np.int32), "weight": counts / counts.sum()}
+    )
+    return sizes.drop(past.columns).join(past, how="cross").select(sizes.columns).sort(pl.all())
+
+
+def _only(portions: Sequence[int]) -> int:
+    if len(portions) > 1:
+        raise DoorstepError(
+            "the bill of materials varies by portions, but the volume table has no portions "
+            "column. Add one, or set portions under [demand]"
+        )
+    return portions[0]

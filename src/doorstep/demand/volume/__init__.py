@@ -1,0 +1,1 @@
+"""How many orders: by site, day and box size, with scenarios."""

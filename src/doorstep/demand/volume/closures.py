@@ -1,0 +1,62 @@
+"""Periods that say nothing about demand: shut days, and a last period that is not over."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from doorstep.arrays import Flags, Floats
+from doorstep.demand.volume.counts import Series
+from doorstep.settings.calendar import WEEKDAYS, CalendarSettings
+
+_BUSY = 10
+"""Orders a period at which a zero is no longer chance."""
+_WEEKS = 8
+
+
+def shut_periods(series: Series) -> Flags:
+    """Past periods with no orders at all, when that weekday is usually busy."""
+    season = 7 // series.step
+    is_shut = series.orders == 0
+    for phase in range(season):
+        same = np.nan_to_num(series.orders[phase::season], nan=0)
+        if same.any() and same.mean() < _BUSY:
+            is_shut[phase::season] = False
+    return np.asarray(is_shut)
+
+
+def closed_ahead(
+    series: Series, horizon: int, occasions: Mapping[str, Flags], calendar: CalendarSettings
+) -> tuple[Flags, list[str]]:
+    """The coming periods with no deliveries, and remarks on those that were inferred."""
+    past = len(series.orders)
+    is_closed, remarks = np.zeros(horizon, bool), []
+    if series.step == 1:
+        dates = series.dates(-past, horizon)
+        weekday = dates.dt.weekday().to_numpy() - 1
+        recent, recent_weekday = np.nan_to_num(series.orders[-7 * _WEEKS :]), weekday[:past]
+        totals = np.bincount(recent_weekday[-len(recent) :], recent, 7)
+        is_idle = (totals == 0) & (past >= 14 and totals.max() >= _BUSY)
+        is_declared = np.isin(WEEKDAYS, calendar.closed_weekdays)
+        is_closed = (is_idle | is_declared)[weekday[past:]]
+        is_closed |= dates[past:].is_in(list(calendar.closed_dates)).to_numpy()
+        if idle := ", ".join(np.array(WEEKDAYS)[is_idle & ~is_declared]):
+            remarks.append(f"no orders lately on {idle}, so none are forecast then")
+        telling = np.isfinite(series.orders) & ~is_idle[weekday[:past]]
+        is_shut = shut_periods(series)
+        for name, flags in occasions.items():
+            before = is_shut[flags[:past] & telling]
+            if len(before) and before.all() and (flags[past:] & ~is_closed).any():
+                is_closed |= flags[past:]
+                remarks.append(f"always shut for {name}, so no orders are forecast then")
+    return is_closed, remarks
+
+
+def is_part_finished(values: Floats, step: int) -> bool:
+    """Whether the last log count is too far below those before it to be a whole period."""
+    season = 7 // step
+    changes = values[season:] - values[:-season]
+    earlier = np.abs(changes[:-1][np.isfinite(changes[:-1])])
+    before = values[::-season][1:4]
+    if len(earlier) < 2 or not np.isfinite(before).any():
+        return False
+    return bool(np.nanmedian(before) - values[-1] > max(0.15, 4 * np.median(earlier)))

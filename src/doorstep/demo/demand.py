@@ -1,0 +1,30 @@
+"""The demo's meal-kit chapter: a fortnight's plan, with its record in past weeks."""
+
+from pathlib import Path
+
+from doorstep import demand
+from doorstep.atomic import write_text
+from doorstep.reports import Result
+from doorstep.sample.meal_kits import meal_kits
+from doorstep.settings.demand import TABLES
+from doorstep.tables import write_table
+
+SETTINGS = """\
+[calendar]
+country = "GB"
+timezone = "Europe/London"
+
+[demand]
+week_starts = "sat"
+cutoff_days = 3
+service_level = 0.95
+"""
+
+
+def run(folder: Path) -> Result:
+    business = meal_kits()
+    for name in TABLES:
+        write_table(getattr(business, name), folder / f"{name}.csv")
+    config = folder / "doorstep.toml"
+    write_text(config, SETTINGS + "".join(f'{name} = "{name}.csv"\n' for name in TABLES))
+    return demand.plan(config, backtest_weeks=4)
