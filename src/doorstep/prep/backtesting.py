@@ -45,7 +45,7 @@ def backtest(
         scored = replay(plan, refit, run.predict)
     assert run.model is not None
     drawn = order_map(run.model, orders.frame.filter(plan[-1].holds("placed_at")))
-    result = PrepBacktest(scored, drawn, run.model.settings.prep, run.model.notes, orders.tables)
+    result = PrepBacktest(scored, drawn, run.model, orders.tables)
     if not result.finished.height:
         raise DoorstepError(
             "no order in those folds has a preparation time. Choose another --start"

@@ -59,8 +59,8 @@ class Calibration:
     """Minutes. One order in ten has a wider range than this."""
 
     @classmethod
-    def fit(cls, estimates: Floats, clues: Floats, minutes: Floats) -> Self:
-        to_median = np.nan_to_num(medians(minutes / estimates), nan=1)
+    def fit(cls, estimates: Floats, clues: Floats, minutes: Floats, is_median: list[bool]) -> Self:
+        to_median = np.where(is_median, 1, np.nan_to_num(medians(minutes / estimates), nan=1))
         known = ~np.isnan(minutes[:, PREP])
         estimates, clues = estimates[known], _with_estimate(estimates, clues)[known]
         centre, scale = clues.mean(axis=0), np.maximum(clues.std(axis=0), 0.1)
@@ -88,14 +88,16 @@ class Calibration:
 
     def is_unsure(self, width: Floats, signals: Signals) -> Flags:
         """The range is wide, or the outlet or one of the dishes has hardly been seen."""
-        return (width > self.wide) | (signals.habits.evidence.min(axis=1) < _FEWEST_ORDERS)
+        is_new = signals.habits.evidence.min(axis=1) < _FEWEST_ORDERS
+        return np.asarray(is_new | (width > self.wide))
 
 
 def clues_from(signals: Signals, blind: Flags) -> Floats:
     """What, beside the estimate, shifts and widens an order's distribution."""
-    novelty = 1 / np.sqrt(1 + signals.habits.evidence)
+    evidence = signals.habits.evidence
+    novelty, has_no_lines = 1 / np.sqrt(1 + evidence), np.isinf(evidence[:, 1])
     strain = signals.strain * ~blind[:, None]
-    return np.column_stack([signals.usual, signals.scatter, novelty, strain, blind])
+    return np.column_stack([signals.usual, signals.scatter, novelty, has_no_lines, strain, blind])
 
 
 def _with_estimate(estimates: Floats, clues: Floats) -> Floats:

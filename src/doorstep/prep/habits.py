@@ -18,7 +18,7 @@ class Habits:
     slowness: Floats
     """What the outlet and the dishes add to the log of an order's time."""
     evidence: Floats
-    """Columns for the past orders of the outlet, and of the order's least known dish."""
+    """Columns for the past orders of the outlet, and of the order's least known dish (or inf)."""
     outlet: Floats
     lines: Floats
     """Columns for the dish's slowness here and anywhere, its spread, and the orders behind each."""

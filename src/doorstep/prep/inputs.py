@@ -138,6 +138,5 @@ def picked(inputs: Inputs, rows: Floats | slice) -> Inputs:
 
 def _numbers(tickets: Tickets) -> Floats:
     """On a logarithmic scale that also takes zero and below."""
-    return np.arcsinh(
-        np.array([*(tickets.numbers | {"item_count": tickets.item_count}).values()]).T
-    )
+    numbers = tickets.numbers | {"item_count": tickets.item_count}
+    return np.asarray(np.arcsinh(list(numbers.values())).T)

@@ -153,7 +153,7 @@ class LiveState:
             slow,
             # A whole city's slow-moving signals would only teach a model the date.
             side_by_side(behind[:, :2, 3:], scatter[:, :2]),
-            side_by_side(behind[..., :3], rush, queue),
+            side_by_side(behind[..., :3], np.log1p(np.maximum(pace[..., 2], 0)), rush, queue),
             side_by_side(behind[:, :2, :2], queue[..., 1:3]),
             side_by_side(waits),
             np.log(scatter[:, 0]),

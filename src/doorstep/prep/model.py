@@ -15,19 +15,17 @@ from doorstep.arrays import Floats, Frame
 from doorstep.history.known import end_of_business
 from doorstep.history.tally import seconds
 from doorstep.prep import policy
+from doorstep.prep.feedback import Feedback, checkpoint
 from doorstep.prep.forecast import RANGE
 from doorstep.prep.live import LiveState
 from doorstep.prep.orders import merged, read_new, read_news
 from doorstep.prep.outcomes import HANDOVER, PREP, WAIT, Outcomes, as_known, begun
-from doorstep.prep.policy import DAY, Feedback
 from doorstep.prep.predictor import Predictor
 from doorstep.prep.request import ticket_from
 from doorstep.prep.tickets import Layout, Tickets
 from doorstep.settings import Config, Settings, read_settings
 from doorstep.tables import Source, read_moment
 
-REPLAY_DAYS = 2
-"""Whole days, before the current one, for which late and corrected events are still taken."""
 _ORDERS_AT_ONCE = 4096
 _TARGET_SETTINGS = ("breach", "waiting_cost", "cooling_cost")
 
@@ -74,7 +72,8 @@ class PrepModel:
         notes = [note for table in orders.tables for note in table.notes()]
         if settled := (seconds(news["placed_at"]) < self.state.since).sum():
             notes.append(
-                f"{settled:,} orders from before {self._since:%Y-%m-%d %H:%M} are settled: only training again takes in changes to them"
+                f"{settled:,} orders from before {self._since:%Y-%m-%d %H:%M} are settled: "
+                "only training again takes in changes to them"
             )
         if moment is not None:
             news = as_known(merged(self.recent.join(news, "order_id", "semi"), news), moment)
@@ -115,13 +114,13 @@ class PrepModel:
         model = replace(self, as_of=clock, state=state, recent=recent)
         times = seconds(placed["placed_at"])
         due = (times >= max(state.since, self.trained_at.timestamp())) & (
-            times < _checkpoint(clock)
+            times < checkpoint(clock.timestamp())
         )
         return replace(model, feedback=model._judged(placed.filter(due)))
 
     def compacted(self) -> Self:
         """Fold the days that can no longer be replayed into the checkpoint."""
-        since = max(self.state.since, _checkpoint(self.as_of))
+        since = max(self.state.since, checkpoint(self.as_of.timestamp()))
         start = datetime.fromtimestamp(
             since - 2 * self.state.norms.horizon, self.settings.calendar.zone
         )
@@ -161,7 +160,7 @@ class PrepModel:
             known = ~np.isnan(minutes)
             forecast = self.predictor.forecast(tickets, self.state.signals(tickets))[known]
             breached = policy.breaches(forecast, minutes[known], self.settings.prep.within)
-            feedback = feedback.including(settled_at(tickets.placed[known]), breached)
+            feedback = feedback.including(tickets.placed[known], breached)
         return feedback
 
     def _unpacked(self, orders: pl.DataFrame) -> tuple[Tickets, Outcomes]:
@@ -176,11 +175,13 @@ class PrepModel:
         notes = [
             (
                 early,
-                f"are older than the model's state and were quoted as of {self._since:%Y-%m-%d %H:%M}. To score past orders, use prep backtest",
+                "are older than the model's state and were quoted as of "
+                f"{self._since:%Y-%m-%d %H:%M}. To score past orders, use prep backtest",
             ),
             (
                 late,
-                "come long after the last order that the model knows, so they were quoted without the kitchens' queues. Run prep update first",
+                "come long after the last order that the model knows, so they were quoted "
+                "without the kitchens' queues. Run prep update first",
             ),
         ]
         return [f"{count:,} orders {text}" for count, text in notes if count]
@@ -208,14 +209,6 @@ def clock_of(orders: pl.DataFrame) -> datetime | None:
     times = orders["placed_at"]
     past = times.filter(seconds(times) <= datetime.now(UTC).timestamp())
     return end_of_business(past if len(past) else times) if len(times) else None
-
-
-def settled_at(placed: Floats) -> Floats:
-    return np.asarray((placed // DAY + REPLAY_DAYS + 1) * DAY)
-
-
-def _checkpoint(clock: datetime) -> float:
-    return (clock.timestamp() // DAY - REPLAY_DAYS) * DAY
 
 
 def _whole(orders: pl.DataFrame) -> pl.DataFrame:

@@ -78,4 +78,4 @@ def medians(table: Floats) -> Floats:
 
 
 def _log_size(tickets: Tickets) -> Floats:
-    return np.log1p(np.array([tickets.item_count, tickets.numbers["price"]]).T)
+    return np.asarray(np.log1p([tickets.item_count, tickets.numbers["price"]]).T)

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from doorstep.prep import scores
+from doorstep.prep.model import PrepModel
 from doorstep.reports import Report, Result
 from doorstep.settings.prep import PrepSettings
 from doorstep.tables import Table
@@ -18,9 +19,13 @@ class PrepBacktest(Result):
     scored: pl.DataFrame
     """Every order's answers, its lines, the believable outcomes and the baselines."""
     order_map: pl.DataFrame
-    settings: PrepSettings
-    model_notes: tuple[str, ...]
+    model: PrepModel
+    """The last fold's."""
     read: tuple[Table, ...]
+
+    @property
+    def settings(self) -> PrepSettings:
+        return self.model.settings.prep
 
     @property
     def predictions(self) -> pl.DataFrame:
@@ -78,7 +83,7 @@ class PrepBacktest(Result):
         return self.read
 
     def notes(self) -> list[str]:
-        notes = [*super().notes(), *(f"last fold: {note}" for note in self.model_notes)]
+        notes = [*super().notes(), *(f"last fold: {note}" for note in self.model.notes)]
         if unscored := self.scored["prep_recorded"].count() - self.finished.height:
             notes.append(
                 f"{unscored:,} wild or badly marked times are not scored. With them the error is "

@@ -13,15 +13,9 @@ from doorstep.prep.network import Network
 from doorstep.prep.outcomes import PREP
 from doorstep.settings.prep import PrepSettings
 
-_TREES = {
-    "num_leaves": 20,
-    "min_data_in_leaf": 40,
-    "feature_fraction": 0.3,
-    "max_bin": 63,
-    "extra_trees": True,
-}
-_ROUNDS = (400, 100, 100)
-_TOTAL_RATE = (14, 8, 8)
+_TREES = {"num_leaves": 20, "min_data_in_leaf": 20, "feature_fraction": 0.5}
+_ROUNDS = (250, 100, 100)
+_TOTAL_RATE = (12, 8, 8)
 _LABELS_FOR_TREES = 150
 _ORDERS_FOR_ALL_ROUNDS = 10_000
 _LEAST = 0.02
@@ -46,7 +40,9 @@ class Scorer:
         trees, network = {}, None
         for target, loss in enumerate(losses(settings)):
             known = ~np.isnan(targets[:, target])
-            if settings.model in ("trees", "blend") and known.sum() >= _LABELS_FOR_TREES:
+            # A blend leaves waits and hand-overs to the network, which needs no help with them.
+            is_wanted = settings.model == "trees" or (settings.model == "blend" and target == PREP)
+            if is_wanted and known.sum() >= _LABELS_FOR_TREES:
                 rate = _TOTAL_RATE[target] / _ROUNDS[target]
                 params = _TREES | loss.for_trees() | {"learning_rate": rate, "seed": seed}
                 rounds = _ROUNDS[target] * min(1, np.sqrt(known.sum() / _ORDERS_FOR_ALL_ROUNDS))
@@ -59,13 +55,13 @@ class Scorer:
         return cls(trees, network)
 
     def predict(self, inputs: Inputs) -> Floats:
-        estimates = inputs["usual"].astype(np.float64)
+        usual, network = inputs["usual"], self.network
+        estimates = (usual if network is None else network.predict(inputs)).astype(np.float64)
         for target, trees in self.trees.items():
-            estimates[:, target] *= trees.predict(_flat(inputs, target))
-        if self.network is not None:
-            from_network = self.network.predict(inputs)
-            estimates = (estimates + from_network) / 2 if self.trees else from_network
-        return np.maximum(estimates, _LEAST, dtype=np.float64)
+            from_trees = usual[:, target] * trees.predict(_flat(inputs, target))
+            blended = (from_trees + estimates[:, target]) / 2
+            estimates[:, target] = from_trees if network is None else blended
+        return np.maximum(estimates, _LEAST)
 
 
 def _flat(inputs: Inputs, target: int) -> Floats:

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from doorstep.arrays import Flags, Floats
+from doorstep.prep.feedback import DAY
 from doorstep.prep.forecast import RANGE
-from doorstep.prep.policy import DAY
 from doorstep.prep.tickets import Tickets
 from doorstep.settings.prep import PrepSettings
 

@@ -11,14 +11,15 @@ from doorstep import parallel
 from doorstep.arrays import Flags, Floats
 from doorstep.errors import DoorstepError
 from doorstep.prep import policy
+from doorstep.prep.feedback import Feedback
 from doorstep.prep.forecast import Calibration, clues_from
 from doorstep.prep.inputs import Encoder, Inputs, picked
 from doorstep.prep.live import LiveState
-from doorstep.prep.model import PrepModel, clock_of, settled_at
+from doorstep.prep.losses import Loss, losses
+from doorstep.prep.model import PrepModel, clock_of
 from doorstep.prep.norms import Norms
 from doorstep.prep.orders import read_history
 from doorstep.prep.outcomes import PREP, Outcomes, as_known
-from doorstep.prep.policy import DAY, Feedback
 from doorstep.prep.predictor import Predictor, Scorers
 from doorstep.prep.scorer import Scorer
 from doorstep.prep.tickets import Layout, Texts
@@ -89,15 +90,14 @@ def fit(
     trial = lesson.trial(cities, split)
     estimates = trial.predict(picked(inputs, later), cities[later]) * norms.typical
     clues = clues_from(signals, blind)[later]
-    calibration = Calibration.fit(estimates, clues, minutes[later])
+    is_median = [loss == Loss() for loss in losses(prep)]
+    calibration = Calibration.fit(estimates, clues, minutes[later], is_median)
     notes += [f"{city} has a model of its own" for city in trial.by_city]
 
     judged = (labelled & (abs(draw - 0.5) < 0.5 - _HANDICAPPED_SHARE))[later]
     forecast = calibration.forecast(estimates, clues)[judged]
-    days = np.minimum(settled_at(tickets.placed[later][judged]), clock.timestamp() // 1)
-    feedback = Feedback.empty(len(days) / len(np.unique(tickets.placed[later] // DAY))).including(
-        days, policy.breaches(forecast, minutes[later, PREP][judged], prep.within)
-    )
+    breached = policy.breaches(forecast, minutes[later, PREP][judged], prep.within)
+    feedback = Feedback.of(clock.timestamp(), tickets.placed[later][judged], breached)
     scorers = lesson.scorers(cities, list(trial.by_city), len(tickets))
     predictor = Predictor(encoder, scorers, calibration, norms.typical, prep.live)
     table = timetable(tickets, minutes[:, PREP], prep)
@@ -115,7 +115,7 @@ class _Lesson:
     settings: Settings
 
     def trial(self, cities: Texts, split: int) -> Scorers:
-        """Learn before `split`. A large city keeps its own model if that is clearly better after."""
+        """Learn before `split`. A large city keeps its own model if clearly better after it."""
         names = pl.Series("city", cities, pl.String)
         sizes = names[:split].drop_nulls().value_counts().sort("city").rows()
         large = [

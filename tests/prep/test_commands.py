@@ -1,0 +1,52 @@
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+
+@pytest.fixture
+def files(doorstep, kitchens):
+    orders = kitchens.orders.head(420)
+    orders.head(400).write_csv("orders.csv")
+    orders.tail(20).write_csv("new.csv")
+    bad = pl.DataFrame(
+        {"order_id": ["K1", "K100001", "K100002"], "item": "Chips", "quantity": ["1", "0", "lots"]}
+    )
+    good = kitchens.lines.join(orders.head(400), "order_id", "semi")
+    pl.concat([good, bad], how="diagonal_relaxed").write_csv("lines.csv")
+
+
+def test_train_update_predict_and_table(doorstep, files):
+    trained = doorstep("prep", "train", "orders.csv", "--items", "lines.csv", "--within", 2)
+    assert "over 2 minutes late" in trained.out
+    assert doorstep("prep", "update", "prep.model", "new.csv").code == 0
+    assert "20 orders quoted" in doorstep("prep", "predict", "prep.model", "new.csv").out
+    quotes = pl.read_csv("quotes.csv")
+    assert quotes["order_id"].equals(pl.read_csv("new.csv")["order_id"])
+    assert quotes["prep_quote"].is_between(5, 60).all()
+    assert doorstep("prep", "table", "prep.model", "--out", "table.xlsx").code == 0
+    assert pl.read_excel("table.xlsx")["vendor_id"].n_unique() == 3
+
+
+def test_bad_lines_are_reported_like_other_bad_rows(doorstep, files):
+    options = ["--items", "lines.csv", "--start", "2025-12-09", "--out", "out"]
+    run = doorstep("prep", "backtest", "orders.csv", *options)
+    assert "no such order" in run.err
+    assert set(pl.read_csv("out/set_aside.csv")["id"]) == {"K1", "K100001", "K100002"}
+    assert json.loads(Path("out/summary.json").read_text())["model"] == "simple"
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--model", "oracle"], "prep.model"),
+        (["--breach", 15], "prep.breach"),
+        (["--as-of", "2020-01-01"], "only 0 orders"),
+        (["--out", "orders.csv"], "also an input"),
+    ],
+)
+def test_a_mistake_is_named(doorstep, files, options, cause):
+    run = doorstep("prep", "train", "orders.csv", *options)
+    assert run.code == 2
+    assert cause in run.err
