@@ -1,8 +1,10 @@
 """Independent pieces of work, run here or on a Dask cluster through one code path."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 from doorstep.errors import DoorstepError, needs_extra
@@ -23,6 +25,18 @@ def each(work: Callable[[Piece], Answer], pieces: Sequence[Piece], label: str) -
         futures = client.map(work, pieces, pure=False)
         answers = (future.result() for future in futures)
     return shown(answers, label, len(pieces))
+
+
+def streamed(
+    work: Callable[[Piece], Iterator[Answer]], pieces: Sequence[Piece], label: str
+) -> Iterator[Answer]:
+    """As `each`, for work that yields its answers. Here they are never all held at once."""
+    whole = work if _client.get() is None else partial(_listed, work)
+    return chain.from_iterable(each(whole, pieces, label))
+
+
+def _listed(work: Callable[[Piece], Iterator[Answer]], piece: Piece) -> Iterable[Answer]:
+    return list(work(piece))
 
 
 @contextmanager

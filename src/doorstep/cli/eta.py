@@ -1,5 +1,247 @@
 """`doorstep eta`."""
 
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from doorstep.cli.options import (
+    USUAL_REPORT,
+    AsOf,
+    Cluster,
+    ConfigOption,
+    Every,
+    Folds,
+    ModelFile,
+    OutFolder,
+    OutModel,
+    OutTable,
+    Start,
+    deliver,
+    found,
+    protect,
+    tell,
+)
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from doorstep.eta import EtaModel
+
 app = typer.Typer(no_args_is_help=True)
+
+_METHODS = "rules, staged, boosted, neural or blend"
+History = Annotated[str, typer.Argument(help="Orders, open ones too, with their delivery times.")]
+NewOrders = Annotated[str, typer.Argument(help="The orders to promise.")]
+Shipments = Annotated[str | None, typer.Option(help="A tracking export to join to the orders.")]
+Method = Annotated[str | None, typer.Option(help=f"{_METHODS} (the default).")]
+Target = Annotated[float | None, typer.Option(help="The share to be on time, 0.95 by default.")]
+Targets = Annotated[
+    list[float] | None, typer.Option(help="The share to be on time, 0.95 by default. May repeat.")
+]
+
+
+@app.command()
+def backtest(
+    file: History,
+    config: ConfigOption = None,
+    shipments: Shipments = None,
+    start: Start = None,
+    every: Every = None,
+    folds: Folds = None,
+    model: Method = None,
+    on_time: Targets = None,
+    cluster: Cluster = None,
+    out: OutFolder = USUAL_REPORT,
+) -> None:
+    """Report how much sooner you could have promised."""
+    from doorstep import eta
+
+    result = eta.backtest(
+        file,
+        found(config),
+        shipments=shipments,
+        start=start,
+        every=every,
+        folds=folds,
+        model=model,
+        on_time=on_time,
+        cluster=cluster,
+    )
+    deliver(result, out, file, shipments)
+
+
+@app.command()
+def compare(
+    file: History,
+    config: ConfigOption = None,
+    shipments: Shipments = None,
+    start: Start = None,
+    every: Every = None,
+    folds: Folds = None,
+    model: Annotated[
+        list[str] | None, typer.Option(help=f"{_METHODS}. May repeat; all by default.")
+    ] = None,
+    on_time: Target = None,
+    cluster: Cluster = None,
+    out: OutFolder = USUAL_REPORT,
+) -> None:
+    """Backtest the methods side by side."""
+    from doorstep import eta
+
+    result = eta.compare(
+        file,
+        found(config),
+        shipments=shipments,
+        start=start,
+        every=every,
+        folds=folds,
+        models=model,
+        on_time=on_time,
+        cluster=cluster,
+    )
+    deliver(result, out, file, shipments)
+
+
+@app.command()
+def train(
+    file: Annotated[
+        str | None, typer.Argument(help="Past orders. Only --model rules needs none.")
+    ] = None,
+    config: ConfigOption = None,
+    shipments: Shipments = None,
+    as_of: AsOf = None,
+    model: Method = None,
+    on_time: Target = None,
+    previous: Annotated[
+        Path | None, typer.Option(help="A model whose breach feedback to keep.")
+    ] = None,
+    out: OutModel = Path("eta.doorstep"),
+) -> None:
+    """Learn from past orders and save a model."""
+    from doorstep import eta
+
+    protect([file, shipments, found(config)], out)
+    before = None if previous is None else _load(previous, None)
+    trained = eta.train(
+        file,
+        found(config),
+        shipments=shipments,
+        as_of=as_of,
+        model=model,
+        on_time=on_time,
+        previous=before,
+    )
+    _save(trained, out)
+
+
+@app.command()
+def update(
+    model: ModelFile,
+    file: Annotated[str, typer.Argument(help="New orders, and old ones with news.")],
+    config: ConfigOption = None,
+    shipments: Shipments = None,
+    as_of: AsOf = None,
+    out: Annotated[Path | None, typer.Option(help="Save here and leave MODEL as it is.")] = None,
+) -> None:
+    """Bring a model up to date with new events, without retraining."""
+    protect([file, shipments, found(config)], out or model)
+    _save(_load(model, found(config)).update(file, shipments=shipments, as_of=as_of), out or model)
+
+
+@app.command()
+def promise(
+    model: ModelFile,
+    file: NewOrders,
+    config: ConfigOption = None,
+    on_time: Targets = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Add why, in words.")] = False,
+    page: Annotated[bool, typer.Option("--page", help="Promise for a product page.")] = False,
+    cluster: Cluster = None,
+    out: OutTable = Path("promises.csv"),
+) -> None:
+    """Promise dates for new orders."""
+    from doorstep import parallel
+    from doorstep.eta.batch import promise_files
+
+    protect([model, file], out)
+    loaded = _load(model, found(config))
+    with parallel.cluster(cluster):
+        written = promise_files(loaded, file, out, on_time, explain=explain, page=page)
+    tell(written.notes)
+    typer.echo(f"{written.rows:,} promises: {out}")
+
+
+@app.command()
+def track(
+    model: ModelFile,
+    file: History,
+    config: ConfigOption = None,
+    shipments: Shipments = None,
+    as_of: AsOf = None,
+    previous: Annotated[
+        str | None, typer.Option(help="Dates already told: the output of promise or track.")
+    ] = None,
+    on_time: Target = None,
+    out: OutTable = Path("tracking.csv"),
+) -> None:
+    """Re-estimate open orders, those likeliest to break their promise first."""
+    protect([model, file, shipments, previous], out)
+    table = _load(model, found(config)).track(
+        file, shipments=shipments, as_of=as_of, previous=previous, on_time=on_time
+    )
+    _write(table, out, f"open orders, of which {table['changed'].sum():,} need a new date")
+
+
+@app.command()
+def choose(
+    model: ModelFile,
+    file: NewOrders,
+    among: Annotated[str, typer.Option(help="A table of options: cost, and carrier or origin.")],
+    by: Annotated[str, typer.Option(help="The wanted date.")],
+    config: ConfigOption = None,
+    on_time: Target = None,
+    out: OutTable = Path("options.csv"),
+) -> None:
+    """Pick the cheapest carrier or origin that keeps a wanted date."""
+    protect([model, file, among], out)
+    _write(_load(model, found(config)).choose(file, among, by, on_time), out, "options quoted")
+
+
+@app.command()
+def table(
+    model: ModelFile,
+    config: ConfigOption = None,
+    on_time: Target = None,
+    start: Annotated[
+        str | None, typer.Option(help="The week's first day; by default the model's.")
+    ] = None,
+    digits: Annotated[
+        int, typer.Option(min=2, max=5, help="Characters of the postcode in an area.")
+    ] = 2,
+    out: OutTable = Path("promise-table.csv"),
+) -> None:
+    """Write promised days by postcode area, service and weekday, ready to import."""
+    protect([model], out)
+    _write(_load(model, found(config)).table(on_time, start=start, digits=digits), out, "rows")
+
+
+def _load(path: Path, config: Path | None) -> EtaModel:
+    from doorstep import eta, store
+
+    return store.load(path, "eta", eta.EtaModel).configured(config)
+
+
+def _save(model: EtaModel, path: Path) -> None:
+    model.save(path)
+    tell(model.notes)
+    typer.echo(f"{model}\nModel: {path}")
+
+
+def _write(frame: pl.DataFrame, path: Path, what: str) -> None:
+    from doorstep.tables import write_table
+
+    write_table(frame, path)
+    typer.echo(f"{frame.height:,} {what}: {path}")

@@ -1,4 +1,4 @@
-"""How long something takes: a usual and a delayed log-logistic part, and a share that never ends."""
+"""How long things take: a usual and a delayed log-logistic part, and a share that never ends."""
 
 from dataclasses import dataclass
 from typing import Any, Self

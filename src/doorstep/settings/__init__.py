@@ -20,7 +20,7 @@ Status = Literal["delivered", "open", "cancelled", "returned", "lost", "ignore"]
 
 
 class Settings(Section):
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     features: tuple[str, ...] = ()
     columns: dict[str, str] = Field(default_factory=dict)
     status: dict[str, Status] = Field(default_factory=dict)

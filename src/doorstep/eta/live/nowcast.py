@@ -1,0 +1,157 @@
+"""The nowcast: deliveries that happened, against those expected of the orders then open."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from doorstep.arrays import Floats, Ints
+from doorstep.eta.groups import NETWORK, UNKNOWN, Groups
+from doorstep.eta.journeys import Orders, Outcomes
+from doorstep.eta.live.ticks import Ticks, widened
+from doorstep.learn.distribution import Durations
+
+WATCHED = ("region", "lane", "area", "district", "city", "vendor", "carrier")
+HALF_LIVES = np.array([0.2, 1.0, 8.0])
+"""In typical journeys."""
+SEEN, EXPECTED = range(2)
+QUIET_AFTER = 12
+"""A feed is quiet once this many deliveries were due with no event of any kind."""
+_PRIOR = 8.0
+_STALE_HALF_LIFE = 2.0
+_LEAST_VOLUME = -0.3
+"""A rush slows deliveries far more than a lull speeds them."""
+_SPANS = ("short", "medium", "long")
+
+
+@dataclass(frozen=True)
+class Pace:
+    groups: Floats
+    """`[half-life, (seen, expected), slot]`."""
+    network: Floats
+    """`[half-life, (seen, expected), (young orders, old orders, orders placed)]`."""
+    silence: Floats
+    """For the network and each carrier, the deliveries due since its last event."""
+
+    @cached_property
+    def shared(self) -> tuple[Floats, Floats]:
+        """The signals that all orders share, and the network's ratio at each half-life."""
+        seen, expected = self.network.transpose(1, 0, 2).copy()
+        expected[:, 2] *= seen[-1, 2] / max(expected[-1, 2], 1)  # volume at its long-run rate
+        signals = np.log((seen[:2] + _PRIOR) / (expected[:2] + _PRIOR))
+        signals[:, 2] = np.maximum(signals[:, 2], _LEAST_VOLUME)
+        overall = (seen[:, :2].sum(axis=1) + _PRIOR) / (expected[:, :2].sum(axis=1) + _PRIOR)
+        return signals.ravel(), overall
+
+
+@dataclass(frozen=True)
+class Nowcast:
+    groups: Groups
+    typical: float
+    """The median journey, in steps."""
+    horizon: int
+
+    @cached_property
+    def names(self) -> list[str]:
+        groupings = list(self.groups.groupings)
+        watched = [groupings[column] for column in self._watched]
+        network = [f"{who} {span}" for span in _SPANS[:2] for who in ("young", "old", "volume")]
+        local = [f"{who} {span}" for span in _SPANS for who in watched]
+        return [*network, *local, *(f"{who} unfamiliar" for who in watched)]
+
+    def empty(self) -> Pace:
+        slots = len(self.groups)
+        return Pace(np.zeros((3, 2, slots)), np.zeros((3, 2, 3)), np.zeros(slots))
+
+    def read(self, pace: Pace, slots: Ints, gap: Floats | None = None) -> Floats:
+        """Shrunk log ratios. Positive is quick, and groups are relative to the network.
+
+        The passing signals fade over any `gap` between the pace's time and the order's.
+        """
+        shared, overall = pace.shared
+        counts = pace.groups[:, :, slots[:, self._watched].T]
+        expected = counts[:, EXPECTED] * overall[:, None, None]
+        signals = np.empty((len(self.names), len(slots)))
+        width = len(self._watched)
+        signals[:6] = shared[:, None]
+        local = np.log((counts[:, SEEN] + _PRIOR) / (expected + _PRIOR))
+        signals[6 : 6 + 3 * width] = local.reshape(3 * width, len(slots))
+        signals[6 + 3 * width :] = 1 / (1 + expected[-1])
+        if gap is not None:
+            signals[: 6 + 2 * width] *= np.exp2(-gap / (_STALE_HALF_LIFE * self.typical))
+        return signals.T
+
+    def sweep(
+        self,
+        pace: Pace,
+        orders: Orders,
+        outcomes: Outcomes,
+        usual: Durations,
+        ticks: Ticks,
+        asked: tuple[Ints, Floats],
+    ) -> tuple[Floats, list[Ints], Pace]:
+        """Signals for the `asked` rows and positions, each tick's unheard rows, and the pace."""
+        size = len(self.groups)
+        pace = Pace(widened(pace.groups, size), pace.network, widened(pace.silence, size))
+        fading = ticks.fading(np.maximum(HALF_LIVES * self.typical, ticks.steps))[:, None, None]
+        watched = orders.slots[:, self._watched]
+        carrier = self.groups.columns_of("carrier")
+        feeds = np.column_stack([np.full(len(orders), NETWORK), orders.slots[:, carrier]])
+        never, ended = usual.never, np.minimum(outcomes.ended, orders.placed + self.horizon)
+        clock = _RunningClock(orders)
+
+        waiting = np.flatnonzero((orders.placed < ticks.begin) & (ended >= ticks.begin))
+        pending = np.ones(len(orders))
+        pending[waiting] = usual[waiting].longer_than(clock.elapsed(waiting, ticks.begin))
+        signals = np.zeros((len(asked[0]), len(self.names)), np.float32)
+        unheard = []
+        events = map(ticks.rows, (orders.placed, outcomes.handed_over, asked[1]))
+        for end, placed, shipped, asking in zip(ticks.ends(), *events, strict=True):
+            if len(asking):
+                signals[asking] = self.read(pace, orders.slots[asked[0][asking]])
+            pace.groups[:] *= fading
+            pace = Pace(pace.groups, pace.network * fading, pace.silence)
+            pace.network[:, SEEN, 2] += len(placed)
+            pace.network[:, EXPECTED, 2] += 1
+            waiting = np.concatenate([waiting, placed])
+            if not len(waiting):
+                unheard.append(waiting)
+                continue
+
+            before, lost = pending[waiting], never[waiting]
+            pending[waiting] = usual[waiting].longer_than(clock.elapsed(waiting, end))
+            due = (1 - lost) * (before - pending[waiting]) / (lost + (1 - lost) * before)
+            arrived = outcomes.delivered[waiting] < end
+
+            np.add.at(pace.silence, feeds[waiting].ravel(), due.repeat(feeds.shape[1]))
+            pace.silence[feeds[np.concatenate([shipped, waiting[arrived]])]] = 0
+            pace.silence[UNKNOWN] = 0
+            quiet = (pace.silence[feeds[waiting]] > QUIET_AFTER).any(axis=1)
+            unheard.append(waiting[quiet])
+            due[quiet] = 0
+
+            where, old = watched[waiting].ravel(), before < 0.5
+            for kind, values in ((SEEN, arrived), (EXPECTED, due)):
+                pace.groups[:, kind] += np.bincount(where, values.repeat(watched.shape[1]), size)
+                pace.network[:, kind, :2] += np.bincount(old, values, 2)
+            pace.groups[:, :, UNKNOWN] = 0
+            waiting = waiting[ended[waiting] >= end]
+        return signals, unheard, pace
+
+    @cached_property
+    def _watched(self) -> Ints:
+        return np.array(self.groups.columns_of(*WATCHED), np.int64)
+
+
+@dataclass(frozen=True)
+class _RunningClock:
+    orders: Orders
+
+    @cached_property
+    def _begun(self) -> Floats:
+        return self.orders.span.at(self.orders.start)
+
+    def elapsed(self, rows: Ints, position: int) -> Floats:
+        if self.orders.setbacks:
+            return self.orders[rows].elapsed(np.full(len(rows), position))
+        return np.asarray(self.orders.span.at(np.array([position])) - self._begun[rows])

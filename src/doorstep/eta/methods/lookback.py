@@ -1,0 +1,65 @@
+"""Statistics of each group's recent past, such as last month's slowest delivery."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from doorstep.arrays import Floats, Ints
+from doorstep.eta.groups import UNKNOWN
+from doorstep.eta.methods.lessons import Lessons
+
+VALUE = pl.col("value")
+_REFRESH_DAYS = 14
+
+
+@dataclass(frozen=True)
+class Lookback:
+    """Taken at training and kept until the next, so training sees them just as stale."""
+
+    columns: list[int]
+    table: Floats
+    """A row for each slot, and a last row of NaN for groups that have come since."""
+
+    @classmethod
+    def over(
+        cls,
+        lessons: Lessons,
+        columns: list[int],
+        values: Floats,
+        known: Floats,
+        days: int,
+        statistics: Sequence[pl.Expr],
+    ) -> tuple["Lookback", Floats]:
+        """The statistics of `values` that became `known` in the last `days`: now, and as each
+        training order would have met them."""
+        per_day = lessons.encoder.clock.timeline.per_day
+        slots = lessons.orders.slots
+        age = (lessons.now - lessons.orders.placed) // (_REFRESH_DAYS * per_day) + 1
+
+        def before(end: float) -> "Lookback":
+            rows = np.flatnonzero((known < end) & (known >= end - days * per_day))
+            seen = {
+                "slot": slots[rows][:, columns].ravel(),
+                "value": values[rows].repeat(len(columns)),
+            }
+            found = (
+                pl.DataFrame(seen)
+                .group_by("slot")
+                .agg(s.alias(str(n)) for n, s in enumerate(statistics))
+            )
+            table = np.full((len(lessons.encoder.groups) + 1, len(statistics)), np.nan, np.float32)
+            table[found["slot"].to_numpy()] = found.drop("slot").to_numpy()
+            table[UNKNOWN] = np.nan
+            return cls(columns, table)
+
+        met = np.empty((len(slots), len(columns), len(statistics)), np.float32)
+        for back in np.unique(age):
+            rows = age == back
+            met[rows] = before(lessons.now - back * _REFRESH_DAYS * per_day).read(slots[rows])
+        return before(lessons.now), met
+
+    def read(self, slots: Ints) -> Floats:
+        """`[order, grouping, statistic]`."""
+        return np.asarray(self.table.take(slots[:, self.columns], axis=0, mode="clip"))

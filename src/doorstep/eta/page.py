@@ -1,0 +1,137 @@
+"""Promises before checkout, when little is known: the product page, and tables to import."""
+
+from datetime import datetime, time, timedelta
+
+import numpy as np
+import polars as pl
+
+from doorstep.errors import DoorstepError
+from doorstep.eta.encoding import batches
+from doorstep.eta.outlook import Outlook
+from doorstep.eta.policy import Promises
+from doorstep.eta.promiser import Promiser
+
+GUESSES = 39
+"""The ways in which each order is completed. A real order is later than all but k of them with
+a chance of about (k + 1) in 40."""
+MAX_AREAS = 5000
+_OF_THE_PRODUCT = (
+    "product_id",
+    "vendor_id",
+    "category",
+    "weight_g",
+    "price",
+    "in_stock",
+    "restock_days",
+)
+
+
+def completed(partial: pl.DataFrame, examples: pl.DataFrame, count: int = GUESSES) -> pl.DataFrame:
+    """Each order `count` times over, its gaps filled from past orders like it.
+
+    What belongs to the product comes from that product's orders, and the rest from orders to the
+    same area. A destination that is given is never mixed with another.
+    """
+    rows = partial.join(
+        pl.DataFrame({"guess": range(count)}), how="cross", maintain_order="left_right"
+    )
+    if examples.is_empty():
+        return rows.drop("guess")
+    lacking = (pl.lit(None, kind).alias(n) for n, kind in examples.schema.items() if n not in rows)
+    rows = rows.with_columns(lacking)
+    product = [pl.col(name) for name in ("product_id", "vendor_id", "category") if name in examples]
+    place = [pl.col("dest_postcode").str.head(n) for n in (3, 2) if "dest_postcode" in examples]
+    place += [pl.col(name) for name in ("dest_region",) if name in examples]
+    same_product, same_area = (examples[_donors(rows, examples, keys)] for keys in (product, place))
+    destination = [name for name in examples.columns if name.startswith("dest_")]
+    located = pl.any_horizontal(False, *(pl.col(name).is_not_null() for name in destination))
+
+    def filled(name: str) -> pl.Expr:
+        if name in destination:
+            return pl.when(located).then(name).otherwise(same_area[name])
+        of_product = name in _OF_THE_PRODUCT or name.startswith("origin_")
+        return pl.col(name).fill_null((same_product if of_product else same_area)[name])
+
+    return rows.with_columns(map(filled, examples.columns)).drop("guess")
+
+
+def page_promises(
+    promiser: Promiser, partial: pl.DataFrame, examples: pl.DataFrame, target: float, later: float
+) -> Promises:
+    """Promises that checkout will put back in at most the share `later` of orders."""
+    rank = min(int(np.ceil((1 - later) * (GUESSES + 1))), GUESSES) - 1
+    parts = []
+    for rows in batches(partial.height, 100):
+        outlook = promiser.outlook(promiser.encoder.encode(completed(partial[rows], examples)))
+        checkout = promiser.decide(outlook, target)
+        latest = np.sort(checkout.latest.reshape(-1, GUESSES))[:, rank]
+        average = _averaged(outlook)
+        alone = promiser.decide(average, target)
+        chance = 1 - average.risk_after(latest) * promiser.terms(target).inflation[:, 0]
+        early, likely = (np.minimum(steps, latest) for steps in (alone.earliest, alone.likely))
+        parts.append(Promises(early, likely, latest, chance.clip(0)))
+    return Promises.joined(parts)
+
+
+def promise_grid(
+    promiser: Promiser, examples: pl.DataFrame, first: datetime, target: float, digits: int
+) -> pl.DataFrame:
+    """Promises by area, service and weekday, for an order at the end of each of seven days."""
+    timeline = promiser.timeline
+    area = next((n for n in ("dest_postcode", "dest_region", "dest_zone") if n in examples), None)
+    keys = [pl.col(name) for name in (area, "service") if name in examples.columns]
+    if area == "dest_postcode":
+        keys[0] = keys[0].str.head(digits).str.strip_chars()
+    if timeline.unit != "day" or examples.is_empty():
+        raise DoorstepError('a table needs a model trained on past orders, with eta.unit = "day"')
+    days = (first.date() + timedelta(days=ahead) for ahead in range(7))
+    cells = pl.DataFrame(
+        {"placed_at": [datetime.combine(day, time(23), first.tzinfo) for day in days]}
+    )
+    for key in reversed(keys):
+        values = examples.select(key).drop_nulls().unique().sort(pl.first())
+        if values.height > MAX_AREAS:
+            raise DoorstepError(f"that makes over {MAX_AREAS:,} areas. Choose fewer --digits")
+        cells = values.join(cells, how="cross", maintain_order="left_right")
+
+    parts = []
+    for rows in batches(cells.height, 100):
+        outlook = promiser.outlook(promiser.encoder.encode(completed(cells[rows], examples)))
+        parts.append(promiser.decide(_averaged(outlook), target))
+    promised, placed = Promises.joined(parts), np.floor(timeline.positions(cells["placed_at"]))
+    return cells.select(
+        pl.exclude("placed_at").name.replace("dest_postcode", "postcode_area"),
+        weekday=pl.col("placed_at").dt.strftime("%A"),
+        order_date=pl.col("placed_at").dt.date(),
+        **{
+            f"{name}_days": (getattr(promised, name) - placed).astype(np.int64)
+            for name in ("earliest", "likely", "latest")
+        },
+        chance=promised.chance.round(3),
+    )
+
+
+def _donors(rows: pl.DataFrame, examples: pl.DataFrame, keys: list[pl.Expr]) -> pl.Series:
+    """For each row, an example that shares the first of `keys` that any does."""
+    numbered = examples.with_row_index("donor")
+    choices = []
+    for key in [*keys, pl.lit("any")]:
+        wanted = rows.select("guess", key=key)
+        alike = numbered.select("donor", key=key).join(wanted, "key", "semi", maintain_order="left")
+        # Guesses are spread evenly over the matching examples.
+        evenly = pl.col("donor").gather(pl.int_range(GUESSES) * pl.len() // GUESSES)
+        pools = alike.group_by("key").agg(evenly)
+        found = wanted.join(pools, "key", "left", maintain_order="left")
+        spread = pl.col("guess") * GUESSES // (pl.col("guess").max() + 1)
+        choices.append(found.select(pl.col("donor").list.get(spread)).to_series())
+    return pl.select(pl.coalesce(choices)).to_series()
+
+
+def _averaged(outlook: Outlook) -> Outlook:
+    """One outlook for each order, from those of its completions."""
+    steps = outlook.steps[::GUESSES]
+    shared = steps.repeat(GUESSES, axis=0)
+    risk = outlook.risk
+    if (shared != outlook.steps).any():  # a closure that touches only some of the guesses
+        risk = np.column_stack([outlook.risk_after(column) for column in shared.T])
+    return Outlook(steps, risk.reshape(len(steps), GUESSES, steps.shape[1]).mean(axis=1))

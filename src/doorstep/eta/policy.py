@@ -1,0 +1,85 @@
+"""From a distribution to a promise: each order's date is the cheapest that its risk allows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from doorstep.arrays import Floats, Ints
+from doorstep.eta.outlook import Outlook
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What one on-time target asks of promises: columns with one row, or a row for each order."""
+
+    price: Floats
+    """The steps of extra waiting that are worth avoiding one late order."""
+    cap: Floats
+    """The most risk, as the model sees it, that one order may carry."""
+    inflation: Floats
+    """Broken promises lately, as a multiple of those that the model expected."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How the range opens, and what the business would pay to change it."""
+
+    early: float
+    """The largest share of orders that may arrive before a free range."""
+    width: int | None = None
+    """A fixed number of steps for the range to cover."""
+    early_price: float = 0
+    """What an early arrival costs, in steps of waiting. Negative where it pleases."""
+    least_price: float = 0
+    """What a late order costs the business, in steps of waiting."""
+
+
+@dataclass(frozen=True)
+class Promises:
+    earliest: Ints
+    likely: Ints
+    latest: Ints
+    chance: Floats
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+
+def risk_cap(allowed: Floats) -> Floats:
+    """Twice the allowed late rate, and less where that would mean giving up on an order."""
+    return np.asarray(np.minimum(2 * allowed, allowed + 0.15))
+
+
+def latest_column(outlook: Outlook, terms: Terms, shape: Shape) -> Ints:
+    """Terms with a further leading axis, one a target, give a row of columns for each."""
+    waiting = (outlook.steps - outlook.steps[:, :1]).astype(np.float32)
+    cost = waiting + np.maximum(terms.price, shape.least_price).astype(np.float32) * outlook.risk
+    if shape.width and shape.early_price:
+        cost[..., shape.width :] += shape.early_price * (1 - outlook.risk[:, : -shape.width])
+    return np.asarray(np.maximum(cost.argmin(axis=-1), outlook.first_within(terms.cap)))
+
+
+def choose(outlook: Outlook, terms: Terms, shape: Shape) -> Promises:
+    latest = latest_column(outlook, terms, shape)
+    likely = np.minimum(outlook.first_within(0.5), latest)
+    if shape.width:
+        earliest = np.maximum(latest - shape.width + 1, 0)
+    else:
+        earliest = np.minimum(_free_earliest(outlook, shape), likely)
+    chance = 1 - np.minimum(outlook.risk_at(latest).astype(np.float64) * terms.inflation[:, 0], 1)
+    step = outlook.step_at
+    return Promises(step(earliest), step(likely), step(latest), chance)
+
+
+def _free_earliest(outlook: Outlook, shape: Shape) -> Ints:
+    """As late as the early share allows, or sooner where an early arrival costs more than width."""
+    allowed = outlook.first_within(1 - shape.early)
+    if shape.early_price <= 0:
+        return allowed
+    before = np.pad(1 - outlook.risk[:, :-1], ((0, 0), (1, 0)))
+    cost = shape.early_price * before - (outlook.steps - outlook.steps[:, :1])
+    within = np.arange(cost.shape[1]) <= allowed[:, None]
+    return np.asarray(np.where(within, cost, np.inf).argmin(axis=1))

@@ -1,0 +1,1 @@
+"""Backtests as results: their scores, their reports and their charts."""

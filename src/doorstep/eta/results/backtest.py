@@ -1,0 +1,157 @@
+"""The result of `eta backtest`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from doorstep.arrays import Flags
+from doorstep.eta import lanes
+from doorstep.eta.customers import Responses, costs_for
+from doorstep.eta.model import EtaModel
+from doorstep.eta.results import customer_sections, sections
+from doorstep.eta.results.scorecard import Estimate, Scorecard
+from doorstep.eta.shop import Shop
+from doorstep.reports import Figure, Report, Result
+from doorstep.tables import Table
+
+_OFF_TARGET = 0.5
+"""Lateness this share above what the target allows is worth a word."""
+
+
+@dataclass(frozen=True, repr=False)
+class Backtest(Result):
+    shop: Shop
+    predictions: pl.DataFrame
+    scorecard: Scorecard
+    model: EtaModel
+    """The last fold's, with its live state at the end."""
+    page_later: Flags
+    folds: int
+    seconds: float
+
+    @cached_property
+    def sooner(self) -> Estimate | None:
+        """How much sooner the promise could be at today's on-time rate, in the model's unit."""
+        return self.scorecard.sooner()
+
+    def headline(self) -> str:
+        card, unit = self.scorecard, f"{self.shop.unit}s"
+        ours = card.measures()
+        plain = (
+            f"Promises of {ours['length']:.1f} {unit} on average were kept {ours['on_time']:.1%} "
+            f"of the time"
+        )
+        if self.sooner is None:
+            return f"{plain}, for a target of {card.target:.1%}."
+        today = card.measures("current_from", "current")
+        rates, lengths = card.curve("rungs").points()
+        if today["on_time"] > rates[-1]:
+            return (
+                f"Your promise of {today['length']:.1f} {unit} is kept {today['on_time']:.1%} of "
+                f"the time, more than any target here; {lengths[-1]:.1f} {unit} would be kept "
+                f"{rates[-1]:.1%}."
+            )
+        gain = self.sooner
+        interval = f"(95% interval {gain.low:.1f} to {gain.high:.1f})"
+        if gain.estimate < 0.05:
+            return (
+                f"At your current on-time rate these promises are no sooner than your own: the "
+                f"gain is {gain.estimate:.1f} {unit} {interval}."
+            )
+        return (
+            f"At your current on-time rate you could promise {gain.estimate:.1f} {unit} sooner "
+            f"{interval}."
+        )
+
+    def summary(self) -> dict[str, Any]:
+        card = self.scorecard
+        return {
+            "model": self.model.predictor.scorer.method,
+            "unit": self.shop.unit,
+            "target": card.target,
+            "folds": self.folds,
+            "orders": card.orders.height,
+            "orders_judged": card.judged.height,
+            "sooner": asdict(self.sooner) if self.sooner else None,
+            "promise": card.measures() | card.accuracy(),
+            "current_promise": card.measures("current_from", "current")
+            if card.has_current
+            else None,
+            "not_delivered": card.fates(),
+            "checkout_later_than_page": self.page_later.mean() if len(self.page_later) else None,
+            "slow_lanes": self.model.slow_lanes().to_dicts(),
+        }
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        return {"predictions.parquet": self.predictions}
+
+    def inputs(self) -> Sequence[Table]:
+        return [self.shop.table]
+
+    def notes(self) -> list[str]:
+        card = self.scorecard
+        notes = [*self.shop.notes(), *self.model.notes]
+        kept = card.measures()["on_time"]
+        if 1 - kept > (1 + _OFF_TARGET) * (1 - card.target):
+            notes.append(
+                f"this history did not support the target of {card.target:.1%}: only {kept:.1%} "
+                f"were on time"
+            )
+        return notes + [
+            alert for alert in lanes.alerts(self.model.promiser) if alert.startswith("no events")
+        ]
+
+    def report(self) -> Report:
+        card, shop = self.scorecard, self.shop
+        placed = card.orders["placed_at"]
+        lead = (
+            f"doorstep promised {len(placed):,} past orders, from {placed[0]:%d %B %Y} to "
+            f"{placed[-1]:%d %B %Y}, knowing only what was known when each was placed "
+            f"({self.model.predictor.scorer.method} method). On time means arriving by the last "
+            "date promised, among orders that arrive. An open order past its date counts as late, "
+            "less the chance that it is lost."
+        )
+        responses = Responses.of(shop.history, card.timeline, shop.settings.eta.width)
+        costs = costs_for(shop.history, card.timeline, shop.settings.eta)
+        parts = [
+            sections.trade_off(card),
+            sections.arrivals(card),
+            sections.over_time(card),
+            sections.worst(card),
+            sections.running_slow(self.model.slow_lanes()),
+            sections.calibration(card),
+            customer_sections.product_page(self.page_later, shop.settings.eta.page_later),
+            customer_sections.ratings(responses, shop.unit),
+            customer_sections.cancellations(responses),
+            customer_sections.value(card, costs),
+        ]
+        return Report(
+            "Delivery promises",
+            self.headline(),
+            lead,
+            self._figures(),
+            [part for part in parts if part],
+        )
+
+    def _figures(self) -> list[Figure]:
+        card, unit = self.scorecard, f"{self.shop.unit}s"
+        ours, fates = card.measures(), card.fates()
+        lengths, rates = f"at a target of {card.target:.1%}", f"for a target of {card.target:.1%}"
+        if card.has_current:
+            today = card.measures("current_from", "current")
+            lengths += f"; today {today['length']:.1f}"
+            rates += f"; today {today['on_time']:.1%}"
+        others = ", ".join(f"{share:.1%} {name}" for name, share in fates.items() if share)
+        return [
+            Figure(f"{ours['length']:.1f} {unit}", "average promise", lengths),
+            Figure(f"{ours['on_time']:.1%}", "on time", rates),
+            Figure(
+                f"{ours['inside']:.1%}",
+                "inside the range",
+                f"which covers {ours['width']:.1f} {unit}",
+            ),
+            Figure(f"{sum(fates.values()):.1%}", "not delivered", others),
+        ]

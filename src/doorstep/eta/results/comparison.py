@@ -1,0 +1,197 @@
+"""The result of `eta compare`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from doorstep.eta.results import charts
+from doorstep.eta.results.backtest import Backtest
+from doorstep.eta.results.scorecard import BLOCKS, TOOK, Estimate, Scorecard, resampled
+from doorstep.eta.shop import Shop
+from doorstep.reports import Figure, Report, Result, Section
+from doorstep.tables import Table
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Result):
+    shop: Shop
+    backtests: dict[str, Backtest]
+    skipped: tuple[str, ...]
+
+    @cached_property
+    def scorecards(self) -> dict[str, Scorecard]:
+        """Every method judged on the same orders."""
+        cards = {name: result.scorecard for name, result in self.backtests.items()}
+        first = common = next(iter(cards.values())).judged.select("order_id", "block", "weight")
+        for card in cards.values():
+            common = common.join(card.judged, "order_id", "semi", maintain_order="left")
+        common = common if common.height else first
+        return {
+            name: replace(
+                card,
+                judged=common.join(card.orders.drop("weight"), "order_id", maintain_order="left"),
+            )
+            for name, card in cards.items()
+        }
+
+    @cached_property
+    def best(self) -> str:
+        """The method whose whole distribution is nearest the truth."""
+        return min(self.scorecards, key=lambda name: self.scorecards[name].accuracy()["crps"])
+
+    @cached_property
+    def scores(self) -> pl.DataFrame:
+        """A row for each method, and one for the current promise."""
+        rows = []
+        for name, card in self.scorecards.items():
+            sooner = card.sooner()
+            row = {
+                "method": name,
+                "sooner": sooner and sooner.estimate,
+                **card.measures(),
+                **card.accuracy(),
+            }
+            rows.append(row | {"seconds": self.backtests[name].seconds})
+        if (card := self.scorecards[self.best]).has_current:
+            rows.append({"method": charts.TODAY, **card.measures("current_from", "current")})
+        return pl.DataFrame(rows)
+
+    @cached_property
+    def differences(self) -> dict[str, dict[str, Estimate]]:
+        """Each other method less the best, with paired intervals."""
+        best = self.scorecards[self.best]
+        return {
+            name: _paired(card, best) for name, card in self.scorecards.items() if name != self.best
+        }
+
+    def headline(self) -> str:
+        close = [name for name, gaps in self.differences.items() if gaps["crps"].low <= 0]
+        tie = f", though {' and '.join(close)} cannot be told apart from it" if close else ""
+        return f"The {self.best} method forecasts these orders best{tie}."
+
+    def summary(self) -> dict[str, Any]:
+        gaps = {
+            name: {key: asdict(gap) for key, gap in each.items()}
+            for name, each in self.differences.items()
+        }
+        return {
+            "best": self.best,
+            "unit": self.shop.unit,
+            "methods": self.scores.to_dicts(),
+            "less_the_best": gaps,
+        }
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        each = (
+            result.predictions.with_columns(model=pl.lit(name))
+            for name, result in self.backtests.items()
+        )
+        return {
+            "predictions.parquet": pl.concat(each),
+            "methods.csv": self.scores,
+            "methods.xlsx": self.scores,
+        }
+
+    def inputs(self) -> Sequence[Table]:
+        return [self.shop.table]
+
+    def notes(self) -> list[str]:
+        return [*self.shop.notes(), *self.skipped]
+
+    def report(self) -> Report:
+        card, unit = self.scorecards[self.best], self.shop.unit
+        curves = {name: each.curve("rungs").points() for name, each in self.scorecards.items()}
+        main = {
+            "method": "Method",
+            "on_time": "On time %",
+            "length": f"Promise, {unit}s",
+            "inside": "Range hit %",
+        }
+        main |= {
+            "likely_hit": f"Likely {unit} hit %",
+            "error": f"Error, {unit}s",
+            "crps": "CRPS",
+            "seconds": "Seconds",
+        }
+        if card.has_current:
+            curves[charts.TODAY] = card.curve("current").points()
+            main["sooner"] = f"{unit.title()}s sooner"
+        early = {
+            "over_two_before": "Over two days before %",
+            "two_before": "Two before %",
+            "one_before": "One before %",
+        }
+        spread = {
+            "method": "Method",
+            **(early if unit == "day" else {"before": "Before %"}),
+            "inside": "Inside %",
+            "after": "After %",
+        }
+        about = (
+            "CRPS scores the whole distribution, and lower is better. Sooner is against today's "
+            "promise, at its own on-time rate."
+        )
+        sections = [
+            Section("The methods", [about, self._table(main), charts.trade_off(curves, unit)]),
+            Section(
+                "Arrivals around the range",
+                [self._table(spread), charts.arrival_bars(self.scores.rename({"method": "who"}))],
+            ),
+        ]
+        if self.differences:
+            paired = (
+                f"Each method less {self.best}, on the same orders, with 95% intervals. One that "
+                f"holds zero may be luck."
+            )
+            sections.append(Section("Are the differences real?", [paired, self._gaps()]))
+        lead = (
+            f"{card.judged.height:,} past orders, each promised by every method at a target of "
+            f"{card.target:.1%}."
+        )
+        figures = [
+            Figure(f"{row['length']:.1f} {unit}s", row["method"], f"{row['on_time']:.1%} on time")
+            for row in self.scores.to_dicts()
+        ]
+        return Report("Delivery methods compared", self.headline(), lead, figures, sections)
+
+    def _table(self, names: dict[str, str]) -> pl.DataFrame:
+        return self.scores.select(*names).rename(names)
+
+    def _gaps(self) -> pl.DataFrame:
+        titles = {
+            "length": "Promise, equally often on time",
+            "on_time": "On time, points",
+            "crps": "CRPS",
+        }
+        rows = [
+            {"Method": name}
+            | {
+                titles[key]: f"{g.estimate:+.2f} ({g.low:+.2f} to {g.high:+.2f})"
+                for key, g in gaps.items()
+            }
+            for name, gaps in self.differences.items()
+        ]
+        return pl.DataFrame(rows)
+
+
+def _paired(card: Scorecard, best: Scorecard) -> dict[str, Estimate]:
+    rungs, best_rungs = card.curve("rungs"), best.curve("rungs")
+    main, best_main = card.curve("latest"), best.curve("latest")
+    gaps = card.judged.with_columns(gap=pl.col("crps") - best.judged["crps"]).filter(
+        TOOK.is_finite()
+    )
+    count, total = (np.bincount(gaps["block"], weights, BLOCKS) for weights in (None, gaps["gap"]))
+    rate = best_main.points()[0][0]
+    return {
+        "length": resampled(
+            lambda drawn: rungs.length_at(rate, drawn) - best_rungs.length_at(rate, drawn)
+        ),
+        "on_time": resampled(
+            lambda drawn: 100 * float((main.points(drawn)[0] - best_main.points(drawn)[0])[0])
+        ),
+        "crps": resampled(lambda drawn: float(drawn @ total) / max(float(drawn @ count), 1)),
+    }

@@ -1,0 +1,143 @@
+"""Re-estimating open orders from their age and the stages that they have reached."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from doorstep.arrays import Floats, Ints
+from doorstep.eta.encoding import batches
+from doorstep.eta.heads import signal_priors, thinned
+from doorstep.eta.journeys import Orders, Outcomes
+from doorstep.eta.methods.lessons import Lessons
+from doorstep.eta.outlook import Outlook
+from doorstep.eta.predictor import rows_of
+from doorstep.eta.promiser import CACHED_ROWS, Promiser
+from doorstep.learn.distribution import FOREVER, LOCATION, NEVER, SPREAD, TYPICAL, Durations
+from doorstep.learn.head import Head
+
+AT_RISK = 0.5
+"""A date is changed only once it is more likely to be missed than kept."""
+_PROGRESS_INPUTS = 9
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    """Past orders caught at random ages while still open, to learn from."""
+
+    rows: Ints
+    at: Floats
+
+    @classmethod
+    def drawn(cls, lessons: Lessons, typical: float, most: int) -> "Landmarks":
+        orders, outcomes, tick = (
+            lessons.orders,
+            lessons.outcomes,
+            lessons.encoder.clock.timeline.tick,
+        )
+        rows = thinned(np.arange(len(orders)), max(most, 1))[0][:most]
+        ages = np.random.default_rng(lessons.settings.seed).exponential(typical, len(rows))
+        at = np.ceil((orders.placed[rows] + ages) / tick) * tick
+        usable = (
+            (at < lessons.now) & (at <= outcomes.delivered[rows]) & np.isinf(outcomes.closed[rows])
+        )
+        return cls(rows[usable], at[usable])
+
+
+def untaught_tracker(signals: int) -> Head:
+    """What remains is about what the first forecast has left."""
+    weights = np.zeros((6, 1 + _PROGRESS_INPUTS + signals))
+    weights[:, 0] = TYPICAL
+    weights[SPREAD, 0], weights[LOCATION, 1] = -0.9, 1
+    return Head(weights)
+
+
+def fit_tracker(
+    lessons: Lessons, landmarks: Landmarks, forecasts: Durations, signals: Floats, names: list[str]
+) -> Head:
+    """A head for the time that remains."""
+    rows, at = landmarks.rows, landmarks.at
+    orders, (low, high) = lessons.orders[rows], lessons.bounds
+    inputs = np.hstack([_progress(orders, lessons.outcomes[rows], forecasts[rows], at), signals])
+    age = orders.elapsed(at)
+    remaining = (low[rows] - age).clip(0), np.where(high[rows] < FOREVER, high[rows] - age, FOREVER)
+    prior, own = untaught_tracker(len(names)), np.s_[:, 1 + _PROGRESS_INPUTS :]
+    penalty = np.full(prior.weights.shape, 5.0)
+    penalty[NEVER] = 1
+    prior.weights[own], penalty[own] = signal_priors(lessons, names)
+    return prior.fitted(inputs, *remaining, np.sqrt(lessons.weight[rows]), penalty)
+
+
+def track(
+    promiser: Promiser, tracker: Head, book: pl.DataFrame, now: float, target: float
+) -> pl.DataFrame:
+    """Open orders, those likeliest to break their promise first.
+
+    `book` may hold each order's `promised` and last `told` step; by default both are the model's
+    own promise.
+    """
+    parts = (book[rows] for rows in batches(book.height, 16 * CACHED_ROWS))
+    table = pl.concat(_track(promiser, tracker, part, now, target) for part in parts)
+    return table.sort("breach_chance", "order_id", descending=[True, False])
+
+
+def _track(
+    promiser: Promiser, tracker: Head, book: pl.DataFrame, now: float, target: float
+) -> pl.DataFrame:
+    predictor, state, timeline = promiser.predictor, promiser.state, promiser.timeline
+    orders, outcomes = promiser.encoder.encode(book, now), Outcomes.of(book, timeline)
+    forecasts = predictor.forecast(state, orders)
+    known = rows_of(book, state.awaited)
+    forecasts.raw[:, known >= 0] = state.forecasts.raw[:, known[known >= 0]]
+    first = Outlook.of(orders, forecasts, promiser.encoder.horizon)
+    promised = _given(book, "promised", promiser.decide(first, target).latest)
+    told = _given(book, "told", promised)
+
+    at = np.maximum(orders.placed, now)
+    inputs = [_progress(orders, outcomes, forecasts, at), predictor.signals(state, orders, at)]
+    remaining = tracker.durations(np.hstack(inputs))
+    outlook = Outlook.of(orders, remaining, promiser.encoder.horizon, since=at)
+    stands = outlook.risk_after(told) <= AT_RISK
+    latest = np.where(stands, told, outlook.step_at(outlook.first_within(1 - target)))
+    stage = (outcomes.handed_over < now).astype(int) + (outcomes.shipped < now)
+    return book.select(
+        "order_id",
+        "placed_at",
+        stage=pl.Series(["placed", "packed", "shipped"])[stage],
+        promised=timeline.labels(promised),
+        breach_chance=outlook.risk_after(promised).astype(np.float64),
+        lost_chance=remaining.never,
+        likely=timeline.labels(outlook.step_at(outlook.first_within(0.5))),
+        latest=timeline.labels(latest),
+        chance=1 - outlook.risk_after(latest).astype(np.float64),
+        changed=~stands,
+    )
+
+
+def _given(book: pl.DataFrame, name: str, otherwise: Ints) -> Ints:
+    if name not in book:
+        return otherwise
+    steps = book[name].to_numpy()
+    return np.where(np.isfinite(steps), steps, otherwise).astype(np.int64)
+
+
+def _progress(orders: Orders, outcomes: Outcomes, forecasts: Durations, at: Floats) -> Floats:
+    """How far along each order is, in multiples of its first forecast."""
+    forecast = np.exp(forecasts.raw[LOCATION])
+    age = orders.elapsed(at).clip(0) / forecast
+    shipped = outcomes.shipped < at
+    handed = np.where(shipped, orders.elapsed(outcomes.shipped).clip(0) / forecast, 0)
+    transit = np.where(shipped, age - handed, 0)
+    left = forecast * (0.3 + np.logaddexp(0, 4 * (0.7 - age)) / 4)
+    columns = (
+        np.log(left),
+        forecasts.raw[LOCATION] - np.log(left),
+        forecasts.raw[SPREAD] - TYPICAL[SPREAD],
+        np.log1p(age),
+        np.log1p(transit),
+        np.minimum(transit, 0.5),
+        np.log1p(handed),
+        shipped,
+        (outcomes.packed < at) & ~shipped,
+    )
+    return np.column_stack(columns)
