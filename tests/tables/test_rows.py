@@ -162,3 +162,11 @@ def test_where_and_ignore_leave_out_whole_orders(read):
     )
     assert table.frame.select("order_id", "status").rows() == [("mixed", "open")]
     assert 'orders.csv: 2 × row left out by "ignore" under [status]' in table.notes()
+
+
+def test_a_misspelt_header_in_the_settings_is_named(read, orders):
+    table = read(orders, columns={"carrier": "Curier"}, reading={"where": {"Revers": "no"}})
+    assert table.remarks == (
+        'has no column "Revers" under [reading.where]',
+        'has no column "Curier" under [columns]',
+    )

@@ -42,7 +42,7 @@ def candidates(
     found = []
     for header, values in table.to_dict().items():
         words = re.sub(r"[\W_]+", " ", header).lower()
-        if header in used or values.dtype.is_nested() or _PERSONAL.search(words):
+        if header in used or _PERSONAL.search(words):
             continue
         if values.n_unique() < 2:
             continue

@@ -25,7 +25,7 @@ def continue_orders(rows: Rows) -> None:
     frame, start = rows.frame, rows.schema.start
     if "order_id" not in frame or not frame["order_id"].has_nulls():
         return
-    if rows.key == ["order_id"] and start:
+    if rows.key == ["order_id"] and start and start in frame:
         is_line = pl.col(start).is_null()
     elif "item" in frame:
         is_line = pl.col("item").is_not_null()

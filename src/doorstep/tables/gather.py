@@ -1,6 +1,6 @@
 """Laying a source's pieces end to end, under role names, with their cells still as written."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Self, cast
 
@@ -60,33 +60,45 @@ def gather(
         headers = Headers(whole.headers, whole.file)
         layout = lay_out(headers, schema, settings, others=others)
         places = {role.name: place for role, place in layout.places.items()}
-        for column in settings.reading.where:
-            place = headers.find(settings.columns.get(column), column)
-            if place is not None:
-                places[where_column(column)] = place
-        if not places:
-            raise DoorstepError(f"{whole.file} has no column that {schema.name} use")
+        places |= {where_column(name): place for name, place in layout.filters.items()}
+        if not layout.places:
+            raise headers.lacking("known", "Name its columns under [columns] in doorstep.toml")
+        extras = {r.name for r in layout.places if r.kind == "any"} - {*layout.features}
+        extras -= {role.name for role in schema.roles}
         for piece in whole.split(batch) if batch else [whole]:
             yield Raw(
                 name,
-                _cells(piece, places, len(files) - 1),
+                _cells(piece, places, extras, len(files) - 1),
                 tuple(layout.places),
                 files,
                 layout.features,
                 layout.left_out,
-                piece.remarks,
+                piece.remarks + layout.remarks,
                 piece.may_be_european,
             )
 
 
-def _cells(piece: Piece, places: dict[str, int], file: int) -> pl.DataFrame:
-    columns = dict(zip(places, piece.columns(list(places.values())), strict=True))
-    for column in columns.values():
-        if column.dtype == pl.String and column.estimated_size() > limits.CELL_BYTES:
-            longest = cast(int, column.str.len_bytes().max() or 0)
-            limits.refuse_past(limits.CELL_BYTES, longest, piece.file, "bytes in a cell")
+def _cells(piece: Piece, places: dict[str, int], extras: Set[str], file: int) -> pl.DataFrame:
+    loaded = zip(places, piece.columns(list(places.values())), strict=True)
+    columns = {name: _plain(cells, piece.file, is_extra=name in extras) for name, cells in loaded}
     cells = pl.DataFrame(columns).with_row_index(ROW, piece.first_row)
     return cells.with_columns(pl.lit(file, pl.UInt32).alias(FILE))
+
+
+def _plain(cells: pl.Series, file: str, *, is_extra: bool) -> pl.Series:
+    """Text, numbers, flags, dates or times: the few types that the rest of the reader meets."""
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+        if is_extra:
+            return pl.repeat(None, len(cells), eager=True)
+        raise DoorstepError(f"{file}: {cells.name} holds {cells.dtype}, not plain values")
+    if cells.dtype == pl.Duration:
+        return (cells.dt.total_microseconds() / 1e6).cast(pl.String) + " sec"
+    if cells.dtype in (pl.Categorical, pl.Enum, pl.Time):
+        return cells.cast(pl.String)
+    if cells.dtype == pl.String:
+        longest = cast(int, cells.str.len_bytes().max() or 0)
+        limits.refuse_past(limits.CELL_BYTES, longest, file, "bytes in a cell")
+    return cells
 
 
 def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:

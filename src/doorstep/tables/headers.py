@@ -69,21 +69,13 @@ class Layout:
     """Each column to be read, in the schema's order, and where it stands in the file."""
     features: tuple[str, ...]
     left_out: tuple[str, ...]
+    filters: dict[str, int]
+    """The places of the columns named under `where`."""
+    remarks: tuple[str, ...]
 
 
 def lay_out(headers: Headers, schema: Schema, settings: Settings, *, others: bool) -> Layout:
-    places: dict[Role, int] = {}
-    for role in schema.roles:
-        mapped = settings.columns.get(role.name)
-        place = headers.find(mapped, role.name)
-        if place is not None:
-            places[role] = place
-        elif role.needed and mapped:
-            raise headers.lacking(f'"{mapped}"', f"Correct {role.name} under [columns]", role.name)
-        elif role.needed:
-            remedy = f'Name it under [columns] in doorstep.toml: {role.name} = "Its header"'
-            raise headers.lacking(role.name, remedy, role.name)
-
+    places = _roles(headers, schema, settings)
     features = []
     for name in settings.features if schema.takes_features else ():
         role, place = _feature(name, headers, places, schema, settings)
@@ -99,7 +91,36 @@ def lay_out(headers: Headers, schema: Schema, settings: Settings, *, others: boo
             places[Role(name, "any")] = place
         elif name:
             left_out.append(name)
-    return Layout(places, tuple(dict.fromkeys(features)), tuple(left_out))
+
+    found = {
+        name: headers.find(settings.columns.get(name), name) for name in settings.reading.where
+    }
+    filters = {name: place for name, place in found.items() if place is not None}
+    unseen = [f'"{name}" under [reading.where]' for name in found if name not in filters]
+    unseen += [
+        f'"{settings.columns[role.name]}" under [columns]'
+        for role in schema.roles
+        if role.name in settings.columns and role not in places
+    ]
+    # One settings file serves every table, so only a job's main history must have them all.
+    is_history = schema.takes_features and any(role.outcome for role in schema.roles)
+    remarks = tuple(f"has no column {name}" for name in unseen if is_history)
+    return Layout(places, tuple(dict.fromkeys(features)), tuple(left_out), filters, remarks)
+
+
+def _roles(headers: Headers, schema: Schema, settings: Settings) -> dict[Role, int]:
+    places = {}
+    for role in schema.roles:
+        mapped = settings.columns.get(role.name)
+        place = headers.find(mapped, role.name)
+        if place is not None:
+            places[role] = place
+        elif role.needed and mapped:
+            raise headers.lacking(f'"{mapped}"', f"Correct {role.name} under [columns]", role.name)
+        elif role.needed:
+            remedy = f'Name it under [columns] in doorstep.toml: {role.name} = "Its header"'
+            raise headers.lacking(role.name, remedy, role.name)
+    return places
 
 
 def _feature(

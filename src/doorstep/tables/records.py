@@ -55,7 +55,7 @@ def merge_records(rows: Rows, reading: ReadingSettings) -> None:
 
 
 def _repeats(rows: Rows) -> bool:
-    return bool(rows.key) and rows.frame.select(rows.key).n_unique() < rows.frame.height
+    return bool(rows.key) and rows.frame.select(rows.key).hash_rows().n_unique() < len(rows.frame)
 
 
 def _latest_event(rows: Rows) -> pl.Expr:

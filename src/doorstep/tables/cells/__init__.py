@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from doorstep.errors import DoorstepError
 from doorstep.settings import Settings
 from doorstep.tables.cells.numbers import looks_numeric, read_numbers
 from doorstep.tables.cells.spelling import Spelling
@@ -28,11 +27,7 @@ class Column:
 
 
 def read_column(cells: pl.Series, role: Role, spelling: Spelling, settings: Settings) -> Column:
-    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
-        if role.kind == "any":
-            return Column(cells)
-        raise DoorstepError(f"{spelling.file}: {role.name} holds {cells.dtype}, not plain values")
-    if cells.dtype in (pl.Categorical, pl.Enum, pl.Null, pl.Time):
+    if cells.dtype == pl.Null:
         cells = cells.cast(pl.String)
     if role.kind == "text":
         is_code = role.name.endswith(("_id", "_postcode", "_phone"))

@@ -26,8 +26,6 @@ _EITHER = r"^\D*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$"
 
 def read_numbers(cells: pl.Series, spelling: Spelling) -> pl.Series:
     """Null where a cell is no number. A unit converts to the one that ends the column's name."""
-    if cells.dtype == pl.Duration:
-        return cells.dt.total_microseconds() / 1e6 * (_factor("sec", cells.name) or 1)
     if cells.dtype.is_temporal():
         cells = cells.cast(pl.String)
     if cells.dtype == pl.Float32:

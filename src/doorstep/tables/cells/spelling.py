@@ -48,7 +48,9 @@ class Spelling:
         dates = pl.concat(cells.str.extract(_NUMERIC_DATE).unique() for cells in texts)
         dates = dates.drop_nulls().unique().sort()
         parts = dates.str.extract_all(r"\d+")
-        first, second, last = (parts.list.get(place).cast(pl.Int32) for place in range(3))
+        first, second, last = (
+            parts.list.get(place).cast(pl.Int32, strict=False) for place in range(3)
+        )
         proofs: dict[DateOrder, pl.Series] = {
             "dmy": dates.filter((first > 12) & (first <= 31) & (second <= 12)),
             "mdy": dates.filter((second > 12) & (second <= 31) & (first <= 12)),

@@ -16,7 +16,9 @@ _CLOCK = (
 )
 _UNIX = r"^([1-3]\d{9})(?:\d{3})?(?:\.\d+)?$"
 _FILLER = r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|\b(?:at|of)\b"
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_MONTH = (
+    r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|ust|ober|t?ember|[eyt])?"
+)
 _DAY = 86_400
 _EXCEL_DAYS_BEFORE_1970 = 25_569
 # Systems write 1900, 1970 or 9999 where they mean "none".
@@ -110,7 +112,7 @@ def _days(text: pl.Series, spelling: Spelling) -> pl.Series:
         .str.replace_all(_FILLER, "")
         .str.replace(r"(\d)(?:st|nd|rd|th)\b", "$1")
         .str.replace(r"(\d)t\b", "$1")
-        .str.replace(rf"({'|'.join(_MONTHS)})[a-z]*", " $1 ")
+        .str.replace(_MONTH, " $1 ")
         .str.replace_all(r"[^\da-z]+", " ")
         .str.strip_chars()
         .str.replace(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", "$1 $2 $3")
