@@ -116,6 +116,7 @@ DISAGREEING = """
     order_id,placed_at,delivered_at,status
     1,2024-03-01,2024-03-05,delivered
     1,2024-03-01,2024-03-03,delivered
+    1,,,
     2,2024-03-01,2024-03-03,delivered
     2,2024-03-01,,in transit
     """

@@ -34,7 +34,7 @@ def candidates(
 ) -> list[Candidate]:
     """Leaves out times, personal details, ids and columns that never change."""
     table = pl.DataFrame(export.values)
-    if columns.get("order_id") in table:  # an order's own values are on its first line
+    if columns.get("order_id") in table.columns:  # an order's own values are on its first line
         ids = export.cells[columns["order_id"]]
         table = table.filter(ids.is_first_distinct() & ids.is_not_null())
     held = {role: table[name] for role, name in columns.items() if name in table}

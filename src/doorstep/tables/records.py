@@ -1,5 +1,6 @@
 """One record from rows that share a key: line items, parcels and overlapping exports."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
 import polars as pl
@@ -71,7 +72,7 @@ def _combined(role: Role, lines: pl.DataFrame, rows: Rows, reading: ReadingSetti
     """An order's value, from its lines. Blank cells inherit."""
     column = pl.col(role.name)
     if reading.repeated_ids == "parcels" and role.outcome and "delivered_at" in lines:
-        return by_last_parcel(role, has_status="status" in lines)
+        return by_last_parcel(role, lines.columns)
     if role.name in reading.per_line or role.name in _ADDED_UP:
         # An order's total repeated on each line is told from the lines' own amounts by whether
         # the column ever differs within an order.
@@ -85,11 +86,16 @@ def _combined(role: Role, lines: pl.DataFrame, rows: Rows, reading: ReadingSetti
     return column.max() if role.name == "restock_days" else column.first(ignore_nulls=True)
 
 
-def by_last_parcel(role: Role, *, has_status: bool = True) -> pl.Expr:
+def by_last_parcel(role: Role, columns: Sequence[str]) -> pl.Expr:
     """A split order arrives with its last parcel. Cancelled labels are not waited for."""
     column, arrived = pl.col(role.name), pl.col("delivered_at").is_not_null()
-    status = pl.col("status") if has_status else pl.lit(None, pl.String)
-    status = pl.coalesce(status, pl.when(arrived).then(pl.lit("delivered")), pl.lit("open"))
+    status = pl.when(arrived).then(pl.lit("delivered"))
+    # A line that leaves blank what a parcel would fill in is only another item.
+    if "status" in columns:
+        status = pl.coalesce("status", status)
+    else:
+        is_parcel = pl.col("placed_at").is_not_null() if "placed_at" in columns else True
+        status = status.when(is_parcel).then(pl.lit("open"))
     if role.name == "status":
         weightiest_first = ("open", "lost", "returned", "delivered", "cancelled")
         held = (pl.when((status == word).any()).then(pl.lit(word)) for word in weightiest_first)
@@ -97,7 +103,9 @@ def by_last_parcel(role: Role, *, has_status: bool = True) -> pl.Expr:
     if role.name == "delivered_at":
         # The time on a returned parcel is when it reached the sender.
         reached = arrived & ~status.is_in(["returned", "lost"])
-        return pl.when((reached | (status == "cancelled")).all()).then(column.max())
+        return pl.when((reached | (status == "cancelled") | status.is_null()).all()).then(
+            column.max()
+        )
     if role.name == "cancelled_at":
         return pl.when(column.is_not_null().all()).then(column.max())
     return column.max()
@@ -111,11 +119,11 @@ def _refuse_disagreement(rows: Rows, roles: list[Role]) -> None:
         first = column.first(ignore_nulls=True).over(key)
         differs = (column - first).abs() >= _SAME_TIME if role.kind == "time" else column != first
         first_at = pl.when(column.is_not_null()).then(AT).min().over(key)
-        clashes = lines.with_columns(first_at.alias(FILE)).filter(differs)
-        if clashes.is_empty():
+        clashes = lines.select(*key, places=pl.concat_list(first_at, AT), differs=differs)
+        if not clashes["differs"].any():
             continue
-        clash = clashes.row(0, named=True)
-        places = pl.Series([clash[FILE], clash[AT]])
+        clash = clashes.filter("differs").row(0, named=True)
+        places = pl.Series(clash["places"])
         one, other = rows.written(role.name, places)
         record = ", ".join(f'{name} "{clash[name]}"' for name in key)
         parcels = ', or "parcels" if they are parts of one order' if key[0] == "order_id" else ""

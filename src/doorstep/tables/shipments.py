@@ -90,16 +90,18 @@ def _read_parcels(source: Source, orders: Table, settings: Settings) -> Table:
 
 
 def _joined(orders: Table, parcels: Table) -> Table:
-    lines = _with_columns(parcels.frame, status=pl.String())
-    roles = [r for r in SHIPMENTS.roles if r.name in lines and r.name not in SHIPMENTS.key]
+    lines = parcels.frame
+    given = {*lines.columns, "status"} - {*SHIPMENTS.key}
+    roles = [role for role in SHIPMENTS.roles if role.name in given]
     tracked = lines.group_by("order_id").agg(
         pl.col(UNKNOWN_OUTCOME).any(),
-        *(by_last_parcel(role) for role in roles if role.outcome),
+        *(by_last_parcel(role, lines.columns) for role in roles if role.outcome),
         *(pl.col(role.name).first(ignore_nulls=True) for role in roles if not role.outcome),
     )
     numbers = _number(orders.frame["order_id"], orders.name).to_frame()
     theirs = numbers.join(tracked, on="order_id", how="left", maintain_order="left")
-    ours = _with_columns(orders.frame, **{role.name: theirs[role.name].dtype for role in roles})
+    lacking = [role.name for role in roles if role.name not in orders.frame]
+    ours = orders.frame.with_columns(theirs.select(lacking).clear(theirs.height))
 
     def preferred(name: str) -> pl.Series:
         first, second = (theirs, ours) if name in _TRACKING_KNOWS_BEST else (ours, theirs)
@@ -140,9 +142,3 @@ def _outcome(frame: pl.DataFrame, tracked: pl.Series, mislabelled: pl.Series) ->
     )
     unknown = settled.is_null() & pl.lit(mislabelled.fill_null(True))
     return [settled.fill_null(pl.lit(tracked)).alias("status"), unknown.alias(UNKNOWN_OUTCOME)]
-
-
-def _with_columns(frame: pl.DataFrame, **types: pl.DataType) -> pl.DataFrame:
-    """Add whichever of these columns the frame lacks, empty."""
-    lacking = (name for name in types if name not in frame)
-    return frame.with_columns(pl.lit(None, types[name]).alias(name) for name in lacking)

@@ -62,7 +62,7 @@ def _read(cells: pl.Series, kind: Kind, spelling: Spelling, settings: Settings) 
 def _inferred(cells: pl.Series, spelling: Spelling, settings: Settings) -> Column:
     filled = without_blanks(cells)
     if filled.null_count() == len(filled):
-        return Column(filled.clear().cast(pl.Float64).clear(len(filled)))
+        return Column(pl.repeat(None, len(filled), dtype=pl.Float64, eager=True))
     kind = _seeming_kind(filled, spelling, settings)
     if kind == "text":
         return Column(read_text(cells))
