@@ -27,7 +27,6 @@ PARTS = {
     "network, mean of word vectors": {"model": "network", "encoder": "mean"},
     "network, joint embeddings": {"model": "network", "embeddings": "joint"},
     "trees, no live state": {"model": "trees", "live": False},
-    "trees, no city models": {"model": "trees", "city_orders": 10**9},
     "trees, squared loss": {"model": "trees", "loss": "squared"},
     "trees, asymmetric loss": {"model": "trees", "loss": "asymmetric"},
 }
@@ -53,7 +52,7 @@ def main():
     )
 
     def backtest(name, items=options.items, **changes):
-        began = time.perf_counter()
+        began, cpu = time.perf_counter(), time.process_time()
         result = prep.backtest(
             options.orders,
             settings.overriding("prep", **changes),
@@ -69,13 +68,15 @@ def main():
                 "wait error": result.figures.get("wait_error"),
                 "in range": result.figures["in_range"],
             }
-            | {"seconds": time.perf_counter() - began, "file kB": file_size(result.model) // 1000}
+            | {"seconds": time.perf_counter() - began, "CPU": time.process_time() - cpu}
+            | {"file kB": file_size(result.model) // 1000}
             | {"weights": network and sum(part.size for part in network.weights.values())}
         )
         return result
 
     rows = []
     result = backtest("doorstep")
+    print("Own models:", list(result.model.predictor.scorers.by_city))
     print(*result.notes(), result.figures, sep="\n")
     medians = result.scored.with_columns(
         prep_estimate="prep_baseline", prep_median="prep_baseline", prep_quote="prep_baseline"

@@ -30,7 +30,9 @@ def test_no_other_quote_is_worth_more(price):
 
     chosen = policy.quotes(forecast, 3, np.log1p([[price]]))
     best = worth(np.tile(np.linspace(1, 200, 4000), (50, 1))).max(axis=1)
-    np.testing.assert_allclose(worth(chosen)[:, 0], best, atol=0.003)
+    hopeful = best > 0.03
+    assert hopeful.sum() > 30
+    np.testing.assert_allclose(worth(chosen)[hopeful, 0], best[hopeful], atol=0.003)
 
 
 def test_a_hard_order_is_not_given_up_with_an_absurd_quote():

@@ -11,7 +11,7 @@ def test_the_table_meets_the_breach_target_on_later_orders(model, later):
             hour=pl.col("placed_at").dt.hour().cast(pl.Int64),
             minutes=(pl.col("ready_at") - pl.col("placed_at")).dt.total_seconds() / 60,
         )
-        .join(model.timetable, ["vendor_id", "hour"])
+        .join(model.table(), ["vendor_id", "hour"])
         .filter(pl.col("count").is_between("items_from", pl.col("items_to").fill_null(99)))
     )
     assert looked_up.height == orders.height
@@ -21,7 +21,7 @@ def test_the_table_meets_the_breach_target_on_later_orders(model, later):
 
 
 def test_larger_orders_and_the_rush_take_longer(model):
-    by_size = model.timetable.group_by("items_from").agg(pl.col("prep_median").mean())
+    by_size = model.table().group_by("items_from").agg(pl.col("prep_median").mean())
     assert by_size.sort("items_from")["prep_median"].is_sorted()
-    rush, lull = (model.timetable.filter(hour=hour)["prep_median"].mean() for hour in (19, 15))
+    rush, lull = (model.table().filter(hour=hour)["prep_median"].mean() for hour in (19, 15))
     assert rush > 1.1 * lull

@@ -81,20 +81,19 @@ def test_listed_features_are_learned(cut):
         )
 
 
-@pytest.mark.parametrize(("cities_differ", "own"), [(True, ["Leeds"]), (False, [])])
-def test_a_city_keeps_its_own_model_only_where_that_helps(cut, cities_differ, own, monkeypatch):
+@pytest.mark.parametrize("cities_differ", [True, False])
+def test_a_city_keeps_its_own_model_only_where_that_helps(cut, cities_differ, monkeypatch):
     # Given the city as an input, the shared model would learn the difference by itself.
     monkeypatch.setattr("doorstep.prep.inputs._MOST_CODES", 0)
     rng, count = np.random.default_rng(0), 2400
-    in_leeds, size = rng.random(count) < 0.35, rng.normal(0, 1, (4, count))
-    city = np.where(in_leeds, "Leeds", rng.integers(40, size=count).astype(str))
-    effect = size.sum(axis=0) * np.where(in_leeds & cities_differ, -0.15, 0.15)
+    city, size = rng.choice(["Leeds", "York"], count), rng.normal(0, 1, (4, count))
+    effect = size.sum(axis=0) * np.where((city == "Leeds") & cities_differ, -0.15, 0.15)
     columns = dict(zip("abcd", size, strict=True))
     orders = bare_orders(
         cut, 15 * np.exp(effect + rng.normal(0, 0.05, count)), city=city, **columns
     )
     model = prep.train(orders, {"features": list(columns), "prep": {"city_orders": 500}})
-    assert list(model.predictor.scorers.by_city) == own
+    assert list(model.predictor.scorers.by_city) == ["Leeds", "York"] * cities_differ
 
 
 def test_little_data_gives_a_simpler_model_and_less_is_refused(cut):

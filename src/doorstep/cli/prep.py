@@ -114,7 +114,7 @@ def update(
 ) -> None:
     """Bring a model up to date with the kitchens, without retraining."""
     protect([file, items, found(config)], out or model)
-    _save(_load(model).under(found(config)).update(file, items, as_of), out or model)
+    _save(_load(model).configured(found(config)).update(file, items, as_of), out or model)
 
 
 @app.command()
@@ -130,7 +130,7 @@ def predict(
     from doorstep.tables import write_table
 
     protect([model, file, items, found(config)], out)
-    loaded = _load(model).under(found(config), breach=breach)
+    loaded = _load(model).configured(found(config), breach=breach)
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as notes:
         quotes = loaded.predict(file, items)
     write_table(quotes, out)
@@ -148,7 +148,7 @@ def table(
     from doorstep.tables import write_table
 
     protect([model, found(config)], out)
-    timetable = _load(model).timetable
+    timetable = _load(model).table()
     write_table(timetable, out)
     typer.echo(
         f"{timetable.height:,} rows for {timetable['vendor_id'].n_unique():,} outlets\nTable: {out}"

@@ -8,7 +8,7 @@ from doorstep.arrays import Floats, Ints
 from doorstep.history.tally import Tally
 from doorstep.prep.tickets import Tickets
 
-HALF_LIVES = np.full(3, 45 * 86_400.0)
+HALF_LIVES = np.full(4, 45 * 86_400.0)
 _PRIOR_ORDERS = 4
 _PRIOR_LINES = 10
 
@@ -25,12 +25,18 @@ class Habits:
 
 
 def habit_names(tickets: Tickets) -> list[str]:
-    """What is tallied: every outlet, then cuisine, then dish, then dish at its outlet."""
+    """What is tallied: four names for each order, then two for each line."""
     vendors, lines = tickets.texts["vendor_id"], tickets.lines
+    hours = tickets.hour.astype(int).tolist()
+    by_outlet, by_city = (
+        zip(names, hours, strict=True) for names in (vendors, tickets.texts["city"])
+    )
     sold = zip(lines.order.tolist(), lines.dishes, strict=True)
     return [
         *(f"outlet\t{vendor}" for vendor in vendors),
         *(f"cuisine\t{cuisine}" for cuisine in tickets.texts["cuisine"]),
+        *(f"outlet hour\t{vendor}\t{hour}" for vendor, hour in by_outlet),
+        *(f"city hour\t{city}\t{hour}" for city, hour in by_city),
         *(f"dish\t{dish}" for dish in lines.dishes),
         *(f"dish\t{dish}\t{vendors[order]}" for order, dish in sold),
     ]
@@ -39,25 +45,28 @@ def habit_names(tickets: Tickets) -> list[str]:
 def habit_orders(tickets: Tickets) -> Ints:
     """The order that each of `habit_names` comes from."""
     orders = np.arange(len(tickets))
-    return np.concatenate([orders, orders, tickets.lines.order, tickets.lines.order])
+    return np.concatenate([orders] * 4 + [tickets.lines.order] * 2)
 
 
 def habit_values(slowness: Floats) -> Floats:
-    return np.column_stack([np.ones(len(slowness)), slowness, slowness**2])
+    """The last column's mean is close to a median."""
+    return np.column_stack(
+        [np.ones(len(slowness)), slowness, slowness**2, slowness.clip(-0.3, 0.3)]
+    )
 
 
 def read_habits(tally: Tally, keys: Ints, tickets: Tickets, at: Floats) -> Habits:
     """Each mean is shrunk to a wider one: outlet to cuisine, a dish here to the dish anywhere."""
     totals = tally.before(keys, at[habit_orders(tickets)]).T
     count, order = len(tickets), tickets.lines.order
-    outlet, cuisine = totals[:, :count], totals[:, count : 2 * count]
-    anywhere, here = (
-        totals[:, 2 * count : 2 * count + len(order)],
-        totals[:, 2 * count + len(order) :],
+    outlet, cuisine, outlet_hour, city_hour = (
+        totals[:, : 4 * count].reshape(4, 4, -1).swapaxes(0, 1)
     )
+    anywhere, here = totals[:, 4 * count :].reshape(4, 2, len(order)).swapaxes(0, 1)
 
     of_cuisine = _shrunk(cuisine, 0, _PRIOR_LINES)
     of_outlet = _shrunk(outlet, of_cuisine, _PRIOR_ORDERS)
+    of_hour = _shrunk(city_hour, 0, _PRIOR_LINES)
     of_dish = _shrunk(anywhere, 0, _PRIOR_LINES)
     of_dish_here = _shrunk(here, of_outlet[order] + of_dish, _PRIOR_LINES)
 
@@ -69,7 +78,18 @@ def read_habits(tally: Tally, keys: Ints, tickets: Tickets, at: Floats) -> Habit
     return Habits(
         of_outlet + dishes / np.maximum(tickets.total(weight), 1e-9),
         np.array([outlet[0], rarest]).T,
-        np.array([of_outlet, of_cuisine, _spread(outlet), 1 / np.sqrt(1 + outlet[0])]).T,
+        np.array(
+            [
+                of_outlet,
+                of_cuisine,
+                of_hour,
+                _shrunk(outlet_hour, of_outlet + of_hour, _PRIOR_ORDERS) - of_outlet,
+                (outlet_hour[0] + 0.2) / (outlet[0] + 2),
+                outlet[3] / (outlet[0] + 2),
+                _spread(outlet),
+                1 / np.sqrt(1 + outlet[0]),
+            ]
+        ).T,
         np.array(
             [
                 5 * (of_dish_here - of_outlet[order]),

@@ -90,12 +90,14 @@ class Encoder:
         np.add.at(dishes, (lines.order, self.dishes.codes(lines.dishes)), lines.quantity)
 
         numbers = _numbers(tickets)
+        numbers = np.where(np.isnan(numbers), self.fillers, numbers)
         line_count = tickets.total(np.ones(len(weight)))
         turn = tickets.hour * (np.pi / 12)
         table = np.column_stack(
             [
                 signals.usual,
-                np.where(np.isnan(numbers), self.fillers, numbers),
+                numbers,
+                numbers[:, 1] - numbers[:, 0],  # the price of an item
                 tickets.hour,
                 np.sin(turn),
                 np.cos(turn),

@@ -38,7 +38,6 @@ class PrepModel:
     layout: Layout
     predictor: Predictor
     timetable: Frame
-    """Minutes by outlet, hour and order size, for systems that cannot call a model."""
     trained_at: datetime
     as_of: datetime
     state: LiveState
@@ -79,7 +78,11 @@ class PrepModel:
             news = as_known(merged(self.recent.join(news, "order_id", "semi"), news), moment)
         return replace(self.knowing(news, moment).compacted(), notes=tuple(notes))
 
-    def under(self, config: Config = None, *, breach: float | None = None) -> Self:
+    def table(self) -> pl.DataFrame:
+        """Minutes by outlet, hour and order size, for systems that cannot call a model."""
+        return self.timetable.clone()
+
+    def configured(self, config: Config = None, *, breach: float | None = None) -> Self:
         """The same model with the settings that need no refit: reading, breaches and costs."""
         given = read_settings(config).model_dump(exclude_unset=True)
         reading = {name: given[name] for name in ("columns", "reading") if name in given}

@@ -14,8 +14,8 @@ from doorstep.prep.outcomes import PREP
 from doorstep.settings.prep import PrepSettings
 
 _TREES = {"num_leaves": 20, "min_data_in_leaf": 20, "feature_fraction": 0.5}
-_ROUNDS = (250, 100, 100)
-_TOTAL_RATE = (12, 8, 8)
+_ROUNDS = (250, 60, 60)
+_TOTAL_RATE = (12, 6, 6)
 _LABELS_FOR_TREES = 150
 _ORDERS_FOR_ALL_ROUNDS = 10_000
 _LEAST = 0.02
@@ -40,9 +40,7 @@ class Scorer:
         trees, network = {}, None
         for target, loss in enumerate(losses(settings)):
             known = ~np.isnan(targets[:, target])
-            # A blend leaves waits and hand-overs to the network, which needs no help with them.
-            is_wanted = settings.model == "trees" or (settings.model == "blend" and target == PREP)
-            if is_wanted and known.sum() >= _LABELS_FOR_TREES:
+            if settings.model in ("trees", "blend") and known.sum() >= _LABELS_FOR_TREES:
                 rate = _TOTAL_RATE[target] / _ROUNDS[target]
                 params = _TREES | loss.for_trees() | {"learning_rate": rate, "seed": seed}
                 rounds = _ROUNDS[target] * min(1, np.sqrt(known.sum() / _ORDERS_FOR_ALL_ROUNDS))
