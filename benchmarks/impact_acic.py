@@ -38,6 +38,7 @@ def score(folder, instance, peer):
         table, treatment="treated", outcome="outcome", controls=controls.columns
     )
     ate, att, units = result.ate, result.att, result.effects
+    shown = units["message"].is_not_null()
     row = {
         "instance": instance,
         "ate_error": abs(ate.estimate - truth.mean()),
@@ -48,6 +49,7 @@ def score(folder, instance, peer):
         "unit_held": (
             (units["low"] <= pl.Series(truth)) & (units["high"] >= pl.Series(truth))
         ).mean(),
+        "line_sign_right": (units["effect"] * pl.Series(truth) > 0).filter(shown).mean(),
     }
     if peer:
         estimate, low, high = doubleml_ate(controls, treated, outcome)
@@ -63,5 +65,5 @@ if __name__ == "__main__":
     parser.add_argument("--no-peer", action="store_true")
     args = parser.parse_args()
     rows = pl.DataFrame([score(args.folder, n, not args.no_peer) for n in args.instances])
-    with pl.Config(tbl_cols=-1, tbl_width_chars=160, float_precision=3):
+    with pl.Config(tbl_cols=-1, tbl_width_chars=200, float_precision=3):
         print(rows, rows.drop("instance").mean(), sep="\n")

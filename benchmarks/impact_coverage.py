@@ -26,7 +26,7 @@ def holds(effect, truth):
 
 
 def estimates(runs, products, **world):
-    everyone = simulate_recommendations(2_000_000, 1, seed=10**6, **world)
+    everyone = simulate_recommendations(1_000_000, 1, seed=10**6, **world)
     ate = everyone.true_effect.mean()
     att = everyone.true_effect.filter(everyone.table["followed"]).mean()
     for seed in range(runs):

@@ -130,6 +130,11 @@ def test_controls_that_give_the_game_away_are_called_out():
     assert "column_0 all but determines acted" in repr(result)
 
 
+def test_a_control_of_rare_values_is_called_out(small):
+    result = impact.estimate(small, **ROLES | {"controls": "vendor_id"}, folds=2)
+    assert "vendor_id has too many rare values" in repr(result)
+
+
 def test_the_placebo_fails_where_the_models_cannot_see_the_selection():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(3000, 1))
@@ -150,6 +155,14 @@ def test_row_order_changes_nothing_and_unusable_rows_keep_their_place(small):
     assert forward.ate == backward.ate
     assert_frame_equal(forward.effects, backward.effects.reverse())
     assert forward.effects["effect"].is_null().arg_true().to_list() == [3, 7]
+
+
+def test_letter_case_does_not_split_a_category(small):
+    shouted = (
+        small["category"].clone().scatter(range(40), small["category"][:40].str.to_uppercase())
+    )
+    mixed = small.with_columns(shouted)
+    assert impact.estimate(mixed, **ROLES).ate == impact.estimate(small, **ROLES).ate
 
 
 def test_the_residual_estimator_leads_when_asked_for(small):

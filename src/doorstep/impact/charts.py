@@ -25,7 +25,7 @@ def intervals(
 
     rows = pl.DataFrame(
         {
-            "name": name if effect.supported else f"{name} (unsupported)",
+            "name": name if effect.supported else f"{name}: unsupported",
             "estimate": effect.estimate * measure.scale,
             "low": effect.low * measure.scale,
             "high": effect.high * measure.scale,

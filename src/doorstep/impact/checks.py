@@ -48,6 +48,7 @@ class Checks:
     telling_decision: list[str]
     """Controls that all but determine the decision."""
     telling_outcome: list[str]
+    too_fine: list[str]
 
 
 def run_checks(study: Study, scores: Scores, target: Target, fitting: CrossFitting) -> Checks:
@@ -61,6 +62,7 @@ def run_checks(study: Study, scores: Scores, target: Target, fitting: CrossFitti
         robustness=robustness(scores, target),
         telling_decision=telling(study.controls, scores.acted * 1.0),
         telling_outcome=telling(study.controls, ranks),
+        too_fine=study.controls.too_fine(),
     )
 
 

@@ -31,6 +31,17 @@ def as_yes_no(column: pl.Series) -> pl.Series:
     return words == "true" if words.count() == column.count() else column
 
 
+def one_spelling(column: pl.Series) -> pl.Series:
+    """Text values that differ only as "Bakery" and "BAKERY." do take their commonest spelling."""
+    if column.dtype != pl.String:
+        return column
+    word = pl.col("word")
+    counts = column.drop_nulls().rename("word").value_counts()
+    alike = word.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+    commonest = word.sort_by("count", "word", descending=[True, False]).first().over(alike)
+    return column.replace(counts["word"], counts.select(commonest).to_series())
+
+
 def as_outcome(column: pl.Series, file: str) -> pl.Series:
     """Numbers, with yes and no as 1 and 0."""
     column = as_yes_no(column)

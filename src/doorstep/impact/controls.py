@@ -13,7 +13,7 @@ import polars as pl
 from doorstep.arrays import Flags, Floats, Ints
 from doorstep.learn.trees import REPRODUCIBLE, lightgbm
 
-MOST_LEVELS = 1000
+_MOST_LEVELS = 1000
 _ROWS_A_LEVEL = 5
 
 
@@ -49,6 +49,14 @@ class Controls:
         values = np.column_stack([self.values, acted.astype(np.float32)])
         return Controls(values, (*self.names, "acted"), self.levels)
 
+    def too_fine(self) -> list[str]:
+        """The categories whose rare values, which no model can tell apart, fill many rows."""
+        return [
+            self.names[index]
+            for index, common in self.levels.items()
+            if np.mean(self.values[:, index] == len(common)) > 0.2
+        ]
+
     def spelt_out(self, most_levels: int) -> Iterator[tuple[str, Floats]]:
         """Named columns with no gaps: one for each common category, and one that marks gaps."""
         for index, name in enumerate(self.names):
@@ -83,4 +91,4 @@ def _common_values(column: pl.Series) -> list[str]:
     counts = column.drop_nulls().rename("value").value_counts()
     common = counts.filter(pl.col("count") >= _ROWS_A_LEVEL)
     ordered = common.sort("count", "value", descending=[True, False])
-    return ordered["value"].head(MOST_LEVELS).to_list()
+    return ordered["value"].head(_MOST_LEVELS).to_list()

@@ -6,7 +6,7 @@ plus the model's errors weighted so that those who acted and the rest look alike
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -18,7 +18,8 @@ from doorstep.arrays import Flags, Floats, Ints
 Target = Literal["ate", "att", "overlap"]
 """Everyone, those who acted (both doubly robust), or by overlap (residual on residual)."""
 
-MOST_UNMATCHED = 0.1
+_MOST_UNMATCHED = 0.1
+_FEWEST_MATCHED = 10
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,13 @@ class Effect:
     supported: bool = True
 
     @classmethod
-    def around(cls, estimate: float, error: float, degrees: float, level: float = 0.95) -> Effect:
-        reach = float(stdtrit(degrees, (1 + level) / 2)) * error
-        p_value = 2 * stdtr(degrees, -abs(estimate) / error) if error else float(estimate == 0)
+    def around(
+        cls, estimate: float, error: float, degrees: float, level: float = 0.95, doubt: float = 0
+    ) -> Effect:
+        """Student's interval, widened on each side by `doubt`."""
+        reach = float(stdtrit(degrees, (1 + level) / 2)) * error + doubt
+        beyond = max(abs(estimate) - doubt, 0)
+        p_value = 2 * stdtr(degrees, -beyond / error) if error else float(beyond == 0)
         return cls(estimate, estimate - reach, estimate + reach, error, float(p_value))
 
     @property
@@ -108,30 +113,31 @@ class Scores:
         self, target: Target, rows: Flags | slice = slice(None), level: float = 0.95
     ) -> Effect:
         estimate, influence = self.solve(target, rows)
-        effect = Effect.around(
-            estimate, *standard_error(influence[rows], self.clusters[rows]), level
-        )
+        error, degrees = standard_error(influence[rows], self.clusters[rows])
         unmatched = self._unmatched_share(target, rows)
-        supported = unmatched <= MOST_UNMATCHED
+        supported = unmatched <= _MOST_UNMATCHED
         # Without counterparts the model only guesses, so allow it a typical error on each row.
         doubt = 0.0 if supported else unmatched * float(self.errors.std())
-        low, high = effect.low - doubt, effect.high + doubt
-        return Effect(
-            estimate, low, high, effect.standard_error, effect.p_value, unmatched, supported
-        )
+        effect = Effect.around(estimate, error, degrees, level, doubt)
+        return replace(effect, unmatched=unmatched, supported=supported)
 
     def _unmatched_share(self, target: Target, rows: Flags | slice) -> float:
         unmatched = self.unmatched(target)[rows]
         if target == "overlap":
             # This effect speaks only of matched rows, so all it needs is enough of them.
-            acted = self.acted[rows][~unmatched]
-            return float(min(acted.sum(), (~acted).sum()) < 10)
+            acted, clusters = self.acted[rows][~unmatched], self.clusters[rows][~unmatched]
+            return float(smaller_side(acted, clusters) < _FEWEST_MATCHED)
         return float(np.average(unmatched, weights=self.weights(target)[0][rows]))
+
+
+def smaller_side(acted: Flags, clusters: Ints) -> int:
+    """The count of clusters that acted, or of those that did not, whichever is less."""
+    return min(len(np.unique(clusters[side])) for side in (acted, ~acted))
 
 
 def standard_error(influence: Floats, clusters: Ints) -> tuple[float, int]:
     """The cluster-robust standard error, and its degrees of freedom."""
-    count = int(np.count_nonzero(np.bincount(clusters)))
+    count = max(2, int(np.count_nonzero(np.bincount(clusters))))
     variance = float(np.sum(np.bincount(clusters, influence) ** 2))
     if count < len(clusters):
         variance *= count / (count - 1)

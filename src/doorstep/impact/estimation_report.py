@@ -59,7 +59,7 @@ def _figures(finding: Finding) -> list[Figure]:
         if effect.supported:
             value, detail = measure.brief(effect.estimate), measure.interval(effect)
         else:
-            value, detail = "Unsupported", "too few counterparts"
+            value, detail = "Unknown", "too few counterparts"
         figures.append(Figure(value, _NAMES[target], detail))
     return [*figures, Figure(f"{acted.sum():,}", "Rows that acted", f"of {len(acted):,}")]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from doorstep.errors import DoorstepError
-from doorstep.impact.columns import as_outcome, examples, named
+from doorstep.impact.columns import as_outcome, examples, named, one_spelling
 from doorstep.settings import Settings
 from doorstep.tables import Role, Schema, Source, Table, read_table
 
@@ -74,7 +74,7 @@ def read_experiment(
         pair,
         pl.DataFrame({"day": frame[date].dt.date(), "new": labels.filter(inside) == pair[1]}),
         [as_outcome(frame[name], tables[-1].name) for name in measured],
-        [frame[role.name] for role in controls if role.name in frame.columns],
+        [one_spelling(frame[role.name]) for role in controls if role.name in frame.columns],
     )
 
 
@@ -110,7 +110,7 @@ def _assigned(table: Table, arm: str, date: str) -> Table:
 def _labels(arm: pl.Series) -> pl.Series:
     if arm.dtype == pl.Boolean:
         return arm.replace_strict({True: "held out", False: "acted on"}, return_dtype=pl.String)
-    return arm
+    return one_spelling(arm)
 
 
 def _pair(labels: pl.Series, chosen: tuple[str, ...], file: str) -> tuple[str, str]:

@@ -69,6 +69,11 @@ class Finding:
             "it hides the effect: take it out of the controls."
             for name in checks.telling_outcome
         ]
+        lines += [
+            f"{name} has too many rare values to be fully allowed for. "
+            "Add controls that describe them, such as their size or region."
+            for name in checks.too_fine
+        ]
         if checks.placebo and not checks.placebo.passed:
             lines.append(
                 f"The placebo test found an effect on {outcome} where there is none, "
@@ -118,7 +123,7 @@ def find(
         target=target,
         by_repeat=[repeat.solve(target)[0] for repeat in repeats],
         groups=group_effects(groups, scores, target),
-        units=unit_effects(scores, study.smaller_side()),
+        units=unit_effects(scores),
         checks=run_checks(study, scores, target, fitting),
         scores=scores,
     )

@@ -107,6 +107,7 @@ def _boost(
     *,
     logistic: bool,
 ) -> Callable[[Floats], Floats]:
+    """Fit splines on a sample of the training rows, weigh them on more, then boost on all."""
     lgb = lightgbm()
     rng = np.random.default_rng(fold.seed)
     watched = study.deal(fold.train, 5, rng) == 0
@@ -121,9 +122,8 @@ def _boost(
     chosen = choose_terms(sample.values, target[rows], study.clusters[rows], candidates, given)
 
     rows = fold.train[many]
-    slopes: list[Term] = [(shape,) for shape in shapes if shape.kind not in ("bend", "step")][
-        :_MOST_SLOPES
-    ]
+    straight = [shape for shape in shapes if shape.kind not in ("bend", "step")]
+    slopes: list[Term] = [(shape,) for shape in straight[:_MOST_SLOPES]]
     smooth = fit_ridge(
         chosen, slopes, controls.values[rows], target[rows], watched[many], logistic=logistic
     )

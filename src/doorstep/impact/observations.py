@@ -7,7 +7,7 @@ import polars as pl
 
 from doorstep.arrays import Ints
 from doorstep.errors import DoorstepError
-from doorstep.impact.columns import as_outcome, as_yes_no, examples, named
+from doorstep.impact.columns import as_outcome, as_yes_no, examples, named, one_spelling
 from doorstep.impact.controls import Controls
 from doorstep.impact.study import Study
 from doorstep.settings import Settings
@@ -103,6 +103,8 @@ def read_observations(source: Source, question: Question, settings: Settings) ->
             )
     outcomes = [as_outcome(frame[name], table.name) for name in question.outcomes]
     frame = frame.with_columns(_acted(frame[question.treatment], question, table.name), *outcomes)
+    described = set(question.adjusted_for) - set(question.labels)
+    frame = frame.with_columns(one_spelling(frame[name]) for name in described)
     needed = filter(None, (question.treatment, *question.outcomes, question.cluster))
     gaps = [
         f"{frame[name].null_count():,} rows have no {name} and were left out of the estimate"

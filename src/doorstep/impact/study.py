@@ -9,6 +9,7 @@ import numpy as np
 
 from doorstep.arrays import Flags, Floats, Ints
 from doorstep.impact.controls import Controls
+from doorstep.impact.effects import smaller_side
 
 FEWEST_A_SIDE = 20
 """The fewest independent rows, acting and not, that an interval can be trusted on."""
@@ -29,9 +30,7 @@ class Study:
         return Study(self.controls.take(rows), self.acted[rows], self.clusters[rows])
 
     def smaller_side(self, rows: Ints | Flags | slice = slice(None)) -> int:
-        """The count of clusters that acted, or of those that did not, whichever is less."""
-        acted, clusters = self.acted[rows], self.clusters[rows]
-        return min(len(np.unique(clusters[side])) for side in (acted, ~acted))
+        return smaller_side(self.acted[rows], self.clusters[rows])
 
     def deal(self, rows: Ints, hands: int, rng: np.random.Generator) -> Ints:
         """Give each of `rows` a hand, keeping clusters whole and sharing out those who acted."""

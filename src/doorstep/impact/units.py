@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from doorstep.arrays import Floats
-from doorstep.impact.effects import Scores, standard_error
+from doorstep.impact.effects import Scores, smaller_side, standard_error
 from doorstep.impact.wording import Measure
 
 _MOST_BANDS = 10
@@ -12,14 +12,15 @@ _A_SIDE_A_BAND = 60
 _T_SQUARED_TO_COUNT = 4
 
 
-def unit_effects(scores: Scores, smaller_side: int) -> pl.DataFrame:
+def unit_effects(scores: Scores) -> pl.DataFrame:
     """`effect`, `low`, `high` and `supported` for each row.
 
     No data reveal one row's own effect. So rows are put in bands by predicted effect, and a row's
     interval covers both its prediction and the effect that was measured in its band.
     """
     effect = _calibrated(scores)
-    bands = int(np.clip(smaller_side // _A_SIDE_A_BAND, 1, _MOST_BANDS))
+    fewer = smaller_side(scores.acted, scores.clusters)
+    bands = int(np.clip(fewer // _A_SIDE_A_BAND, 1, _MOST_BANDS))
     band = np.searchsorted(np.quantile(effect, np.arange(1, bands) / bands), effect)
     low, high = np.empty((2, len(effect)))
     supported = ~scores.unmatched("ate")
