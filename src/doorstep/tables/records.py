@@ -89,13 +89,13 @@ def _combined(role: Role, lines: pl.DataFrame, rows: Rows, reading: ReadingSetti
 def by_last_parcel(role: Role, columns: Sequence[str]) -> pl.Expr:
     """A split order arrives with its last parcel. Cancelled labels are not waited for."""
     column, arrived = pl.col(role.name), pl.col("delivered_at").is_not_null()
-    status = pl.when(arrived).then(pl.lit("delivered"))
+    by_time = pl.when(arrived).then(pl.lit("delivered"))
     # A line that leaves blank what a parcel would fill in is only another item.
     if "status" in columns:
-        status = pl.coalesce("status", status)
+        status = pl.coalesce("status", by_time)
     else:
         is_parcel = pl.col("placed_at").is_not_null() if "placed_at" in columns else True
-        status = status.when(is_parcel).then(pl.lit("open"))
+        status = by_time.when(is_parcel).then(pl.lit("open"))
     if role.name == "status":
         weightiest_first = ("open", "lost", "returned", "delivered", "cancelled")
         held = (pl.when((status == word).any()).then(pl.lit(word)) for word in weightiest_first)
