@@ -72,11 +72,10 @@ def test_update_follows_a_drifting_rate_and_keeps_the_order(model, later):
 
 
 @pytest.mark.parametrize("name", ["default", "forest"])
-def test_balanced_sample_is_corrected_to_the_real_rate(history, later, name):
+def test_balanced_sample_is_corrected_to_the_real_rate(model, history, later, name):
     balanced = risk.train(history, as_of="2025-11-22", model=name, balance=True)
-    week = later.head(500)
-    stated = balanced.rank(week)["chance_of_failure"].mean()
-    assert stated == pytest.approx(week["true_chance"].mean(), abs=0.02)
+    stated, usual = (each.rank(later)["chance_of_failure"].mean() for each in (balanced, model))
+    assert stated == pytest.approx(usual, abs=0.012)
 
 
 def test_returns_known_late_do_not_flatter_the_failure_rate():

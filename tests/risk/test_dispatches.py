@@ -60,6 +60,12 @@ def test_orders_with_no_dispatch_time_are_learned_and_ranked(single):
     assert ranked["dispatched_at"].n_unique() == 1
 
 
+def test_unshipped_orders_are_not_taken_for_dispatches(model, tomorrow):
+    waiting = tomorrow.drop("dispatched_at", "delivered", "outcome_at").unique("order_id")
+    updated = model.update(waiting.with_columns(shipped_at=None))
+    assert updated.state.recent.equals(model.state.recent)
+
+
 def test_a_bare_outcome_date_is_known_at_the_end_of_its_day(small):
     rows = read(small.with_columns(pl.col("outcome_at").dt.date()))
     assert set(rows["known_at"] - rows["dispatched_at"]) == {timedelta(hours=16, seconds=-1)}

@@ -6,36 +6,28 @@ The key lives apart from the model: with both, every phone number could be tried
 import hashlib
 import os
 import secrets
-from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
+import polars.selectors as cs
 import typer
 
 from doorstep.atomic import replacing
 from doorstep.errors import DoorstepError
+from doorstep.risk.facts import FEATURE
 
 KEY_VARIABLE = "DOORSTEP_HASH_KEY"
 HASHED = "hashed:"
-_CONTACT = r"@|(?:\d[\s().\-]{0,2}){7}"
-_PHONE = r"^'?\s*[+(][\d\s().\-]{7,}$|^[\d\s().\-]{7,}$"
-_NATIONAL_DIGITS = 10
+_CONTACT = r"@|(?:^|[\s:+(])(?:\d[\s().\-]{0,2}){6,14}\d(?:$|[\s,;/])"
 
 
-def phone_number(text: pl.Expr) -> pl.Expr:
-    """One spelling for a number, with or without its country code, spaces or leading zero."""
-    digits = text.str.replace_all(r"\D", "").str.tail(_NATIONAL_DIGITS)
-    return pl.when(text.str.contains(_PHONE)).then(digits).otherwise(text)
-
-
-def concealed(
-    frame: pl.DataFrame, columns: Sequence[str], mark: str | None
-) -> tuple[pl.DataFrame, str | None]:
-    """Hash every value that could hold a contact.
+def concealed(frame: pl.DataFrame, mark: str | None) -> tuple[pl.DataFrame, str | None]:
+    """Hash every recipient, and every value of a feature, that could hold a contact.
 
     `mark` identifies the key that a model has used so far, if any; the mark to keep is returned.
     """
-    for column in frame.select(pl.selectors.by_name(columns, require_all=False)):
+    personal = cs.by_name("recipient", require_all=False) | cs.starts_with(FEATURE)
+    for column in frame.select(personal & cs.string()):
         contacts = column.filter(column.str.contains(_CONTACT)).unique()
         if contacts.is_empty():
             continue

@@ -45,33 +45,25 @@ def read_history(
     source: Source,
     settings: Settings,
     shipments: Source | None = None,
-    features: Mapping[str, Kind] | None = None,
+    like: pl.DataFrame | None = None,
 ) -> Table:
     """Dispatches with their facts, `failed` and `known_at`, oldest first.
 
-    A trained model passes its `features`, so that each is read as the kind that it learned.
+    A trained model passes the rows that it holds as `like`, so that new ones are read the same way.
     """
-    table = _read(source, DISPATCHES, settings, features)
+    table = _read(source, DISPATCHES, settings, None if like is None else feature_kinds(like))
     if shipments is not None:
         plain = settings.model_copy(update={"features": ()})
         table = _tracked(table, read_orders(source, plain, shipments))
-    columns = table.frame.columns
-    given = [name for name in _LEAVING if name in columns]
-    filled = (name for name in given if table.frame[name].count())
-    leaving = next(filled, given[0] if given else None)
-    if leaving is None:
-        raise DoorstepError(
-            f"{table.name} has no dispatched_at, shipped_at or placed_at column. "
-            "Map one under [columns]"
-        )
-    if features is None and not {"delivered", "status"} & set(columns):
+    leaving = _leaving(table, like)
+    if like is None and not {"delivered", "status"} & set(table.frame.columns):
         raise DoorstepError(
             f"{table.name} has no delivered or status column to say which dispatches failed. "
             "Map one under [columns], or add a tracking export with --shipments"
         )
     if leaving != "dispatched_at":
         table = replace(table, remarks=(*table.remarks, f"{leaving} stands for the dispatch"))
-    table = table.setting_aside(pl.col(leaving).is_null(), leaving, "not dispatched yet")
+    table = table.setting_aside(pl.col(leaving).is_null(), leaving, f"{leaving} is empty")
     frame = table.frame.with_columns(dispatched_at=leaving)
     outcome = _outcome(frame, settings.risk.outcome_known_after)
     rows = frame.select(*KEY, **outcome, **facts_of(frame, settings.calendar))
@@ -137,6 +129,19 @@ def _read(
     table = read_table(source, schema, settings)
     own = _own_columns(table, table.features if features is None else list(features))
     return replace(table, frame=table.frame.rename({name: FEATURE + name for name in own}))
+
+
+def _leaving(table: Table, like: pl.DataFrame | None) -> str:
+    """The column that dates each dispatch."""
+    choices = list(_LEAVING)
+    if like is not None:  # or one order would be keyed by two different times
+        choices = choices[:-1] if OF_THE_DISPATCH_TIME[0] in like.columns else choices[::-1]
+    given = [name for name in choices if name in table.frame.columns]
+    if not given:
+        raise DoorstepError(
+            f"{table.name} has no {' or '.join(choices)} column. Map one under [columns]"
+        )
+    return next((name for name in given if table.frame[name].count()), given[0])
 
 
 def _tracked(table: Table, orders: Table) -> Table:

@@ -7,13 +7,14 @@ from functools import lru_cache
 import polars as pl
 
 from doorstep.calendars import holidays_in
-from doorstep.risk.contacts import phone_number
 from doorstep.settings.calendar import CalendarSettings
 
 FEATURE = "feature:"
 """Marks the user's own columns, so that their names cannot clash with ours."""
 IDENTITIES = ("customer_id", "customer_phone", "customer_email")
 OF_THE_DISPATCH_TIME = ("weekday", "hour", "holiday", "lead_days")
+_PHONE = r"^\(?\+?[\d\s().\-]{7,}$"
+_NATIONAL_DIGITS = 10
 _BRITISH_POSTCODE = r"^([A-Z]{1,2})(\d[A-Z\d]?)(\d)[A-Z]{2}$"
 
 
@@ -108,11 +109,14 @@ def _tidied(column: pl.Series) -> pl.Expr:
 
 
 def _identity(column: pl.Series) -> pl.Expr:
+    """One spelling for a phone number, with or without its country code, spaces or first zero."""
     text = _tidied(column)
+    digits = text.str.replace_all(r"\D", "").str.tail(_NATIONAL_DIGITS)
     if column.name == "customer_phone":
-        return phone_number(text)
-    # Long ids are all digits too, and must keep every one of them.
-    return pl.when(text.str.contains(r"^\d{14,}$")).then(text).otherwise(phone_number(text))
+        return pl.when(digits.str.len_bytes() >= 7).then(digits)
+    # A plain number may be an id, which must keep every digit.
+    is_phone = text.str.contains(_PHONE) & text.str.contains(r"^0|\D")
+    return pl.when(is_phone).then(digits).otherwise(text)
 
 
 def _address_facts() -> dict[str, pl.Expr]:
@@ -120,7 +124,7 @@ def _address_facts() -> dict[str, pl.Expr]:
     address = pl.col("address").fill_null("").str.to_lowercase().str.replace_all(r"\S*@\S*", " ")
     words = address.str.replace_all(r"[^\p{L}\p{M}]+", " ").str.strip_chars()
     return {
-        "address_words": words,
+        "address_words": " " + words + " ",
         "address_length": words.str.len_chars(),
         "address_numbered": address.str.contains(r"\d"),
     }

@@ -92,8 +92,8 @@ def _from_fact(column: Input, values: pl.Series) -> Floats:
     if column.kind == "level":
         return column.levels.codes(values) + 1
     if column.kind == "word":
-        padded = " " + values.fill_null("") + " "
-        return padded.str.contains(f" {column.levels.words[0]} ", literal=True).to_numpy()
+        has_word = values.str.contains(f" {column.levels.words[0]} ", literal=True)
+        return has_word.fill_null(False).to_numpy()
     return values.cast(pl.Float64).fill_null(column.usual).to_numpy()
 
 

@@ -1,6 +1,6 @@
 """Following a failure rate that drifts, by one shift of every dispatch's log odds."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -40,7 +40,7 @@ def shift_at(tally: Tally, at: Floats) -> Floats:
     return np.asarray(shift[place])
 
 
-def ripening(rows: pl.DataFrame) -> timedelta:
+def ripening(rows: pl.DataFrame, as_of: datetime) -> timedelta:
     """How old a day's dispatches must be before their known outcomes are a fair sample.
 
     A return is often known a week later than a delivery, so the newest days look too good.
@@ -55,5 +55,7 @@ def ripening(rows: pl.DataFrame) -> timedelta:
     # The changepoint after which no more are pending than among the older half.
     excess = np.cumsum(pending - pending[len(pending) // 2 :].mean() - 0.2 * rate)
     times = newest_first["dispatched_at"]
-    waiting: timedelta = times[0] - times[int(excess.argmax())] if excess.max() > 3 else timedelta()
-    return min(max(slowest, waiting), (times[0] - times[-1]) / 2, LONGEST_RIPENING)
+    if excess.max() > 3:
+        slowest = max(slowest, min(as_of, times[0] + slowest) - times[int(excess.argmax())])
+    half_of_history: timedelta = (times[0] - times[-1]) / 2
+    return min(slowest, half_of_history, LONGEST_RIPENING)

@@ -1,10 +1,11 @@
 """A trained model: fixed parameters, plus a state that `update` carries forward."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -16,8 +17,8 @@ from doorstep.errors import DoorstepError
 from doorstep.risk import level
 from doorstep.risk.contacts import concealed
 from doorstep.risk.desk import Ranking, desk_list
-from doorstep.risk.dispatches import as_known, just_after, read_history, read_planned
-from doorstep.risk.facts import FEATURE, fact
+from doorstep.risk.dispatches import as_known, feature_kinds, just_after, read_history, read_planned
+from doorstep.risk.facts import fact
 from doorstep.risk.inputs import Inputs
 from doorstep.risk.reasons import reasons
 from doorstep.risk.repeats import with_repeats
@@ -27,8 +28,10 @@ from doorstep.settings import Config, Settings, read_settings
 from doorstep.tables import Source, read_moment
 from doorstep.tables.roles import Kind
 
-ROWS_AT_ONCE = 100_000
+ROWS_AT_ONCE = 50_000
 NO_SIGNAL = "these data hold no usable signal: the ranking is no better than chance"
+
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,7 +39,6 @@ class RiskModel:
     """Never changed in place, so threads can share one."""
 
     settings: Settings
-    features: dict[str, Kind]
     inputs: Inputs
     scorer: Scorer
     state: State
@@ -50,6 +52,10 @@ class RiskModel:
         """Everything that the model knows happened before this."""
         return self.state.as_of.astimezone(self.settings.calendar.zone)
 
+    @property
+    def features(self) -> dict[str, Kind]:
+        return feature_kinds(self.state.recent)
+
     def needed_columns(self) -> list[str]:
         """What a table to rank must have, besides `order_id`. Cells may be empty."""
         return sorted(filter(None, {fact(name).column for name in self.inputs.facts()}))
@@ -62,17 +68,13 @@ class RiskModel:
         """The list, with a headline and notes."""
         settings = self._settings_under(config)
         table = read_planned(source, settings, self.features, self.state.next_day)
-        rows = hiding_contacts(table.frame, self.key_mark, self.state.recent.columns)[0]
+        rows = concealed(table.frame, self.key_mark)[0]
         rows = with_repeats(rows, self.state.recent).sort("dispatched_at", "order_id")
         self._require_inputs(rows, table.name)
-        usual = logit(self.inputs.failure_rate)
-        scores, told = [], []
-        for part, matrix in self._matrices(rows):
-            terms = self.scorer.logistic.terms(matrix)
-            scores.append(self.scorer.scores(matrix, terms))
-            told.append(reasons(part, scores[-1] > usual, self.inputs.columns, matrix, terms))
+        scores, told = zip(*_in_parts(self._judged, rows), strict=True)
         score = np.concatenate(scores)
-        frame = desk_list(rows, self.chances(rows, score), score - usual, pl.concat(told), settings)
+        excess = score - logit(self.inputs.failure_rate)
+        frame = desk_list(rows, self.chances(rows, score), excess, pl.concat(told), settings)
         notes = [NO_SIGNAL] if self.scorer.has_signal is False else []
         return Ranking(frame, (*notes, *table.notes()))
 
@@ -84,8 +86,8 @@ class RiskModel:
         shipments: Source | None = None,
     ) -> Self:
         """A model that also knows these dispatches and outcomes. Nothing is refitted."""
-        table = read_history(source, self._settings_under(config), shipments, self.features)
-        rows, mark = hiding_contacts(table.frame, self.key_mark, self.state.recent.columns)
+        table = read_history(source, self._settings_under(config), shipments, self.state.recent)
+        rows, mark = concealed(table.frame, self.key_mark)
         if as_of is not None:
             moment = read_moment(as_of, self.settings)
             rows = as_known(rows, moment)
@@ -101,9 +103,8 @@ class RiskModel:
         """This model with rows from `read_history` merged in and replayed."""
         model = replace(self, state=self.state.including(rows, as_of))
         unscored = model.state.recent.filter(pl.col("score").is_null())
-        parts = model._matrices(with_repeats(unscored, model.state.recent))
-        scores = np.concatenate([self.scorer.scores(matrix) for _, matrix in parts])
-        return replace(self, state=model.state.scored(scores))
+        scores = _in_parts(model._scores, with_repeats(unscored, model.state.recent))
+        return replace(self, state=model.state.scored(np.concatenate(scores)))
 
     def chances(self, rows: pl.DataFrame, scores: Floats) -> Floats:
         """Of failing: the scores, moved to the failure level of each row's moment."""
@@ -119,10 +120,19 @@ class RiskModel:
             f"{self.inputs.failure_rate:.1%} of its training dispatches failed."
         )
 
-    def _matrices(self, rows: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, Floats]]:
-        for start in range(0, max(rows.height, 1), ROWS_AT_ONCE):
-            part = rows.slice(start, ROWS_AT_ONCE)
-            yield part, self.inputs.matrix(part, self.state.records, self.state.moments(part))
+    def _matrix(self, rows: pl.DataFrame) -> Floats:
+        return self.inputs.matrix(rows, self.state.records, self.state.moments(rows))
+
+    def _scores(self, rows: pl.DataFrame) -> Floats:
+        return self.scorer.scores(self._matrix(rows))
+
+    def _judged(self, rows: pl.DataFrame) -> tuple[Floats, pl.Series]:
+        """Scores, with reasons for those riskier than usual."""
+        matrix = self._matrix(rows)
+        terms = self.scorer.logistic.terms(matrix)
+        scores = self.scorer.scores(matrix, terms)
+        is_risky = scores > logit(self.inputs.failure_rate)
+        return scores, reasons(rows, is_risky, self.inputs.columns, matrix, terms)
 
     def _require_inputs(self, rows: pl.DataFrame, file: str) -> None:
         absent = set(self.inputs.facts()) - set(rows.columns)
@@ -136,18 +146,15 @@ class RiskModel:
         """New settings change how files are read and what the desk does, not what was learned."""
         if config is None:
             return self.settings
-        own, given = (
-            self.settings.model_dump(),
-            read_settings(config).model_dump(exclude_unset=True),
-        )
+        own = self.settings.model_dump()
+        given = read_settings(config).model_dump(exclude_unset=True)
         learned = {name: own["risk"][name] for name in ("model", "balance", "outcome_known_after")}
         risk = own["risk"] | given.get("risk", {}) | learned
         return Settings.checked(own | given | {"calendar": own["calendar"], "risk": risk})
 
 
-def hiding_contacts(
-    rows: pl.DataFrame, mark: str | None, columns: list[str]
-) -> tuple[pl.DataFrame, str | None]:
-    """Hash the phones and emails in those of `columns` that can hold them."""
-    personal = [name for name in columns if name == "recipient" or name.startswith(FEATURE)]
-    return concealed(rows, [name for name in personal if rows.schema.get(name) == pl.String], mark)
+def _in_parts(work: Callable[[pl.DataFrame], Answer], rows: pl.DataFrame) -> list[Answer]:
+    """Bounds the matrix's memory. The first part fills the caches that the others share."""
+    first = work(rows.head(ROWS_AT_ONCE))
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return [first, *pool.map(work, rows.slice(ROWS_AT_ONCE).iter_slices(ROWS_AT_ONCE))]

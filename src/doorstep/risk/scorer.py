@@ -15,6 +15,7 @@ from doorstep.risk.trees import Sample, TreeKind, TreeModel, grow
 from doorstep.settings import Settings
 
 LATER_SHARE = 0.25
+MAX_TRIAL_ROWS = 50_000
 FEWEST_TO_CHECK = 15
 """Outcomes of each kind that the earlier and the later dates both need."""
 _TREE_KINDS: dict[str, TreeKind] = {
@@ -67,7 +68,7 @@ def fit_scorer(
 ) -> Scorer:
     name = settings.risk.model
     is_later = times >= np.quantile(times, 1 - LATER_SHARE)
-    earlier, later = sample[~is_later], sample[is_later]
+    earlier, later = sample[np.flatnonzero(~is_later)[-MAX_TRIAL_ROWS:]], sample[is_later]
     if min(_rarer_count(earlier), _rarer_count(later)) < FEWEST_TO_CHECK:
         return _fit("logistic" if name == "default" else name, sample, columns, settings)
     trial = _fit(name, earlier, columns, settings, until=later)

@@ -9,9 +9,10 @@ from doorstep.errors import DoorstepError
 from doorstep.history.known import end_of_business
 from doorstep.history.tally import seconds
 from doorstep.risk import level
-from doorstep.risk.dispatches import as_known, feature_kinds, just_after, read_history
+from doorstep.risk.contacts import concealed
+from doorstep.risk.dispatches import as_known, just_after, read_history
 from doorstep.risk.inputs import Inputs
-from doorstep.risk.model import NO_SIGNAL, RiskModel, hiding_contacts
+from doorstep.risk.model import NO_SIGNAL, RiskModel
 from doorstep.risk.repeats import with_repeats
 from doorstep.risk.scorer import Scorer, fit_scorer
 from doorstep.risk.shocks import shocks
@@ -37,7 +38,7 @@ def train(
     """Learn from past dispatches. `as_of` hides everything from that time on."""
     settings = read_settings(config).overriding("risk", model=model, balance=balance)
     table = read_history(source, settings, shipments)
-    rows, mark = hiding_contacts(table.frame, None, table.frame.columns)
+    rows, mark = concealed(table.frame, None)
     require_outcomes(rows, table.name)
     moment = just_after(rows) if as_of is None else read_moment(as_of, settings)
     fitted = fit(rows, moment, settings)
@@ -50,7 +51,7 @@ def fit(rows: pl.DataFrame, as_of: datetime, settings: Settings) -> RiskModel:
     before = f"the history before {as_of:%Y-%m-%d %H:%M}"
     require_outcomes(rows, before)
     end = end_of_business(rows["dispatched_at"])
-    ripening = level.ripening(rows.filter(pl.col("dispatched_at") < end))
+    ripening = level.ripening(rows.filter(pl.col("dispatched_at") < end), as_of)
     is_ripe = pl.col("dispatched_at") < min(as_of - ripening, end)
     numbered = with_repeats(rows).with_row_index()
     learned = numbered.filter(is_ripe, pl.col("failed").is_not_null()).tail(MAX_FITTED_ROWS)
@@ -65,9 +66,7 @@ def fit(rows: pl.DataFrame, as_of: datetime, settings: Settings) -> RiskModel:
     scores = scorer.scores(matrix)
     scorer = scorer.matched_to(scores[learned["index"]] + sample.offset, failed)
     state = state.scored(scores + scorer.intercept)
-    return RiskModel(
-        settings, feature_kinds(rows), inputs, scorer, state, notes=_notes(inputs, scorer)
-    )
+    return RiskModel(settings, inputs, scorer, state, notes=_notes(inputs, scorer))
 
 
 def require_outcomes(rows: pl.DataFrame, where: str) -> None:
