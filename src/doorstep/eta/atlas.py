@@ -12,6 +12,8 @@ Columns = dict[str, list[Any]]
 """Orders as plain lists, so that one order and a million take the same path."""
 
 _PREFIXES = (5, 4, 3, 2)
+_TYPED = ("dest_postcode", "dest_city")
+"""Customers type these in any letter case."""
 _FILLED = ("dest_lat", "dest_lon", "dest_region", "dest_zone", "dest_city")
 
 
@@ -26,6 +28,7 @@ class Atlas:
         if "dest_postcode" not in history or not known:
             return cls(pl.DataFrame(schema={"prefix": pl.String}))
         located = history.select("dest_postcode", *known).drop_nulls()
+        located = located.with_columns(pl.col(n).str.to_uppercase() for n in _TYPED if n in located)
         code = pl.col("dest_postcode")
         levels = (
             located.select(code.str.head(length).alias("prefix"), *known) for length in _PREFIXES
@@ -34,6 +37,9 @@ class Atlas:
 
     def fill(self, columns: Columns) -> None:
         """Give orders that have only a postcode the place of its longest known prefix."""
+        for name in _TYPED:
+            if name in columns:
+                columns[name] = [word and word.upper() for word in columns[name]]
         for number, name in enumerate(self._names):
             values = columns[name]
             if None in values:

@@ -38,7 +38,7 @@ def promise_files(
             remarks |= dict.fromkeys([*table.remarks, *([] if page else model.remarks_on(table))])
         if not rows:
             raise DoorstepError("there are no orders to promise")
-        write_table(pl.scan_parquet(sorted(Path(folder).iterdir()), glob=False).collect(), out)
+        write_table(pl.scan_parquet(sorted(Path(folder).iterdir()), glob=False), out)
     account = Table(pl.DataFrame(), table.name, set_aside=pl.concat(accounts))
     notes = [*account.notes(), *remarks]
     if account.set_aside.height:

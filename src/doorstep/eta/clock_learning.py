@@ -48,6 +48,9 @@ def learn_clock(
     numbers = {holiday.day: number for number, holiday in enumerate(holidays)}
     special = days.replace_strict(numbers, default=-1, return_dtype=pl.Int64).to_numpy()
     made = np.bincount(step, last)
+    shut = [WEEKDAYS.index(day) for day in calendar.closed_weekdays]
+    is_open = ~np.isin(hour // 24, shut) & ~days.is_in(list(calendar.closed_dates)).to_numpy()
+    plain, festive = is_open & (special < 0), is_open & (special >= 0)
 
     weekdays, hours, factors = np.ones(7), np.ones(24), np.ones(len(holidays))
     for _ in range(_ROUNDS):
@@ -57,14 +60,13 @@ def learn_clock(
         usual = span.at(ended[::stride]) - start
         before, after = (_hazard(span.at(at) - start[rows], usual) for at in (begin, finish))
         due = np.bincount(step, after - before)
-        due *= made.sum() / max(due.sum(), 1e-9)
-        plain = special < 0
+        due *= made[is_open].sum() / max(due[is_open].sum(), 1e-9)
         weekdays = _reweigh(weekdays, hour[plain] // 24, made[plain], due[plain])
         if not daily:
             hours = _reweigh(hours, hour[plain] % 24, made[plain], due[plain])
             # Within a working day, the busy hours are the model's business and not the clock's.
             weekdays, hours = (np.where(x > 0.4, 1, x) for x in (weekdays, hours))
-        tallies = (np.bincount(special[~plain], x[~plain], len(holidays)) for x in (made, due))
+        tallies = (np.bincount(special[festive], x[festive], len(holidays)) for x in (made, due))
         factors = _holiday_factors(timeline, holidays, next(tallies), next(tallies) / factors)
 
     clock = _assemble(timeline, calendar, weekdays, hours, holidays, factors)
@@ -110,7 +112,9 @@ def _hazard(age: Floats, durations: Floats) -> Floats:
 def _reweigh(weights: Floats, classes: Ints, made: Floats, due: Floats) -> Floats:
     made, due = (np.bincount(classes, x, len(weights)) for x in (made, due))
     weights = np.maximum(weights * (made + _PRIOR_DELIVERIES) / (due + _PRIOR_DELIVERIES), STILL)
-    return np.asarray(weights / np.average(weights, weights=made + 1e-9))
+    return np.asarray(
+        weights / np.quantile(weights, 0.5, weights=made + 1e-9, method="inverted_cdf")
+    )
 
 
 def _prior(timeline: Timeline, category: str) -> float:

@@ -15,6 +15,7 @@ _PRIORS = {
     "young medium": (-0.2, 0, 0),
     "volume short": (0.12, 0, 0.2),
     "volume medium": (0.05, 0, 0),
+    "worst alarm": (-0.35, -0.1, 0),
     "group short": (-0.05, 0, -0.2),
     "group medium": (-0.05, 0, -0.2),
     "group long": (-0.02, -0.04, -0.2),
@@ -72,7 +73,9 @@ def signal_priors(lessons: Lessons, names: Sequence[str]) -> tuple[Floats, Float
     for column, name in enumerate(names):
         who, span = name.split()
         shared = who in ("young", "old", "volume")
-        prior[_SHIFTED, column] = _PRIORS.get(name if shared else f"group {span}", 0)
+        prior[_SHIFTED, column] = _PRIORS.get(
+            name, 0 if shared else _PRIORS.get(f"group {span}", 0)
+        )
         network = _NETWORK_PENALTY * max(lessons.in_transit, 10)
         penalty[_SHIFTED, column] = network if shared else _GROUP_PENALTY
     return prior, penalty

@@ -101,7 +101,8 @@ class Outcomes:
 
     @property
     def handed_over(self) -> Floats:
-        return np.asarray(np.where(np.isfinite(self.shipped), self.shipped, self.packed))
+        """When the vendor's part was done."""
+        return np.asarray(np.minimum(self.packed, self.shipped))
 
     def replayable_from(self, position: float) -> Self:
         """An ending from before `position` can no longer be counted, and only ends the wait."""

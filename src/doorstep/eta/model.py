@@ -57,7 +57,8 @@ class EtaModel:
 
         `explain` adds the reasons in words. `page` makes product-page promises.
         """
-        return self.promise_read(self._read(orders).frame, on_time, explain=explain, page=page)
+        frame = self._read(orders, self.predictor.encoder.fields if page else ()).frame
+        return self.promise_read(frame, on_time, explain=explain, page=page)
 
     def page_quote(self, order: Mapping[str, Any], on_time: float | None = None) -> Quote:
         """A promise from a product and a postcode, which checkout will seldom put back."""

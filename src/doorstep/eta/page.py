@@ -26,23 +26,31 @@ _OF_THE_PRODUCT = (
 )
 
 
-def completed(partial: pl.DataFrame, examples: pl.DataFrame, count: int = GUESSES) -> pl.DataFrame:
-    """Each order `count` times over, its gaps filled from past orders like it.
+def completed(partial: pl.DataFrame, examples: pl.DataFrame) -> pl.DataFrame:
+    """Each order `GUESSES` times over, its gaps filled from past orders like it.
 
     What belongs to the product comes from that product's orders, and the rest from orders to the
-    same area. A destination that is given is never mixed with another.
+    same area by the same service. A destination that is given is never mixed with another.
     """
     rows = partial.join(
-        pl.DataFrame({"guess": range(count)}), how="cross", maintain_order="left_right"
+        pl.DataFrame({"guess": range(GUESSES)}), how="cross", maintain_order="left_right"
     )
-    if examples.is_empty():
+    if examples.is_empty() or rows.is_empty():
         return rows.drop("guess")
     lacking = (pl.lit(None, kind).alias(n) for n, kind in examples.schema.items() if n not in rows)
     rows = rows.with_columns(lacking)
     product = [pl.col(name) for name in ("product_id", "vendor_id", "category") if name in examples]
-    place = [pl.col("dest_postcode").str.head(n) for n in (3, 2) if "dest_postcode" in examples]
+    place = [
+        pl.col("dest_postcode").str.head(n).str.to_uppercase()
+        for n in (3, 2)
+        if "dest_postcode" in examples
+    ]
     place += [pl.col(name) for name in ("dest_region",) if name in examples]
-    same_product, same_area = (examples[_donors(rows, examples, keys)] for keys in (product, place))
+    carriage = [pl.col(name) for name in ("carrier", "service") if name in examples]
+    both = [pl.concat_str(way, area, separator="|") for way in carriage for area in place]
+    same_product, same_area = (
+        examples[_donors(rows, examples, keys)] for keys in (product, both + carriage + place)
+    )
     destination = [name for name in examples.columns if name.startswith("dest_")]
     located = pl.any_horizontal(False, *(pl.col(name).is_not_null() for name in destination))
 
@@ -81,7 +89,7 @@ def promise_grid(
     area = next((n for n in ("dest_postcode", "dest_region", "dest_zone") if n in examples), None)
     keys = [pl.col(name) for name in (area, "service") if name in examples.columns]
     if area == "dest_postcode":
-        keys[0] = keys[0].str.head(digits).str.strip_chars()
+        keys[0] = keys[0].str.head(digits).str.strip_chars().str.to_uppercase()
     if timeline.unit != "day" or examples.is_empty():
         raise DoorstepError('a table needs a model trained on past orders, with eta.unit = "day"')
     days = (first.date() + timedelta(days=ahead) for ahead in range(7))
@@ -117,13 +125,14 @@ def _donors(rows: pl.DataFrame, examples: pl.DataFrame, keys: list[pl.Expr]) -> 
     choices = []
     for key in [*keys, pl.lit("any")]:
         wanted = rows.select("guess", key=key)
+        if not wanted["key"].count():
+            continue
         alike = numbered.select("donor", key=key).join(wanted, "key", "semi", maintain_order="left")
         # Guesses are spread evenly over the matching examples.
         evenly = pl.col("donor").gather(pl.int_range(GUESSES) * pl.len() // GUESSES)
         pools = alike.group_by("key").agg(evenly)
         found = wanted.join(pools, "key", "left", maintain_order="left")
-        spread = pl.col("guess") * GUESSES // (pl.col("guess").max() + 1)
-        choices.append(found.select(pl.col("donor").list.get(spread)).to_series())
+        choices.append(found.select(pl.col("donor").list.get("guess")).to_series())
     return pl.select(pl.coalesce(choices)).to_series()
 
 

@@ -11,6 +11,7 @@ from doorstep.eta.encoding import Encoder
 from doorstep.eta.heads import score_inputs
 from doorstep.eta.journeys import Orders, Outcomes
 from doorstep.eta.live.feedback import Balance, Feedback, Pledges
+from doorstep.eta.live.feeds import Feeds
 from doorstep.eta.live.nowcast import Nowcast, Pace
 from doorstep.eta.live.records import Records
 from doorstep.eta.live.ticks import Ticks
@@ -25,6 +26,7 @@ class LiveState:
     """All that is known at the start of one tick."""
 
     tick: int
+    silence: Floats
     records: Floats
     pace: Pace
     balance: Balance
@@ -75,8 +77,7 @@ class Predictor:
         )
 
     def track_records(self, state: LiveState, orders: Orders) -> Floats:
-        now = state.tick * self.encoder.clock.timeline.tick
-        return self.records.read(state.records, orders.slots, now)
+        return self.records.read(state.records, orders.slots)
 
     def signals(self, state: LiveState, orders: Orders, at: Floats) -> Floats:
         tick = self.encoder.clock.timeline.tick
@@ -107,27 +108,29 @@ class Predictor:
         new = np.flatnonzero((orders.placed >= ticks.begin) & (orders.placed < ticks.end))
         old = rows_of(state.awaited, book)
 
-        met, records = self.records.sweep(state.records, orders, outcomes, ticks)
+        feeds = Feeds.heard(
+            state.silence, self.encoder.groups, orders, outcomes, self.typical, ticks
+        )
+        met, records = self.records.sweep(state.records, orders, outcomes, ticks, feeds)
         scores = np.zeros((len(orders), state.scores.shape[1]))
         scores[old], scores[new] = state.scores, self.scorer.scores(orders[new], met[new])
         usual = self.usual.durations(score_inputs(scores))
         asked = (new, orders.placed[new])
-        signals, unheard, pace = self.nowcast.sweep(
-            state.pace, orders, outcomes, usual, ticks, asked
-        )
+        signals, pace = self.nowcast.sweep(state.pace, orders, outcomes, usual, ticks, feeds, asked)
 
         forecasts = Durations(usual.raw.copy())
         forecasts.raw[:, old] = state.forecasts.raw
         forecasts.raw[:, new] = self.durations(scores[new], signals).raw
         pledges = state.pledges[rows_of(book, state.awaited)]
         balances, pledges = self.feedback.sweep(
-            state.balance, pledges, orders, outcomes, forecasts, ticks, unheard
+            state.balance, pledges, orders, outcomes, forecasts, ticks, feeds
         )
 
         rows = still_awaited(orders, outcomes, ticks.end, self.encoder.horizon)
         awaited = book[rows].select("order_id")
         after = LiveState(
             ticks.last,
+            feeds.silence,
             records,
             pace,
             balances[-1],

@@ -78,7 +78,9 @@ def track(
     """
     parts = (book[rows] for rows in batches(book.height, 16 * CACHED_ROWS))
     table = pl.concat(_track(promiser, tracker, part, now, target) for part in parts)
-    return table.sort("breach_chance", "order_id", descending=[True, False])
+    # Parcels that have long been lost would otherwise bury those that can still be saved.
+    urgency = pl.col("breach_chance") * (1 - pl.col("lost_chance"))
+    return table.sort(-urgency, "order_id")
 
 
 def _track(

@@ -16,6 +16,7 @@ from doorstep.eta.encoding import Encoder
 from doorstep.eta.history import EVENTS, history_before
 from doorstep.eta.journeys import Outcomes
 from doorstep.eta.live.feedback import Pledges
+from doorstep.eta.live.feeds import Feeds
 from doorstep.eta.live.nowcast import Nowcast
 from doorstep.eta.live.ticks import Ticks
 from doorstep.eta.methods import LEARNERS, RuleBook, Scorer
@@ -74,7 +75,7 @@ def fit(shop: Shop, moment: datetime, *, tracking: bool = True) -> EtaModel:
     settings = shop.settings
     with steps("Training", 4) as done:
         past = _Past.before(shop, moment)
-        lessons, records = past.lessons()
+        lessons, records, feeds = past.lessons()
         done()
         encoder, orders, outcomes = lessons.encoder, lessons.orders, lessons.outcomes
         nowcast = Nowcast(encoder.groups, past.typical, encoder.horizon)
@@ -91,8 +92,8 @@ def fit(shop: Shop, moment: datetime, *, tracking: bool = True) -> EtaModel:
         marks = Landmarks.drawn(lessons, past.typical, 25_000 if tracked else 0)
         asked = np.r_[np.arange(len(orders)), marks.rows], np.r_[orders.placed, marks.at]
         expected = usual.durations(heads.score_inputs(scores))
-        signals, _, pace = nowcast.sweep(
-            nowcast.empty(), orders, outcomes, expected, past.ticks, asked
+        signals, pace = nowcast.sweep(
+            nowcast.empty(), orders, outcomes, expected, past.ticks, feeds, asked
         )
         signals, later = signals[: len(orders)], signals[len(orders) :]
         done()
@@ -120,6 +121,7 @@ def fit(shop: Shop, moment: datetime, *, tracking: bool = True) -> EtaModel:
     awaited = past.history[rows].select("order_id")
     state = LiveState(
         past.ticks.last,
+        feeds.silence,
         records,
         pace,
         balance,
@@ -203,8 +205,8 @@ class _Past:
             self.timeline.tick_at(first), self.timeline.tick_at(self.moment), self.timeline.tick
         )
 
-    def lessons(self) -> tuple[Lessons, Floats]:
-        """What the methods learn from, and the track records at its end."""
+    def lessons(self) -> tuple[Lessons, Floats, Feeds]:
+        """What the methods learn from, with the track records at its end and its feeds."""
         settings, history, timeline = self.shop.settings, self.history, self.timeline
         outcomes = Outcomes.of(history, timeline)
         arrived = np.isfinite(outcomes.delivered)
@@ -213,7 +215,7 @@ class _Past:
             clock = learn_clock(timeline, settings.calendar, placed, outcomes.delivered[arrived])
         elif self.method == "rules":
             clock = declared_clock(
-                timeline, settings.calendar, range(self.moment.year - 1, self.moment.year)
+                timeline, settings.calendar, range(self.moment.year - 10, self.moment.year)
             )
         else:
             raise DoorstepError(
@@ -230,10 +232,13 @@ class _Past:
                 rules.check(history.columns)
         encoder, orders = encoder.learning(history, self.ticks.end)
         records = records_for(encoder, self.typical)
-        met, counters = records.sweep(records.empty(), orders, outcomes, self.ticks)
-        return Lessons(
-            encoder, orders, outcomes, met, records.names, self.ticks.end, settings
-        ), counters
+        feeds = Feeds.heard(np.zeros(0), encoder.groups, orders, outcomes, self.typical, self.ticks)
+        met, counters = records.sweep(records.empty(), orders, outcomes, self.ticks, feeds)
+        return (
+            Lessons(encoder, orders, outcomes, met, records.names, self.ticks.end, settings),
+            counters,
+            feeds,
+        )
 
     def remarks(self) -> Iterator[str]:
         eta = self.shop.settings.eta

@@ -11,24 +11,26 @@ from doorstep.errors import DoorstepError, check_choice
 
 FORMATS = (".csv", ".tsv", ".parquet", ".jsonl", ".xlsx")
 SHEET_ROWS = 1_048_575
+_LOCAL = cs.datetime().dt.replace_time_zone(None)
+"""Spreadsheets have no time zones."""
 _FORMULA = r"^([=+\-@\t\r])"
 
 
-def write_table(frame: pl.DataFrame, path: str | Path) -> None:
-    """Write in the format that the file's ending names."""
+def write_table(frame: pl.DataFrame | pl.LazyFrame, path: str | Path) -> None:
+    """Write in the format that the file's ending names. A lazy frame is streamed."""
     ending = Path(path).suffix.lower()
     check_choice(f"{path}: the ending", ending, FORMATS)
     if ending == ".xlsx":
-        write_workbook({"table": frame}, path)
+        write_workbook({"table": frame.lazy().collect()}, path)
         return
     with replacing(path) as file:
         if ending == ".parquet":
-            frame.write_parquet(file)
+            frame.lazy().sink_parquet(file)
         elif ending == ".jsonl":
-            frame.write_ndjson(file)
+            frame.lazy().sink_ndjson(file)
         else:
             separator = "," if ending == ".csv" else "\t"
-            _defused(_local(frame)).write_csv(
+            _defused(frame.lazy().with_columns(_LOCAL)).sink_csv(
                 file, separator=separator, datetime_format="%Y-%m-%d %H:%M:%S"
             )
 
@@ -41,16 +43,12 @@ def write_workbook(sheets: Mapping[str, pl.DataFrame], path: str | Path) -> None
     options = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
     with replacing(path) as file, xlsxwriter.Workbook(file, options) as workbook:
         for name, frame in sheets.items():
-            _local(frame).write_excel(workbook, name, autofit=True, freeze_panes="A2")
+            frame.with_columns(_LOCAL).write_excel(workbook, name, autofit=True, freeze_panes="A2")
 
 
-def _local(frame: pl.DataFrame) -> pl.DataFrame:
-    """Spreadsheets have no time zones."""
-    return frame.with_columns(cs.datetime().dt.replace_time_zone(None))
-
-
-def _defused(frame: pl.DataFrame) -> pl.DataFrame:
+def _defused(frame: pl.LazyFrame) -> pl.LazyFrame:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    headers = pl.Series(frame.columns, dtype=pl.String).str.replace(_FORMULA, "'$1")
+    names = frame.collect_schema().names()
+    headers = pl.Series(names, dtype=pl.String).str.replace(_FORMULA, "'$1")
     cells = frame.with_columns(cs.string().str.replace(_FORMULA, "'$1"))
-    return cells.rename(dict(zip(frame.columns, headers, strict=True)))
+    return cells.rename(dict(zip(names, headers, strict=True)))

@@ -12,6 +12,7 @@ import numpy as np
 from doorstep.arrays import Floats, Ints
 from doorstep.eta.encoding import batches
 from doorstep.eta.journeys import Orders, Outcomes
+from doorstep.eta.live.feeds import Feeds
 from doorstep.eta.live.ticks import Ticks
 from doorstep.eta.outlook import Outlook
 from doorstep.eta.policy import Shape, Terms, latest_column, risk_cap
@@ -104,7 +105,7 @@ class Feedback:
         outcomes: Outcomes,
         durations: Durations,
         ticks: Ticks,
-        unheard: list[Ints],
+        feeds: Feeds,
     ) -> tuple[list[Balance], Pledges]:
         """The balance at the start of each tick and after the last, and the pledges made."""
         quick, slow = ticks.fading(
@@ -114,8 +115,8 @@ class Feedback:
         ended = np.minimum(outcomes.ended, orders.placed + self.horizon)
         waiting = np.flatnonzero((orders.placed < ticks.begin) & (ended >= ticks.begin))
         balances, rungs = [balance], np.arange(len(LADDER))
-        for end, placed, quiet in zip(
-            ticks.ends(), ticks.rows(orders.placed), unheard, strict=True
+        for tick, (end, placed) in enumerate(
+            zip(ticks.ends(), ticks.rows(orders.placed), strict=True)
         ):
             stakes, due = balance.stakes * quick, balance.falling_due.copy()
             for rows in (placed[part] for part in batches(len(placed), 4096) if len(placed)):
@@ -126,8 +127,9 @@ class Feedback:
                 np.add.at(due, (wait, rungs), risks)
 
             waiting = np.concatenate([waiting, placed])
-            heard = 1 - len(quiet) / max(len(waiting), 1)
-            overdue = np.setdiff1d(waiting[latest[waiting].min(axis=1) < end], quiet, True)
+            unheard = feeds.unheard(tick, waiting)
+            heard = 1 - unheard.sum() / max(len(waiting), 1)
+            overdue = waiting[(latest[waiting, 0] < end) & ~unheard]
             late = _lateness(
                 orders[overdue], outcomes[overdue], durations[overdue], latest[overdue], end
             )

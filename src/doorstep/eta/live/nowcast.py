@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from doorstep.arrays import Floats, Ints
-from doorstep.eta.groups import NETWORK, UNKNOWN, Groups
+from doorstep.eta.groups import UNKNOWN, Groups
 from doorstep.eta.journeys import Orders, Outcomes
+from doorstep.eta.live.feeds import Feeds
 from doorstep.eta.live.ticks import Ticks, widened
 from doorstep.learn.distribution import Durations
 
@@ -15,9 +16,9 @@ WATCHED = ("region", "lane", "area", "district", "city", "vendor", "carrier")
 HALF_LIVES = np.array([0.2, 1.0, 8.0])
 """In typical journeys."""
 SEEN, EXPECTED = range(2)
-QUIET_AFTER = 12
-"""A feed is quiet once this many deliveries were due with no event of any kind."""
 _PRIOR = 8.0
+_ALARM_ERRORS = 2
+"""A group this many standard errors behind begins to raise the alarm."""
 _STALE_HALF_LIFE = 2.0
 _LEAST_VOLUME = -0.3
 """A rush slows deliveries far more than a lull speeds them."""
@@ -30,8 +31,6 @@ class Pace:
     """`[half-life, (seen, expected), slot]`."""
     network: Floats
     """`[half-life, (seen, expected), (young orders, old orders, orders placed)]`."""
-    silence: Floats
-    """For the network and each carrier, the deliveries due since its last event."""
 
     @cached_property
     def shared(self) -> tuple[Floats, Floats]:
@@ -57,11 +56,11 @@ class Nowcast:
         watched = [groupings[column] for column in self._watched]
         network = [f"{who} {span}" for span in _SPANS[:2] for who in ("young", "old", "volume")]
         local = [f"{who} {span}" for span in _SPANS for who in watched]
-        return [*network, *local, *(f"{who} unfamiliar" for who in watched)]
+        return [*network, "worst alarm", *local, *(f"{who} unfamiliar" for who in watched)]
 
     def empty(self) -> Pace:
         slots = len(self.groups)
-        return Pace(np.zeros((3, 2, slots)), np.zeros((3, 2, 3)), np.zeros(slots))
+        return Pace(np.zeros((3, 2, slots)), np.zeros((3, 2, 3)))
 
     def read(self, pace: Pace, slots: Ints, gap: Floats | None = None) -> Floats:
         """Shrunk log ratios. Positive is quick, and groups are relative to the network.
@@ -75,10 +74,14 @@ class Nowcast:
         width = len(self._watched)
         signals[:6] = shared[:, None]
         local = np.log((counts[:, SEEN] + _PRIOR) / (expected + _PRIOR))
-        signals[6 : 6 + 3 * width] = local.reshape(3 * width, len(slots))
-        signals[6 + 3 * width :] = 1 / (1 + expected[-1])
+        # Zero in calm times, so that a calm history cannot teach the head to ignore it.
+        errors = (expected[:2] - counts[:2, SEEN]) / np.sqrt(expected[:2] + 1)
+        alarms = local[:2] * np.minimum(np.maximum(errors - _ALARM_ERRORS, 0), 1)
+        signals[6] = alarms.min(axis=(0, 1), initial=0)
+        signals[7 : 7 + 3 * width] = local.reshape(3 * width, len(slots))
+        signals[7 + 3 * width :] = 1 / (1 + expected[-1])
         if gap is not None:
-            signals[: 6 + 2 * width] *= np.exp2(-gap / (_STALE_HALF_LIFE * self.typical))
+            signals[: 7 + 2 * width] *= np.exp2(-gap / (_STALE_HALF_LIFE * self.typical))
         return signals.T
 
     def sweep(
@@ -88,15 +91,14 @@ class Nowcast:
         outcomes: Outcomes,
         usual: Durations,
         ticks: Ticks,
+        feeds: Feeds,
         asked: tuple[Ints, Floats],
-    ) -> tuple[Floats, list[Ints], Pace]:
-        """Signals for the `asked` rows and positions, each tick's unheard rows, and the pace."""
+    ) -> tuple[Floats, Pace]:
+        """Signals for the `asked` rows and positions, and the pace at the end."""
         size = len(self.groups)
-        pace = Pace(widened(pace.groups, size), pace.network, widened(pace.silence, size))
+        pace = Pace(widened(pace.groups, size), pace.network)
         fading = ticks.fading(np.maximum(HALF_LIVES * self.typical, ticks.steps))[:, None, None]
         watched = orders.slots[:, self._watched]
-        carrier = self.groups.columns_of("carrier")
-        feeds = np.column_stack([np.full(len(orders), NETWORK), orders.slots[:, carrier]])
         never, ended = usual.never, np.minimum(outcomes.ended, orders.placed + self.horizon)
         clock = _RunningClock(orders)
 
@@ -104,18 +106,16 @@ class Nowcast:
         pending = np.ones(len(orders))
         pending[waiting] = usual[waiting].longer_than(clock.elapsed(waiting, ticks.begin))
         signals = np.zeros((len(asked[0]), len(self.names)), np.float32)
-        unheard = []
-        events = map(ticks.rows, (orders.placed, outcomes.handed_over, asked[1]))
-        for end, placed, shipped, asking in zip(ticks.ends(), *events, strict=True):
+        events = map(ticks.rows, (orders.placed, asked[1]))
+        for tick, (end, placed, asking) in enumerate(zip(ticks.ends(), *events, strict=True)):
             if len(asking):
                 signals[asking] = self.read(pace, orders.slots[asked[0][asking]])
             pace.groups[:] *= fading
-            pace = Pace(pace.groups, pace.network * fading, pace.silence)
+            pace = Pace(pace.groups, pace.network * fading)
             pace.network[:, SEEN, 2] += len(placed)
             pace.network[:, EXPECTED, 2] += 1
             waiting = np.concatenate([waiting, placed])
             if not len(waiting):
-                unheard.append(waiting)
                 continue
 
             before, lost = pending[waiting], never[waiting]
@@ -123,20 +123,14 @@ class Nowcast:
             due = (1 - lost) * (before - pending[waiting]) / (lost + (1 - lost) * before)
             arrived = outcomes.delivered[waiting] < end
 
-            np.add.at(pace.silence, feeds[waiting].ravel(), due.repeat(feeds.shape[1]))
-            pace.silence[feeds[np.concatenate([shipped, waiting[arrived]])]] = 0
-            pace.silence[UNKNOWN] = 0
-            quiet = (pace.silence[feeds[waiting]] > QUIET_AFTER).any(axis=1)
-            unheard.append(waiting[quiet])
-            due[quiet] = 0
-
+            due[feeds.unheard(tick, waiting)] = 0
             where, old = watched[waiting].ravel(), before < 0.5
             for kind, values in ((SEEN, arrived), (EXPECTED, due)):
                 pace.groups[:, kind] += np.bincount(where, values.repeat(watched.shape[1]), size)
                 pace.network[:, kind, :2] += np.bincount(old, values, 2)
             pace.groups[:, :, UNKNOWN] = 0
             waiting = waiting[ended[waiting] >= end]
-        return signals, unheard, pace
+        return signals, pace
 
     @cached_property
     def _watched(self) -> Ints:

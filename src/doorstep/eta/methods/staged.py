@@ -50,7 +50,7 @@ class Staged:
         usable = lessons.usable & shipped
         if min(map(len, lessons.halves(usable))) < _ENOUGH:
             raise MissingColumnError("the staged method needs a shipped_at column with times in it")
-        packed = np.minimum(outcomes.packed, outcomes.shipped)
+        packed = outcomes.handed_over
         times = orders.elapsed(packed).clip(0)
         statistic = pl.when(pl.len() >= _ENOUGH).then(VALUE.quantile(PACKING_QUANTILE, "linear"))
         columns = encoder.groups.columns_of(*PACKING_GROUPINGS)
