@@ -94,7 +94,7 @@ def _from_fact(column: Input, values: pl.Series) -> Floats:
     if column.kind == "word":
         has_word = values.str.contains(f" {column.levels.words[0]} ", literal=True)
         return has_word.fill_null(False).to_numpy()
-    return values.cast(pl.Float64).fill_null(column.usual).to_numpy()
+    return values.cast(pl.Float64).fill_null(column.usual).to_numpy().clip(-1e30, 1e30)
 
 
 def _inputs_for(values: pl.Series, failed: pl.Series, rate: float) -> list[Input]:

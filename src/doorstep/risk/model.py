@@ -29,7 +29,7 @@ from doorstep.tables import Source, read_moment
 from doorstep.tables.roles import Kind
 
 ROWS_AT_ONCE = 50_000
-NO_SIGNAL = "these data hold no usable signal: the ranking is no better than chance"
+NO_SIGNAL = "these data hold no usable signal: the ranking did not clearly beat chance"
 
 Answer = TypeVar("Answer")
 
