@@ -101,4 +101,4 @@ def clues_from(signals: Signals, blind: Flags) -> Floats:
 
 
 def _with_estimate(estimates: Floats, clues: Floats) -> Floats:
-    return np.column_stack([np.log(estimates[:, PREP]), clues])
+    return np.concatenate([np.log(estimates[:, [PREP]]), clues], axis=1)

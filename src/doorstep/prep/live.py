@@ -17,6 +17,7 @@ from doorstep.prep.tickets import Tickets
 
 _MINUTE, _HOUR, _DAY = 60.0, 3600.0, 86_400.0
 _ARRIVALS = np.array([8 * _MINUTE, 30 * _MINUTE, 2 * _HOUR, 7 * _DAY])
+_SHARE_OF_WEEK = _ARRIVALS[:3] / _ARRIVALS[3]
 _PACE = np.array([10 * _MINUTE, 40 * _MINUTE, 3 * _HOUR, _DAY, 7 * _DAY])
 _COUNTER = np.array([_HOUR, _DAY, 21 * _DAY])
 _HALF_LIVES = (
@@ -46,7 +47,6 @@ class Signals:
     scatter: Floats
     """How erratic the outlet has been."""
     silent: Flags
-    """No order has been heard of lately, from any kitchen."""
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,11 @@ class LiveState:
     names: Vocabulary
     habits: Tally
     arrivals: Tally
+    """Orders placed, at each half-life."""
     pace: Tally
+    """Orders finished, their log gaps from the usual, and the size of those gaps."""
     counter: Tally
+    """Waits and hand-overs seen, then their log gaps from the typical."""
     queue: Queue
     heard: Floats
     """When recent orders were placed."""
@@ -100,27 +103,22 @@ class LiveState:
         usual = by_size + habits.read_habits(tally, slow_keys, tickets, placed).slowness
 
         fast = _Events(keys, orders, since)
-        gaps = np.clip(slowness - usual, -0.8, 0.8)
-        values = np.repeat(np.column_stack([gaps * 0 + 1, gaps, abs(gaps)]), [5, 5, 2], axis=1)
+        gaps = np.clip(slowness - usual, -0.8, 0.8)[:, None]
+        paces = np.hstack([np.ones_like(gaps), gaps, abs(gaps)]).repeat([5, 5, 2], axis=1)
+        waits = [self._at_counter(known, minutes, target) for target in (WAIT, HANDOVER)]
         left = np.clip(np.nan_to_num(outcomes.left, nan=np.inf), placed, placed + norms.stale)
-        work = (
-            placed,
-            left,
-            60 * norms.typical[PREP] * np.exp(usual),
-            np.fmax(tickets.item_count, 1),
-        )
+        usual_seconds = 60 * norms.typical[PREP] * np.exp(usual)
+        work = np.array([placed, left, usual_seconds, np.fmax(tickets.item_count, 1)])
         return type(self)(
             norms,
             since,
             names,
-            tally,
-            fast.onto(self.arrivals, (placed, np.ones((len(placed), len(_ARRIVALS))))),
-            fast.onto(self.pace, (ready, values), _undone(ready, values, doubted, self.pace)),
-            fast.onto(
-                self.counter, *(self._at_counter(known, minutes, t) for t in (WAIT, HANDOVER))
-            ),
-            Queue.of(keys[: 2 * len(tickets)], *(np.tile(column, 2) for column in work)),
-            np.append(0, np.sort(np.floor(placed))),
+            habits=tally,
+            arrivals=fast.onto(self.arrivals, (placed, np.ones((len(placed), len(_ARRIVALS))))),
+            pace=fast.onto(self.pace, (ready, paces), _undone(ready, paces, doubted, self.pace)),
+            counter=fast.onto(self.counter, *waits),
+            queue=Queue.of(keys[: 2 * len(tickets)], *np.tile(work, 2)),
+            heard=np.append(0, np.sort(np.floor(placed))),
         )
 
     def signals(self, tickets: Tickets) -> Signals:
@@ -140,25 +138,29 @@ class LiveState:
         scatter = (pace[..., 10:] + 0.6) / (pace[..., 3:5] + 3)
         waits = counter[..., 6:] / (counter[..., :6] + 2)
         # Arrivals are set against the week's, so that growth does not read as a rush.
-        rush = np.log(
-            (arrivals[..., :3] + 0.3) / (arrivals[..., 3:] / _ARRIVALS[3] * _ARRIVALS[:3] + 0.3)
-        )
-        heard = self.heard[np.searchsorted(self.heard, np.floor(at)) - 1]
+        expected = arrivals[..., 3:] * _SHARE_OF_WEEK
+        rush = np.log((arrivals[..., :3] + 0.3) / (expected + 0.3))
+        finished = np.log1p(np.maximum(pace[..., 2], 0))
 
         def side_by_side(*parts: Floats) -> Floats:
             return np.concatenate([part.reshape(count, -1) for part in parts], axis=1)
 
         return Signals(
-            norms.sizes(tickets) @ norms.by_size + slow.slowness,
-            slow,
+            usual=norms.sizes(tickets) @ norms.by_size + slow.slowness,
+            habits=slow,
             # A whole city's slow-moving signals would only teach a model the date.
-            side_by_side(behind[:, :2, 3:], scatter[:, :2]),
-            side_by_side(behind[..., :3], np.log1p(np.maximum(pace[..., 2], 0)), rush, queue),
-            side_by_side(behind[:, :2, :2], queue[..., 1:3]),
-            side_by_side(waits),
-            np.log(scatter[:, 0]),
-            at - heard > norms.stale,
+            lasting=side_by_side(behind[:, :2, 3:], scatter[:, :2]),
+            fleeting=side_by_side(behind[..., :3], finished, rush, queue),
+            strain=side_by_side(behind[:, :2, :2], queue[..., 1:3]),
+            counter=side_by_side(waits),
+            scatter=np.log(scatter[:, 0]),
+            silent=self.is_silent(at),
         )
+
+    def is_silent(self, at: Floats) -> Flags:
+        """Whether no order has been heard of lately, from any kitchen."""
+        last = self.heard[np.searchsorted(self.heard, np.floor(at)) - 1]
+        return np.asarray(at - last > self.norms.stale)
 
     def _at_counter(self, known: Floats, minutes: Floats, target: int) -> tuple[Floats, Floats]:
         gaps = np.log((minutes[:, target] + 1) / (self.norms.typical[target] + 1))

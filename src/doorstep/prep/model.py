@@ -15,11 +15,11 @@ from doorstep.arrays import Floats, Frame
 from doorstep.history.known import end_of_business
 from doorstep.history.tally import seconds
 from doorstep.prep import policy
+from doorstep.prep.answers import ANSWERS, answers
 from doorstep.prep.feedback import Feedback, checkpoint
-from doorstep.prep.forecast import RANGE
 from doorstep.prep.live import LiveState
 from doorstep.prep.orders import merged, read_new, read_news
-from doorstep.prep.outcomes import HANDOVER, PREP, WAIT, Outcomes, as_known, begun
+from doorstep.prep.outcomes import PREP, Outcomes, as_known, begun
 from doorstep.prep.predictor import Predictor
 from doorstep.prep.request import ticket_from
 from doorstep.prep.tickets import Layout, Tickets
@@ -50,13 +50,13 @@ class PrepModel:
     def quote(self, order: Mapping[str, Any]) -> dict[str, Any]:
         """Minutes for one order, under the names that `predict` gives its columns."""
         ticket = ticket_from(order, self.layout, self.settings)
-        return {name: _plain(values.item()) for name, values in self._decide(ticket).items()}
+        return {name: _plain(values.item()) for name, values in self._answers(ticket).items()}
 
     def predict(self, source: Source, items: Source = None) -> pl.DataFrame:
         """Minutes for each order, from what was known before it was placed."""
         orders = read_new(source, items, self.settings, self.layout)
         notes = [note for table in orders.tables for note in replace(table, left_out=()).notes()]
-        for note in notes + self._out_of_reach(orders.frame):
+        for note in (*notes, *self._out_of_reach(orders.frame)):
             warnings.warn(note, stacklevel=2)
         return self.predict_read(orders.frame)
 
@@ -76,6 +76,8 @@ class PrepModel:
             )
         if moment is not None:
             news = as_known(merged(self.recent.join(news, "order_id", "semi"), news), moment)
+            # A mistyped year must not settle all the orders yet to come.
+            moment = min(moment, datetime.now(UTC))
         return replace(self.knowing(news, moment).compacted(), notes=tuple(notes))
 
     def table(self) -> pl.DataFrame:
@@ -87,10 +89,9 @@ class PrepModel:
         given = read_settings(config).model_dump(exclude_unset=True)
         reading = {name: given[name] for name in ("columns", "reading") if name in given}
         targets = {name: given.get("prep", {}).get(name) for name in _TARGET_SETTINGS}
-        settings = Settings.checked(self.settings.model_dump() | reading).overriding(
-            "prep", **targets
-        )
-        return replace(self, settings=settings.overriding("prep", breach=breach))
+        settings = Settings.checked(self.settings.model_dump() | reading)
+        settings = settings.overriding("prep", **targets).overriding("prep", breach=breach)
+        return replace(self, settings=settings)
 
     def save(self, path: str | Path) -> None:
         store.save(path, "prep", self)
@@ -104,9 +105,9 @@ class PrepModel:
 
     def predict_read(self, orders: pl.DataFrame) -> pl.DataFrame:
         """`predict`, for orders that have been read already."""
-        parts = [pl.DataFrame(self._decide(self.layout.tickets(part))) for part in _parts(orders)]
-        answers = pl.concat([pl.DataFrame(schema=_ANSWERS), *parts]).fill_nan(None)
-        return answers.insert_column(0, orders["order_id"])
+        parts = [pl.DataFrame(self._answers(self.layout.tickets(part))) for part in _parts(orders)]
+        table = pl.concat([pl.DataFrame(schema=ANSWERS), *parts]).fill_nan(None)
+        return table.insert_column(0, orders["order_id"])
 
     def knowing(self, news: pl.DataFrame, moment: datetime | None) -> Self:
         """The model with `news` replayed, still able to answer as of any time since the last."""
@@ -115,44 +116,25 @@ class PrepModel:
         state = self.state.replayed(*self._unpacked(placed), self.state.since)
         clock = max(self.as_of, moment or clock_of(placed) or self.as_of)
         model = replace(self, as_of=clock, state=state, recent=recent)
-        times = seconds(placed["placed_at"])
-        due = (times >= max(state.since, self.trained_at.timestamp())) & (
-            times < checkpoint(clock.timestamp())
-        )
-        return replace(model, feedback=model._judged(placed.filter(due)))
+        times, first = seconds(placed["placed_at"]), max(state.since, self.trained_at.timestamp())
+        settling = placed.filter((times >= first) & (times < checkpoint(clock.timestamp())))
+        return replace(model, feedback=model._judged(settling))
 
     def compacted(self) -> Self:
         """Fold the days that can no longer be replayed into the checkpoint."""
-        since = max(self.state.since, checkpoint(self.as_of.timestamp()))
-        start = datetime.fromtimestamp(
-            since - 2 * self.state.norms.horizon, self.settings.calendar.zone
-        )
-        is_moving = since > self.state.since
-        recent = self.recent.filter((begun() >= start).fill_null(not is_moving))
-        state = (
-            self.state.replayed(*self._unpacked(_whole(recent)), since) if is_moving else self.state
-        )
+        since = checkpoint(self.as_of.timestamp())
+        if since <= self.state.since:
+            return self
+        start = since - 2 * self.state.norms.horizon
+        recent = self.recent.filter(begun().dt.epoch("s") >= start)
+        state = self.state.replayed(*self._unpacked(_whole(recent)), since)
         return replace(self, state=state, recent=recent)
 
-    def _decide(self, tickets: Tickets) -> dict[str, Floats]:
-        prep, calibration = self.settings.prep, self.predictor.calibration
-        signals = self.state.signals(tickets)
-        forecast = self.predictor.forecast(tickets, signals)
-        price = self.feedback.log_prices(tickets.placed, prep.breach)
-        low, high, median, courier = forecast.quantiles(*RANGE, 0.5, policy.courier_share(prep))
-        medians = forecast.estimates * calibration.to_median
-        minutes = [
-            median,
-            policy.quotes(forecast, prep.within, price[:, None])[:, 0],
-            low,
-            high,
-            courier,
-            medians[:, WAIT],
-            medians[:, HANDOVER],
-            *forecast.estimates.T,
-        ]
-        answers = [*np.round(minutes, 2), calibration.is_unsure(high - low, signals)]
-        return dict(zip(_ANSWERS, answers, strict=True))
+    def _answers(self, tickets: Tickets) -> dict[str, Floats]:
+        prices = self.feedback.log_prices(tickets.placed, self.settings.prep.breach)
+        return answers(
+            self.predictor, tickets, self.state.signals(tickets), prices, self.settings.prep
+        )
 
     def _judged(self, orders: pl.DataFrame) -> Feedback:
         """An order counts towards the breach rate once its day can no longer be replayed."""
@@ -169,42 +151,24 @@ class PrepModel:
     def _unpacked(self, orders: pl.DataFrame) -> tuple[Tickets, Outcomes]:
         return self.layout.tickets(orders), Outcomes.of(orders, self.settings.prep.bad_labels)
 
-    def _out_of_reach(self, orders: pl.DataFrame) -> list[str]:
-        placed = seconds(orders["placed_at"])
-        early = (placed < self.state.since).sum()
-        late = (
-            placed > self.state.heard[-1] + self.state.norms.stale
-        ).sum() * self.predictor.is_live
-        notes = [
-            (
-                early,
-                "are older than the model's state and were quoted as of "
-                f"{self._since:%Y-%m-%d %H:%M}. To score past orders, use prep backtest",
-            ),
-            (
-                late,
-                "come long after the last order that the model knows, so they were quoted "
-                "without the kitchens' queues. Run prep update first",
-            ),
-        ]
-        return [f"{count:,} orders {text}" for count, text in notes if count]
+    def _out_of_reach(self, orders: pl.DataFrame) -> Iterator[str]:
+        placed, state = seconds(orders["placed_at"]), self.state
+        if early := (placed < state.since).sum():
+            yield (
+                f"{early:,} orders are older than the model's state and were quoted as of "
+                f"{self._since:%Y-%m-%d %H:%M}. To score past orders, use prep backtest"
+            )
+        if self.predictor.is_live and (
+            late := state.is_silent(placed[placed >= state.since]).sum()
+        ):
+            yield (
+                f"{late:,} orders come long after any order that the model knows, so they were "
+                "quoted without the kitchens' queues. If it is behind, run prep update first"
+            )
 
     @property
     def _since(self) -> datetime:
         return datetime.fromtimestamp(self.state.since, self.settings.calendar.zone)
-
-
-_ANSWERS = pl.Schema(
-    dict.fromkeys(
-        (
-            *("prep_median", "prep_quote", "prep_low", "prep_high", "courier_minutes"),
-            *("wait_median", "handover_median"),
-            *("prep_estimate", "wait_estimate", "handover_estimate"),
-        ),
-        pl.Float64(),
-    )
-    | {"unsure": pl.Boolean()}
-)
 
 
 def clock_of(orders: pl.DataFrame) -> datetime | None:

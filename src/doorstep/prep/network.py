@@ -136,7 +136,7 @@ def _order(xp: Any, weights: Weights, batch: Batch) -> Any:
     if "lstm.w" not in weights:
         return batch["meaning"]
     lines, present = (
-        xp.stack([part, part[:, ::-1]]) for part in (batch["lines"], batch["present"][..., None])
+        xp.array([part, part[:, ::-1]]) for part in (batch["lines"], batch["present"][..., None])
     )
     output = cell = xp.zeros((2, lines.shape[1], _MEMORY), lines.dtype)
     for step in range(lines.shape[2]):

@@ -12,6 +12,8 @@ from doorstep.prep.tickets import Tickets
 _SHORTEST, _STALE, _LONGEST = 1 / 20, 4, 12
 """Multiples of the median preparation time."""
 _MOST_MINUTES = 720
+_LARGEST = 3
+"""An order over about 20 times the usual size is not assumed to take longer still."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Norms:
     def sizes(self, tickets: Tickets) -> Floats:
         """Log item count and log price against the usual, or zero where unknown."""
         gaps = _log_size(tickets) - self.size
-        return np.where(np.isnan(gaps), 0, gaps)
+        return np.where(np.isnan(gaps), 0, np.minimum(gaps, _LARGEST))
 
     def plausible(self, outcomes: Outcomes) -> Floats:
         """The targets' minutes, with wild ones emptied."""

@@ -17,7 +17,8 @@ def order_map(model: PrepModel, orders: pl.DataFrame) -> pl.DataFrame:
     maps = [pl.DataFrame(schema=_COLUMNS)]
     if orders.height > 2:
         tickets = model.layout.tickets(orders)
-        inputs = model.predictor.inputs(tickets, model.state.signals(tickets))
+        signals = model.state.signals(tickets)
+        inputs = model.predictor.encoder.inputs(tickets, signals, signals.silent)
         embeddings = {"mean": inputs["meaning"]}
         network = model.predictor.scorers.shared.network
         if network is not None and network.reads_lines:

@@ -38,10 +38,8 @@ class Predictor:
     typical: Floats
     is_live: bool
 
-    def inputs(self, tickets: Tickets, signals: Signals) -> Inputs:
-        return self.encoder.inputs(tickets, signals, signals.silent | (not self.is_live))
-
     def forecast(self, tickets: Tickets, signals: Signals) -> Forecast:
-        multiples = self.scorers.predict(self.inputs(tickets, signals), tickets.texts["city"])
-        clues = clues_from(signals, signals.silent | (not self.is_live))
-        return self.calibration.forecast(multiples * self.typical, clues)
+        blind = signals.silent | (not self.is_live)
+        inputs = self.encoder.inputs(tickets, signals, blind)
+        estimates = self.scorers.predict(inputs, tickets.texts["city"]) * self.typical
+        return self.calibration.forecast(estimates, clues_from(signals, blind))

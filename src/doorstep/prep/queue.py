@@ -32,7 +32,11 @@ class Queue:
         return cls(orders[0], np.append(first[1], np.sort(left)), orders)
 
     def signals(self, keys: Ints, at: Floats, reach: float) -> Floats:
-        """A row for each kitchen and moment, from the orders of the `reach` seconds before it."""
+        """A row for each kitchen and moment, from the orders of the `reach` seconds before it.
+
+        The columns are: orders in hand, the worst overrun, four measures of the work in hand, the
+        furthest progress, the time since an order came and since one left, and that one's pace.
+        """
         now = keys * _KEY + np.floor(at)
         seen = np.searchsorted(self.placed, now)
         in_hand = seen - np.searchsorted(self.leavings, now)
@@ -42,23 +46,24 @@ class Queue:
         now = now[:, None]
         age = np.minimum(now - placed, reach)
         is_open = left >= now
-        progress = is_open * age / usual
-        load = is_open * items
-        overrun = np.maximum(progress - 1, 0)
+        progress, load = is_open * age / usual, is_open * items
+        overrun, to_come = np.maximum(progress - 1, 0), is_open * np.maximum(usual - age, 0)
+        work = np.log1p(
+            np.array([load * np.exp(-2 * progress), load, to_come / 600, overrun]).sum(axis=2)
+        )
+
         idle = np.where(is_open | (age >= reach), reach, now - left)
-        is_latest = idle <= idle.min(axis=1, keepdims=True, initial=reach - 1)
-        pace = (is_latest * np.minimum((left - placed) / usual - 1, 1)).sum(axis=1)
+        rows, latest = np.arange(len(keys)), idle.argmin(axis=1)
+        idle, pace = idle[rows, latest], ((left - placed) / usual)[rows, latest]
+        furthest = progress.max(axis=1)
         return np.array(
             [
                 np.log1p(in_hand),
-                overrun.max(axis=1),
-                np.log1p((load * np.exp(-2 * progress)).sum(axis=1)),
-                np.log1p(load.sum(axis=1)),
-                np.log1p((is_open * np.maximum(usual - age, 0)).sum(axis=1) / 600),
-                np.log1p(overrun.sum(axis=1)),
-                progress.max(axis=1),
+                np.maximum(furthest - 1, 0),
+                *work,
+                furthest,
                 np.log(age[:, 0] / reach),
-                np.log(idle.min(axis=1) / reach),
-                pace / np.maximum(is_latest.sum(axis=1), 1),
+                np.log(idle / reach),
+                (idle < reach) * np.minimum(pace - 1, 1),
             ]
         ).T

@@ -36,7 +36,7 @@ def _unpacked(items: object) -> object:
 class Order(BaseModel):
     """What `PrepModel.quote` takes, beside the outlet's details and the model's `features`."""
 
-    model_config = _STRICTNESS | ConfigDict(extra="allow")
+    model_config = _STRICTNESS
 
     vendor_id: str = Field(min_length=1)
     placed_at: datetime | None = None
@@ -52,8 +52,10 @@ def ticket_from(fields: Mapping[str, Any], layout: Layout, settings: Settings) -
         problem = error.errors()[0]
         name = ".".join(map(str, problem["loc"])) or "order"
         raise DoorstepError(f"{name}: {problem['msg'].lower()}") from None
-    zone, given = settings.calendar.zone, dict(order)
+    zone, given = settings.calendar.zone, {**fields, **vars(order)}
     placed = order.placed_at or datetime.now(zone)
+    if not 1970 < placed.year < 2200:
+        raise DoorstepError(f"placed_at: the year {placed.year} is out of range")
     placed = placed.astimezone(zone) if placed.tzinfo else placed.replace(tzinfo=zone)
     lines = sorted(
         order.items, key=lambda line: (line.item.lower(), line.quantity, line.price or 0)

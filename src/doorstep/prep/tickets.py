@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -42,7 +43,7 @@ class Tickets:
         """Add up a value of each line by order."""
         return np.bincount(self.lines.order, values, len(self))
 
-    @property
+    @cached_property
     def item_count(self) -> Floats:
         counted = self.total(self.lines.quantity)
         return np.where(counted > 0, counted, self.numbers["item_count"])
