@@ -27,4 +27,4 @@ def run(folder: Path) -> Result:
         write_table(getattr(business, name), folder / f"{name}.csv")
     config = folder / "doorstep.toml"
     write_text(config, SETTINGS + "".join(f'{name} = "{name}.csv"\n' for name in TABLES))
-    return demand.plan(config, backtest_weeks=4)
+    return demand.plan(config, backtest_weeks=3)

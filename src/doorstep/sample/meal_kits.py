@@ -226,6 +226,7 @@ def _ingredients(bill: pl.DataFrame, boxes_a_week: int) -> pl.DataFrame:
     proteins = [name.lower() for name in _PROTEINS]
     vegetables = [dish[-1] for dish in _DISHES.values()]
     rows = []
+    terms: tuple[int, int, int, int | None, float]
     for name, unit in bill.select("ingredient", "unit").unique().sort("ingredient").rows():
         if name in proteins:
             terms = (5, 10, 3, 4, 7.0)

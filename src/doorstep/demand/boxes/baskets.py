@@ -1,5 +1,6 @@
 """Order lines: past baskets to learn from, and real orders for the coming weeks."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -68,9 +69,11 @@ class Baskets:
     items: pl.Series
     counts: sparse.csr_array
     """Units by basket and item, the latest baskets last."""
+    diets: Mapping[str, str]
+    """Of past and coming items, where known."""
 
     @classmethod
-    def of(cls, table: Table) -> Self:
+    def of(cls, table: Table, diets: Mapping[str, str] | None = None) -> Self:
         """The latest baskets, where the lines have dates."""
         lines = table.frame
         if lines.is_empty():
@@ -79,7 +82,7 @@ class Baskets:
         kept = newest_last.unique(maintain_order=True).tail(_MOST_BASKETS)
         lines = lines.join(kept.to_frame().with_row_index("box"), on="order_id")
         items = lines["item"].unique().sort()
-        return cls(items, counts_of(lines, len(kept), items))
+        return cls(items, counts_of(lines, len(kept), items), diets or {})
 
     @cached_property
     def sizes(self) -> Ints:

@@ -65,7 +65,7 @@ def simulated_ids(count: int, real: pl.Series) -> pl.Series:
 def apportion(total: int, weights: Floats) -> Ints:
     """Whole numbers in proportion to `weights` that add up to `total`."""
     marks = np.round(total * weights.cumsum() / max(weights.sum(), 1e-12))
-    return np.diff(marks, prepend=0).astype(np.int64)
+    return np.asarray(np.diff(marks, prepend=0), np.int64)
 
 
 def plain_boxes(

@@ -149,7 +149,7 @@ def _one_week(
         raise DoorstepError(f"{table.name} has no share above zero{when}")
     if (twice := wanted.filter(pl.col("item").is_duplicated())).height:
         raise DoorstepError(f'{table.name} gives "{twice["item"][0]}" more than one share')
-    if abs((total := wanted["share"].sum()) - 1) > 0.01:
+    if abs((total := float(wanted["share"].sum())) - 1) > 0.01:
         remarks.append(f"{table.name}: the shares add up to {total:g}, so they were scaled to 1")
     return first_day, wanted.with_columns(pl.col("share") / total), remarks
 

@@ -11,6 +11,7 @@ from doorstep.errors import DoorstepError
 
 _POOL = 40_000
 _MOST_PAIRS = 50_000_000
+_ACROSS_DIETS = 0.01
 _STRETCH = 3
 """Reweighting copes with a share that changes by this factor; beyond it, lines are rewritten."""
 
@@ -38,6 +39,11 @@ def _moves(baskets: Baskets, items: pl.Series, shares: Floats) -> Floats:
     had = baskets.counts.sum(axis=0) / baskets.counts.sum()
     terms = term_rows(pl.concat([baskets.items, items]))
     affinity = (0.05 + (terms[: len(had)] @ terms[len(had) :].T).toarray()) ** 2
+    before, now = (
+        np.array([baskets.diets.get(name, "") for name in names])
+        for names in (baskets.items, items)
+    )
+    affinity *= np.where(before[:, None] == now, 1, _ACROSS_DIETS)
     _, old, same = np.intersect1d(baskets.items.to_numpy(), items.to_numpy(), return_indices=True)
     moves = np.zeros_like(affinity)
     moves[old, same] = np.minimum(had[old], _STRETCH * shares[same])

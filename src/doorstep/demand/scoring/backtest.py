@@ -63,7 +63,7 @@ class Backtest(Result):
             else None
         )
         bought = pl.concat(quantities(past, week, terms) for week in weeks) if can_buy else None
-        split = None if files.history is None else latest_split(files.history, until)
+        split = None if files.history is None else latest_split(files.history, files.diets, until)
         pairs = None if split is None else pair_errors(*split, files.settings.seed)
         return cls(weeks, lead, orders, shares, bought, pairs, files.tables())
 

@@ -1,5 +1,6 @@
 """How well simulated boxes match the latest real ones in which items go together."""
 
+from collections.abc import Mapping
 from datetime import date, timedelta
 
 import numpy as np
@@ -15,7 +16,9 @@ _BOXES = 50_000
 _FEWEST_ORDERS = 500
 
 
-def latest_split(history: Table, until: date) -> tuple[Baskets, Baskets] | None:
+def latest_split(
+    history: Table, diets: Mapping[str, str], until: date
+) -> tuple[Baskets, Baskets] | None:
     """Earlier baskets, and those of the last whole weeks that hold enough to judge by."""
     orders = history.frame.select("order_id", line_days(history)).unique().sort("day")
     days = orders["day"].filter(orders["day"] < until)
@@ -26,7 +29,7 @@ def latest_split(history: Table, until: date) -> tuple[Baskets, Baskets] | None:
     if days[0] >= cut:
         return None
     spans = ((date.min, cut), (cut, end))
-    earlier, later = (Baskets.of(placed_between(history, *span)) for span in spans)
+    earlier, later = (Baskets.of(placed_between(history, *span), diets) for span in spans)
     return earlier, later
 
 
@@ -42,7 +45,7 @@ def pair_errors(earlier: Baskets, later: Baskets, seed: int) -> tuple[float, flo
 
     def rates(boxes: sparse.csr_array) -> Floats:
         present = (boxes[:, top] > 0).astype(float)
-        return np.triu((present.T @ present).toarray(), 1) / boxes.shape[0]
+        return np.triu((present.T @ present).toarray() / boxes.shape[0], 1)
 
     true = rates(later.counts)
     ours, independent = (

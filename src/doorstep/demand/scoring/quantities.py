@@ -32,7 +32,7 @@ def quantities(past: Hindsight, week: date, terms: Sequence[Terms]) -> pl.DataFr
     files, frames = past.files, []
     leads = np.array([math.ceil(each.lead_days) for each in terms])
     for lead in map(int, np.unique(leads)):
-        chosen = np.flatnonzero(leads == lead)
+        chosen = np.flatnonzero(leads == lead).tolist()
         outlook, shares = past.outlook(week, lead), past.shares(week, lead)
         items = shares["item"]
         files.bill.check_covers(items)

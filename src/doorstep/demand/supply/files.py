@@ -86,9 +86,15 @@ class Files:
         source = self.sources.get("history")
         return None if source is None else read_lines(source, self.settings)
 
+    @cached_property
+    def diets(self) -> dict[str, str]:
+        menus = [self.sales] if "menu_sales" in self.sources else []
+        menus += [self.menu] if menus and "menu" in self.sources else []
+        return dict(row for menu in menus for row in menu.frame["item", "diet"].drop_nulls().rows())
+
     def baskets_before(self, day: date) -> Baskets | None:
         past = None if self.history is None else placed_between(self.history, date.min, day)
-        return None if past is None or past.frame.is_empty() else Baskets.of(past)
+        return None if past is None or past.frame.is_empty() else Baskets.of(past, self.diets)
 
     def tables(self) -> list[Table]:
         """Those that have been read so far."""

@@ -50,7 +50,7 @@ class Workload:
         rng = np.random.default_rng([self.seed, *self.site.encode()])
         for week in range(len(self.periods.weeks)):
             shares = self.choices.scenarios(week, len(totals), self.seed)
-            for period in np.flatnonzero(self.periods.week_of == week):
+            for period in np.flatnonzero(self.periods.week_of == week).tolist():
                 drawn = self._drawn(period, shares, totals[:, period], rng)
                 real = [(portions, used[period][None]) for portions, used in self.real.items()]
                 for portions, used in [*drawn.items(), *real]:

@@ -208,7 +208,7 @@ def _unmatched(files: Files, made: Supply) -> list[str]:
                 f"{files.ingredients.name} lacks {listed(missing)}: no stock or lead time assumed"
             )
     if files.sites is not None:
-        homeless = made.items.filter(~files.sites.hosting(made.items).any(axis=1))
+        homeless = made.items[np.flatnonzero(~files.sites.hosting(made.items).any(axis=1))]
         if len(homeless):
             remarks.append(f"{files.sites.table.name}: no site hosts {listed(homeless)}")
     return remarks

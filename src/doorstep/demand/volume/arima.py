@@ -13,7 +13,6 @@ from typing import Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg import toeplitz
-from scipy.signal import lfilter
 
 from doorstep.arrays import Floats
 
@@ -39,10 +38,10 @@ class Form:
     handicap: float
 
     def shocks(self, values: Floats) -> Floats:
-        return np.asarray(lfilter(self.autoregressive, self.moving_average, values))
+        return _filtered(self.autoregressive, self.moving_average, values)
 
     def response(self, shocks: Floats) -> Floats:
-        return np.asarray(lfilter(self.moving_average, self.autoregressive, shocks))
+        return _filtered(self.moving_average, self.autoregressive, shocks)
 
     def error(self, values: Floats, horizon: int, periods: int) -> float:
         """The mean absolute error of all forecasts made within the last `periods`."""
@@ -80,6 +79,12 @@ def weights_by_error(errors: Floats, trials: float) -> Floats:
     """Favour the lowest error, the more so the more independent trials stand behind it."""
     weights = np.exp(-trials * (errors / (errors.min() + 1e-9) - 1).clip(0))
     return np.asarray(weights / weights.sum())
+
+
+def _filtered(numerator: Floats, denominator: Floats, values: Floats) -> Floats:
+    from scipy.signal import lfilter  # slow to import, and only this step needs it
+
+    return np.asarray(lfilter(numerator, denominator, values))
 
 
 def _opening(values: Floats) -> float:

@@ -41,11 +41,11 @@ def closed_ahead(
         is_closed |= dates[past:].is_in(list(calendar.closed_dates)).to_numpy()
         if idle := ", ".join(np.array(WEEKDAYS)[is_idle & ~is_declared]):
             remarks.append(f"no orders lately on {idle}, so none are forecast then")
-        telling = np.isfinite(series.orders) & ~is_idle[weekday[:past]]
-        is_shut = shut_periods(series)
+        # A zero shows that a site was shut. A missing day may be chance, unless it recurs.
+        evidence = shut_periods(series) + 0.5 * np.isnan(series.orders)
         for name, flags in occasions.items():
-            before = is_shut[flags[:past] & telling]
-            if len(before) and before.all() and (flags[past:] & ~is_closed).any():
+            before = evidence[flags[:past] & ~is_idle[weekday[:past]]]
+            if before.all() and before.sum() >= 1 and (flags[past:] & ~is_closed).any():
                 is_closed |= flags[past:]
                 remarks.append(f"always shut for {name}, so no orders are forecast then")
     return is_closed, remarks

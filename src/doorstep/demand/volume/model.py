@@ -93,11 +93,13 @@ def _all_models(values: Floats, regressors: Regressors, step: int) -> Models:
     ]
 
     def models(periods: int, horizon: int) -> Floats:
+        splits, coming = regression.splits(periods), slice(periods, periods + horizon)
         paths = [
-            arima.forecast(split.remainder, horizon) + split.calendar[periods : periods + horizon]
-            for arima, split in zip(arimas, regression.splits(periods), strict=True)
+            arima.forecast(split.remainder, horizon) + split.calendar[coming]
+            for arima, split in zip(arimas, splits, strict=True)
         ]
-        return np.array([*paths, _recent_average(values[:periods], step, horizon)])
+        average = _recent_average(splits[0].remainder, step, horizon) + splits[0].calendar[coming]
+        return np.array([*paths, average])
 
     return models
 

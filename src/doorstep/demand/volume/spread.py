@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import optimize, stats
+from scipy import optimize, special
 
 from doorstep.arrays import Flags, Floats
 
@@ -52,14 +52,14 @@ class Spread:
         level = np.sqrt(self.level) * normals[0][:, :1]
         drift = np.sqrt(self.drift * step / 7) * normals[1].cumsum(axis=1)
         noise = np.sqrt(np.where(on_occasion, self.occasion_noise, self.noise)) * normals[2]
-        stretch = np.sqrt(self.freedom / stats.chi2.ppf(chances, self.freedom))
-        keeping_80 = _Z80 / stats.t.ppf(0.9, self.freedom)
+        stretch = np.sqrt(self.freedom / special.chdtri(self.freedom, chances))
+        keeping_80 = _Z80 / special.stdtrit(self.freedom, 0.9)
         return np.asarray((level + drift + noise) * stretch[:, None] * keeping_80)
 
 
 def correlation(misses: Sequence[Floats]) -> float:
     """How alike the sites' misses are: their mean pairwise correlation."""
-    total, squares, sites = 0.0, 0.0, 0.0
+    total, squares, sites = np.zeros((3, *misses[0].shape))
     for site in misses:
         scaled = np.nan_to_num(site / np.sqrt(_variance(site, 1e-6))).clip(-3, 3)
         total, squares, sites = total + scaled, squares + scaled**2, sites + np.isfinite(site)

@@ -1,0 +1,161 @@
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from doorstep import DoorstepError, demand
+from doorstep.sample.meal_kits import meal_kits
+
+MONDAY = date(2025, 6, 2)
+QUICK = {"scenarios": 300}
+
+
+@pytest.fixture(scope="module")
+def plan(tables):
+    return demand.plan({"demand": QUICK}, **tables)
+
+
+def pie_shop(terms=None, settings=None, **changes):
+    """A week whose orders are all in: 100 boxes a day, each one pie that takes 1 kg of flour."""
+    days = pl.date_range(MONDAY - timedelta(35), MONDAY + timedelta(6), eager=True).to_frame("date")
+    coming = days.tail(7)[np.repeat(np.arange(7), 100)]
+    tables = {
+        "volume": days.head(35).with_columns(orders=100, recipes_per_box=1, portions=4),
+        "menu_sales": pl.DataFrame({"week": MONDAY - timedelta(7), "item": "pie", "quantity": 700}),
+        "menu": pl.DataFrame({"item": ["pie"]}),
+        "orders": coming.with_row_index("order_id").with_columns(item=pl.lit("pie")),
+        "bill": pl.DataFrame(
+            {"item": "pie", "ingredient": "flour", "amount": 0.4, "unit": "kg"}
+            | {"portions": 2, "yield": 0.8}
+        ),
+        "ingredients": pl.DataFrame({"ingredient": "flour"} | (terms or {})),
+    }
+    config = {"demand": {"cutoff_days": 7} | (settings or {})}
+    return demand.plan(config, **tables | changes)
+
+
+@pytest.mark.parametrize(
+    ("terms", "quantities"),
+    [
+        ({}, [700]),
+        ({"on_hand": 150, "on_order": 50}, [500]),
+        ({"on_hand": 900}, []),
+        ({"pack_size": 300}, [900]),
+        ({"on_hand": 690, "minimum_order": 100, "pack_size": 30}, [120]),
+        ({"shelf_days": 3}, [300, 300, 100]),
+        ({"shelf_days": 3, "on_hand": 1000}, [300, 100]),
+        ({"lead_days": 2, "on_hand": 250}, [450]),
+    ],
+)
+def test_known_orders_are_bought_exactly(terms, quantities):
+    assert pie_shop(terms).purchases["quantity"].to_list() == quantities
+
+
+def test_what_cannot_arrive_in_time_is_flagged():
+    plan = pie_shop({"lead_days": 2, "on_hand": 50})
+    assert plan.purchases["order_by", "deliver_on"].rows() == [(MONDAY, MONDAY + timedelta(2))]
+    assert plan.too_late["expected_short"].to_list() == pytest.approx([150])
+    assert "may run out" in plan.headline()
+
+
+def test_expired_stock_is_counted():
+    cover = pie_shop({"shelf_days": 3, "on_hand": 1000}).cover
+    assert cover["expected_expired"][0] == pytest.approx(700)
+
+
+def test_costs_set_the_chance_of_cover():
+    terms = {"unit_cost": 1, "shortage_cost": 3, "shelf_days": 7}
+    plan = pie_shop(terms, {"buy_for": "cost"}, orders=None)
+    assert plan.cover["chance_covered"][0] == pytest.approx(0.75, abs=0.03)
+
+
+def test_the_service_level_holds_for_a_week_of_several_deliveries():
+    plan = pie_shop({"shelf_days": 2}, {"service_level": 0.8}, orders=None)
+    assert plan.purchases.height == 4
+    assert plan.cover["chance_covered"][0] == pytest.approx(0.8, abs=0.06)
+
+
+def test_overflow_goes_to_the_dearer_site_and_the_rest_is_listed():
+    sites = pl.DataFrame(
+        {"site": ["cheap", "dear"], "capacity": [60, 30], "cost_per_box": [1, 2]}
+    ).with_columns(minutes_per_box=6)
+    plan = pie_shop(sites=sites)
+    assert plan.purchases["site", "quantity"].rows() == [("cheap", 420), ("dear", 210)]
+    assert plan.labour.filter(date=MONDAY)["hours"].to_list() == pytest.approx([6, 3])
+    assert plan.unpacked["reason"].to_list() == ["no capacity left at cheap, dear"] * 70
+
+
+def test_a_recipe_that_no_site_hosts_is_explained():
+    plan = pie_shop(sites=pl.DataFrame({"site": "a", "capacity": 500, "item": "tart"}))
+    assert plan.unpacked["reason"].to_list() == ["no site hosts all its items"] * 700
+    assert "no site hosts pie" in plan.html()
+
+
+def test_routed_boxes_respect_ranges_and_capacity(plan, business):
+    packed = plan.boxes.drop_nulls("site")
+    assert packed.join(business.sites, on=["site", "item"], how="anti").is_empty()
+    assert (plan.labour["boxes"] <= plan.labour["capacity"]).all()
+    assert plan.packed == packed["order_id"].n_unique()
+    assert set(plan.boxes.filter("is_real")["order_id"]) == set(business.orders["order_id"])
+
+
+def test_each_site_buys_for_the_boxes_that_it_packs(plan, business):
+    taken = plan.boxes.join(business.bill, on=["item", "portions"])
+    taken = taken.group_by("site", "ingredient").agg(
+        used=(pl.col("amount") / pl.col("yield")).sum()
+    )
+    both = plan.cover.group_by("site", "ingredient").agg(pl.sum("need"))
+    both = both.join(taken, on=["site", "ingredient"])
+    assert (both["need"] - both["used"]).abs().sum() < 0.06 * both["used"].sum()
+
+
+def test_row_order_changes_nothing(plan, tables):
+    again = demand.plan({"demand": QUICK}, **{name: t.reverse() for name, t in tables.items()})
+    assert_frame_equal(again.purchases, plan.purchases)
+    assert_frame_equal(again.boxes, plan.boxes)
+
+
+def test_the_service_level_is_met_against_the_truth():
+    covered = []
+    for seed in range(6):
+        business = meal_kits(weeks=20, boxes_a_week=1000, menu_size=12, seed=seed)
+        tables = {name: getattr(business, name) for name in ("volume", "events", "menu_sales")}
+        menu = business.menu.filter(pl.col("week") == pl.min("week"))
+        plan = demand.plan({"demand": QUICK}, menu=menu, bill=business.bill, **tables)
+        both = plan.cover.join(business.true_use(), on=["week", "ingredient"])
+        covered += (both["bought"] >= both["used"]).to_list()
+    assert 0.88 < np.mean(covered) < 0.995
+
+
+def test_weekly_sites_each_buy_for_themselves():
+    weeks = pl.date_range(MONDAY - timedelta(70), MONDAY - timedelta(7), "1w", eager=True)
+    volume = weeks.to_frame("date").join(
+        pl.DataFrame({"site": ["a", "b"], "orders": [700, 70]}), how="cross"
+    )
+    plan = pie_shop(volume=volume, orders=None, settings={"recipes_per_box": 1})
+    assert plan.cover["need"].to_list() == pytest.approx([350, 35], 0.03)
+
+
+def flour(**changes):
+    return pl.DataFrame({"item": "pie", "ingredient": "flour", "amount": 1, "unit": "kg"} | changes)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"menu": pl.DataFrame({"item": ["pie", "tart"]})}, "no rows for tart"),
+        ({"bill": flour(unit=["kg", "g"])}, r"mixes units for flour \(g and kg\)"),
+        ({"bill": flour(amount=["1"] * 30 + ["lots"])}, "lots"),
+        ({"terms": {"unit": "g"}}, "mix units for flour"),
+        ({"terms": {"site": "Hull", "on_hand": 1}}, "stock at Hull"),
+        ({"settings": {"buy_for": "cost"}}, "shortage_cost for flour"),
+        ({"sites": pl.DataFrame({"site": "a", "capacity": [1, 2]})}, "one capacity for a"),
+        ({"bill": None}, "the bill table is needed"),
+        ({"menus": pl.DataFrame()}, '"menus" is not one of'),
+    ],
+)
+def test_faults_are_named(changes, message):
+    with pytest.raises(DoorstepError, match=message):
+        pie_shop(**changes)
