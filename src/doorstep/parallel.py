@@ -1,11 +1,14 @@
 """Independent pieces of work, run here or on a Dask cluster through one code path."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
+
+import polars as pl
 
 from doorstep.errors import DoorstepError, needs_extra
 from doorstep.progress import shown
@@ -37,6 +40,18 @@ def streamed(
 
 def _listed(work: Callable[[Piece], Iterator[Answer]], piece: Piece) -> Iterable[Answer]:
     return list(work(piece))
+
+
+def threaded(work: Callable[[Piece], Answer], pieces: Sequence[Piece]) -> list[Answer]:
+    """`work(piece)` for every piece, on this machine's cores. It suits NumPy and LightGBM."""
+    if len(pieces) < 2:
+        return list(map(work, pieces))
+    with ThreadPoolExecutor(cores()) as threads:
+        return list(threads.map(work, pieces))
+
+
+def cores() -> int:
+    return pl.thread_pool_size()
 
 
 @contextmanager

@@ -2,18 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import polars as pl
 
 from doorstep.arrays import Frame
-
-Columns = dict[str, list[Any]]
-"""Orders as plain lists, so that one order and a million take the same path."""
+from doorstep.eta.fields import Fields
 
 _PREFIXES = (5, 4, 3, 2)
-_TYPED = ("dest_postcode", "dest_city")
-"""Customers type these in any letter case."""
 _FILLED = ("dest_lat", "dest_lon", "dest_region", "dest_zone", "dest_city")
 
 
@@ -28,32 +24,28 @@ class Atlas:
         if "dest_postcode" not in history or not known:
             return cls(pl.DataFrame(schema={"prefix": pl.String}))
         located = history.select("dest_postcode", *known).drop_nulls()
-        located = located.with_columns(pl.col(n).str.to_uppercase() for n in _TYPED if n in located)
-        code = pl.col("dest_postcode")
-        levels = (
-            located.select(code.str.head(length).alias("prefix"), *known) for length in _PREFIXES
-        )
+        located = located.unique("dest_postcode", keep="last", maintain_order=True)
+        code = pl.col("dest_postcode").str.to_uppercase()
+        levels = (located.select(code.str.head(n).alias("prefix"), *known) for n in _PREFIXES)
         return cls(pl.concat(levels).unique("prefix", keep="last").sort("prefix"))
 
-    def fill(self, columns: Columns) -> None:
+    def locate(self, fields: Fields) -> Fields:
         """Give orders that have only a postcode the place of its longest known prefix."""
-        for name in _TYPED:
-            if name in columns:
-                columns[name] = [word and word.upper() for word in columns[name]]
-        for number, name in enumerate(self._names):
-            values = columns[name]
-            if None in values:
-                for row, code in enumerate(columns["dest_postcode"]):
-                    if values[row] is None and code and (place := self._nearest(code)):
-                        values[row] = place[number]
+        if self.places.is_empty():
+            return fields
+        return fields.filled(fields.lookup(["dest_postcode"], self._nearest), self._table)
 
-    def _nearest(self, code: str) -> tuple[Any, ...] | None:
-        return next(filter(None, (self._by_prefix.get(code[:n]) for n in _PREFIXES)), None)
+    def _nearest(self, code: str | None) -> int:
+        for length in _PREFIXES if code else ():
+            if row := self._rows.get(str(code)[:length].upper()):
+                return row
+        return 0
 
     @cached_property
-    def _names(self) -> list[str]:
-        return self.places.columns[1:]
+    def _table(self) -> pl.DataFrame:
+        """The places, after an empty row for unknown postcodes."""
+        return pl.concat([self.places.clear(1), self.places], rechunk=True).drop("prefix")
 
     @cached_property
-    def _by_prefix(self) -> dict[str, tuple[Any, ...]]:
-        return {row[0]: row[1:] for row in self.places.iter_rows()}
+    def _rows(self) -> dict[str, int]:
+        return {prefix: row for row, prefix in enumerate(self.places["prefix"].to_list(), 1)}

@@ -1,23 +1,24 @@
 """From an order's fields to the numbers that the methods read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from functools import cached_property
-from typing import Self
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from doorstep.arrays import Flags, Floats
-from doorstep.eta.atlas import Atlas, Columns
+from doorstep.arrays import Floats
+from doorstep.eta.atlas import Atlas
 from doorstep.eta.clock import STILL, Clock, Span
-from doorstep.eta.groups import Groups, GrowingGroups
+from doorstep.eta.fields import Fields, ManyOrders, OneOrder
+from doorstep.eta.groups import Groups, Key
 from doorstep.eta.journeys import Orders, Setback
-from doorstep.learn.vocabulary import UNSEEN, Vocabulary
+from doorstep.learn.vocabulary import Vocabulary
 from doorstep.settings.eta import Disruption
 
-BATCH = 100_000
+BATCH = 250_000
 COORDINATES = ("origin_lat", "origin_lon", "dest_lat", "dest_lon")
 _NUMBERS = (
     *COORDINATES,
@@ -28,6 +29,7 @@ _LABELS = (
     *("dest_region", "dest_zone", "origin_region", "origin_zone", "carrier", "carrier_type"),
     *("service", "order_type", "category", "payment_type"),
 )
+_DECLARED = ("dest_region", "carrier")
 _MAX_LABELS = 100
 _EARTH_KM = 6371
 
@@ -88,47 +90,40 @@ class Encoder:
     def fields(self) -> list[str]:
         """The columns that are read from an order."""
         grouped = (name for parts in self.groups.groupings.values() for name in parts)
-        declared = [
-            field
-            for disruption in self.disruptions
-            for field, value in (
-                ("dest_region", disruption.region),
-                ("carrier", disruption.carrier),
-            )
-            if value is not None
-        ]
+        only = [(disruption.region, disruption.carrier) for disruption in self.disruptions]
+        declared = [name for name, *values in zip(_DECLARED, *only, strict=True) if any(values)]
         return list(dict.fromkeys((*self.numbers, *self.labels, *grouped, *declared)))
 
     def learning(self, frame: pl.DataFrame, until: float) -> tuple[Self, Orders]:
         """Encode orders, and return an encoder that has slots for their new groups too."""
-        growing = GrowingGroups(self.groups)
-        orders = self.encode(frame, until, growing)
-        return replace(self, groups=growing.grown()), orders
+        slots = dict(self.groups.numbers)
+        orders = self.encode(frame, until, lambda key: slots.setdefault(key, len(slots)))
+        return replace(self, groups=replace(self.groups, keys=tuple(slots))), orders
 
     def encode(
-        self, frame: pl.DataFrame, until: float = -np.inf, groups: GrowingGroups | None = None
+        self,
+        frame: pl.DataFrame,
+        until: float = -np.inf,
+        slot_of: Callable[[Key], int] | None = None,
     ) -> Orders:
         """Encode orders, with a clock that also covers the position `until`."""
         placed = self.clock.timeline.positions(frame["placed_at"])
-        span = self.span(placed, until)
-        parts = [
-            self.encode_columns(self._columns(frame[rows]), placed[rows], span, groups)
-            for rows in batches(frame.height)
-        ]
-        arrays = {
-            name: np.concatenate([getattr(part, name) for part in parts])
-            for name in ("placed", "start", "inputs", "slots", "affected")
-        }
-        return Orders(**arrays, setbacks=self._setbacks, span=span)
+        texts = frame.cast({name: pl.String for name in self.labels if name in frame})
+        return self._encode(ManyOrders(texts), placed, self._span(placed, until), slot_of)
 
-    def span(self, placed: Floats, until: float = -np.inf) -> Span:
+    def encode_one(self, order: Mapping[str, Any]) -> Orders:
+        placed = np.array([self.clock.timeline.position(order["placed_at"])])
+        return self._encode(OneOrder(order), placed, self._span(placed, -np.inf), None)
+
+    def _span(self, placed: Floats, until: float) -> Span:
         first, last = (placed.min(), max(placed.max(), until)) if len(placed) else (0, 0)
         # Closed hours stretch the horizon, which is counted in open steps.
         return self.clock.span(first, last + 4 * self.horizon + 60 * self.clock.timeline.per_day)
 
-    def encode_columns(
-        self, columns: Columns, placed: Floats, span: Span, groups: GrowingGroups | None = None
+    def _encode(
+        self, fields: Fields, placed: Floats, span: Span, slot_of: Callable[[Key], int] | None
     ) -> Orders:
+        fields = self.atlas.locate(fields)
         opens, shuts = self.clock.window(placed)
         hour = span.hour_of_week(placed)
         inputs = np.empty((len(self.names), len(placed)), np.float32)
@@ -137,36 +132,19 @@ class Encoder:
             start, inputs[1] = (opens + shuts) / 2, opens % 1 * 24
         else:
             start, inputs[1] = placed, hour % 24
-        values = [columns[name] for name in self.numbers] + [
-            [words.numbers.get(word, UNSEEN) for word in columns[name]]
-            for name, words in self.labels.items()
-        ]
+        values = fields.numbers(self.numbers)
+        values += [fields.lookup([name], words.code) for name, words in self.labels.items()]
         if values:
             inputs[3:] = np.array(values, np.float32)
         inputs[2] = _distance(inputs[3:7]) if self.numbers[:4] == COORDINATES else np.nan
         if self.usual is not None:
             np.copyto(inputs, self.usual[:, None], where=np.isnan(inputs))
-        slots = (groups or self.groups).slots(columns, len(placed))
-        affected = self._affected(columns, len(placed))
+        slots = np.array(self.groups.slots(fields, slot_of), np.int32)
+        affected = np.array(
+            [fields.lookup(_DECLARED, partial(_touches, d)) for d in self.disruptions], bool
+        )
+        slots, affected = (rows.reshape(len(rows), len(placed)).T for rows in (slots, affected))
         return Orders(placed, start, inputs.T, slots, affected, self._setbacks, span)
-
-    def _columns(self, frame: pl.DataFrame) -> Columns:
-        given = frame.cast({name: pl.String for name in self.labels if name in frame})
-        columns = {
-            name: given[name].to_list() if name in given else [None] * frame.height
-            for name in self.fields
-        }
-        self.atlas.fill(columns)
-        return columns
-
-    def _affected(self, columns: Columns, count: int) -> Flags:
-        affected = np.ones((count, len(self.disruptions)), bool)
-        for number, disruption in enumerate(self.disruptions):
-            for name, only in (("dest_region", disruption.region), ("carrier", disruption.carrier)):
-                if only is not None:
-                    matches = [(word or "").casefold() == only.casefold() for word in columns[name]]
-                    affected[:, number] &= np.array(matches, bool)
-        return affected
 
     @cached_property
     def _setbacks(self) -> tuple[Setback, ...]:
@@ -185,6 +163,11 @@ class Encoder:
 def batches(count: int, size: int = BATCH) -> Iterator[slice]:
     """Slices that cover `count` rows: always at least one, so that no rows give empty arrays."""
     return (slice(first, first + size) for first in range(0, max(count, 1), size))
+
+
+def _touches(disruption: Disruption, *values: str | None) -> bool:
+    pairs = zip((disruption.region, disruption.carrier), values, strict=True)
+    return all(only is None or only.casefold() == (value or "").casefold() for only, value in pairs)
 
 
 def _distance(coordinates: Floats) -> Floats:

@@ -1,15 +1,11 @@
 """The groups that live state is kept for: vendors, lanes, areas and so on."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain, repeat
-from typing import Self
+from functools import cached_property, partial
+from typing import Any, Self
 
-import numpy as np
-
-from doorstep.arrays import Ints
-from doorstep.eta.atlas import Columns
+from doorstep.eta.fields import Fields
 
 UNKNOWN = 0
 """The slot of orders whose group is missing or new. Nothing is ever counted in it."""
@@ -34,7 +30,8 @@ PACKING_GROUPINGS: dict[str, list[tuple[str, ...]]] = {
     "vendor by stock": [("vendor_id", "in_stock"), ("vendor_id",)],
     "stock": [("in_stock",)],
 }
-_PREFIX = {"area": 2, "district": 3}
+_TYPED = {"area": 2, "district": 3, "city": None, "city by carrier": None}
+"""Groupings by what customers type, in any letter case, with the characters that count."""
 
 Key = tuple[str | bool | float, ...]
 """The grouping's name, then its columns' values."""
@@ -64,41 +61,24 @@ class Groups:
         present = list(self.groupings)
         return [present.index(name) for name in names if name in present]
 
-    def slots(self, columns: Columns, count: int) -> Ints:
-        found = map(self.numbers.get, self.keys_of(columns), repeat(UNKNOWN))
-        return _by_order(found, len(self.groupings), count)
+    def slots(self, fields: Fields, slot_of: Callable[[Key], int] | None = None) -> list[Any]:
+        """For each grouping, the orders' slots."""
+        find = partial(_slot, slot_of or self._slot_of)
+        return [
+            fields.lookup(columns, partial(find, name)) for name, columns in self.groupings.items()
+        ]
 
     @cached_property
     def numbers(self) -> dict[Key, int]:
         return {key: slot for slot, key in enumerate(self.keys)}
 
-    def keys_of(self, columns: Columns) -> Iterator[Key]:
-        keys = []
-        for name, parts in self.groupings.items():
-            values = [columns[part] for part in parts]
-            if length := _PREFIX.get(name):
-                values = [[code and code[:length] for code in values[0]]]
-            keys.append(zip(repeat(name), *values))
-        return chain.from_iterable(keys)
+    def _slot_of(self, key: Key) -> int:
+        return self.numbers.get(key, UNKNOWN)
 
 
-class GrowingGroups(dict[Key, int]):
-    """Gives each new group the next slot as it is met. The old slots stay as they are."""
-
-    def __init__(self, groups: Groups) -> None:
-        super().__init__(groups.numbers)
-        self.groups = groups
-
-    def __missing__(self, key: Key) -> int:
-        return UNKNOWN if None in key else self.setdefault(key, len(self))
-
-    def slots(self, columns: Columns, count: int) -> Ints:
-        found = map(self.__getitem__, self.groups.keys_of(columns))
-        return _by_order(found, len(self.groups.groupings), count)
-
-    def grown(self) -> Groups:
-        return Groups(self.groups.groupings, tuple(self))
-
-
-def _by_order(slots: Iterator[int], groupings: int, count: int) -> Ints:
-    return np.fromiter(slots, np.int32, groupings * count).reshape(groupings, count).T
+def _slot(slot_of: Callable[[Key], int], name: str, first: Any, *others: Any) -> int:
+    if first is None or None in others:
+        return UNKNOWN
+    if name in _TYPED:
+        first = first[: _TYPED[name]].upper()
+    return slot_of((name, first, *others))

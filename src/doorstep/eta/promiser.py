@@ -18,6 +18,7 @@ from doorstep.eta.outlook import Outlook
 from doorstep.eta.policy import Promises, Terms, choose
 from doorstep.eta.predictor import LiveState, Predictor
 from doorstep.eta.timeline import Timeline
+from doorstep.parallel import threaded
 
 CACHED_ROWS = 2048
 """Outlooks this long stay in the processor's cache."""
@@ -68,11 +69,7 @@ class Promiser:
         return choose(outlook, self.terms(target), self.predictor.shape)
 
     def encode_one(self, order: Mapping[str, Any]) -> Orders:
-        """One checked order, by the same steps as a table but with no frame to build."""
-        columns = {name: [order.get(name)] for name in self.encoder.fields}
-        self.encoder.atlas.fill(columns)
-        placed = np.array([self.timeline.position(order["placed_at"])])
-        return self.encoder.encode_columns(columns, placed, self.encoder.span(placed))
+        return self.encoder.encode_one(order)
 
     def quote(self, order: Mapping[str, Any], target: float) -> Quote:
         orders = self.encode_one(order)
@@ -90,11 +87,12 @@ class Promiser:
 
     def _promise(self, frame: pl.DataFrame, targets: Sequence[float]) -> pl.DataFrame:
         orders = self.encoder.encode(frame)
-        durations = self.predictor.forecast(self.state, orders)
-        parts: list[list[Promises]] = []
-        for rows in batches(len(orders), CACHED_ROWS):
-            outlook = Outlook.of(orders[rows], durations[rows], self.encoder.horizon)
-            parts.append([self.decide(outlook, target) for target in targets])
+
+        def decide(rows: slice) -> list[Promises]:
+            outlook = self.outlook(orders[rows])
+            return [self.decide(outlook, target) for target in targets]
+
+        parts = threaded(decide, list(batches(len(orders), CACHED_ROWS)))
         promises = dict(zip(targets, map(Promises.joined, zip(*parts, strict=True)), strict=True))
         ids = frame.select("order_id")
         return promise_table(ids, promises, self.timeline, **self._stages(orders))

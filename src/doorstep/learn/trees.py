@@ -11,7 +11,7 @@ from doorstep.arrays import Floats
 from doorstep.errors import DoorstepError
 
 REPRODUCIBLE = {"verbose": -1, "deterministic": True, "force_col_wise": True}
-_ROWS_WORTH_THREADS = 256
+_ROWS_WORTH_THREADS = 5000
 
 
 def lightgbm() -> Any:

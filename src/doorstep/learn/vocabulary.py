@@ -33,6 +33,9 @@ class Vocabulary:
     def numbers(self) -> dict[str | None, int]:
         return {word: number for number, word in enumerate(self.words)}
 
+    def code(self, word: str | None) -> int:
+        return self.numbers.get(word, UNSEEN)
+
     def codes(self, values: pl.Series | Sequence[str | None]) -> Ints:
         """Each value's number, or `UNSEEN`."""
         plain = values.to_list() if isinstance(values, pl.Series) else values

@@ -11,6 +11,7 @@ from doorstep.eta.journeys import Orders
 from doorstep.eta.methods.lessons import Lessons
 from doorstep.learn.distribution import FOREVER, INSTANT, sigmoid
 from doorstep.learn.trees import Trees, grow_trees
+from doorstep.parallel import cores, threaded
 
 _ROUNDS = 60
 _PARAMS = {
@@ -44,16 +45,23 @@ class Halves:
         usable: Flags,
         labels: Sequence[int],
     ) -> Self:
-        trees, levels = [], []
-        for rows in lessons.halves(usable):
+        def grow_half(rows: Ints) -> tuple[Trees, float]:
             weight, period = lessons.weight[rows], lessons.period[rows]
             loss = CensoredLoss(bounds[0][rows], bounds[1][rows], weight, period)
-            params = _PARAMS | {"objective": loss.slopes, "seed": lessons.settings.seed}
+            own = {
+                "objective": loss.slopes,
+                "seed": lessons.settings.seed,
+                "num_threads": max(cores() // 2, 1),
+            }
             # A column that tells two rows apart: LightGBM cannot start where none does.
-            sample = np.column_stack([inputs[rows], np.arange(len(rows)) == 0])
-            trees.append(grow_trees(sample, weight, params, _ROUNDS, categorical=labels))
-            levels.append(np.average(loss.levels[period], weights=weight))
-        return cls(tuple(trees), float(np.mean(levels)))
+            sample = np.column_stack(
+                [inputs[rows], np.arange(len(rows)) < max(len(rows) // 1000, 1)]
+            )
+            trees = grow_trees(sample, weight, _PARAMS | own, _ROUNDS, categorical=labels)
+            return trees, float(np.average(loss.levels[period], weights=weight))
+
+        trees, levels = zip(*threaded(grow_half, lessons.halves(usable)), strict=True)
+        return cls(trees, float(np.mean(levels)))
 
     def predict(self, *inputs: Floats, half: Flags | None = None) -> Floats:
         """The halves' mean or, for the training orders, the score from the other `half`."""

@@ -7,11 +7,13 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from doorstep.arrays import Floats
+from doorstep.eta.encoding import batches
 from doorstep.eta.journeys import Orders
 from doorstep.eta.methods.lessons import Lessons
 from doorstep.eta.methods.lookback import VALUE, Lookback
 from doorstep.learn.distribution import FOREVER, TYPICAL, log_likelihood
 from doorstep.learn.network import Weights, dense, dense_weights, train_network
+from doorstep.parallel import threaded
 
 _STATISTICS = (VALUE.min(), VALUE.max(), VALUE.mean(), VALUE.quantile(0.9))
 _WORDS = 102
@@ -64,11 +66,18 @@ class Neural:
             "weight": (lessons.weight / lessons.weight.mean()).astype(np.float32),
             "period": np.minimum(lessons.period, _PERIODS - 1).astype(np.int32),
         }
-        rng = np.random.default_rng(lessons.settings.seed)
-        networks = tuple(_train(_take(rows, half), rng) for half in lessons.halves(lessons.usable))
         scores = np.empty((len(orders), 3))
-        for network, others in zip(networks, (~lessons.half, lessons.half), strict=True):
-            scores[others] = _forward(np, network, _take(rows, others))
+
+        def train_half(number: int) -> Weights:
+            rng = np.random.default_rng([lessons.settings.seed, number])
+            network = _train(_take(rows, halves[number]), rng)
+            others = np.flatnonzero(lessons.half == number)
+            for part in batches(len(others), 4096):
+                scores[others[part]] = _forward(np, network, _take(rows, others[part]))
+            return network
+
+        halves = lessons.halves(lessons.usable)
+        networks = tuple(threaded(train_half, (0, 1)))
         return replace(blank, networks=networks), scores
 
     def scores(self, orders: Orders, records: Floats) -> Floats:

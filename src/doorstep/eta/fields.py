@@ -1,0 +1,70 @@
+"""Orders' fields behind one small interface, so that a table and a single order share all logic."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+import polars as pl
+
+Find = Callable[..., int]
+
+
+class Fields(Protocol):
+    """A field that is absent counts as empty."""
+
+    def numbers(self, names: Sequence[str]) -> list[Any]:
+        """A sequence of numbers for each name."""
+
+    def lookup(self, names: Sequence[str], find: Find) -> Any:
+        """For each order, `find` called with its values of `names`."""
+
+    def filled(self, rows: Any, table: pl.DataFrame) -> Self:
+        """With gaps filled from each order's row of `table`."""
+
+
+@dataclass(frozen=True)
+class OneOrder:
+    order: Mapping[str, Any]
+
+    def numbers(self, names: Sequence[str]) -> list[Any]:
+        return [[self.order.get(name)] for name in names]
+
+    def lookup(self, names: Sequence[str], find: Find) -> Any:
+        return [find(*map(self.order.get, names))]
+
+    def filled(self, rows: Any, table: pl.DataFrame) -> Self:
+        given = {name: value for name, value in self.order.items() if value is not None}
+        return type(self)(table.row(rows[0], named=True) | given)
+
+
+@dataclass(frozen=True)
+class ManyOrders:
+    frame: pl.DataFrame
+
+    def numbers(self, names: Sequence[str]) -> list[Any]:
+        return [self._column(name).cast(pl.Float32).to_numpy() for name in names]
+
+    def lookup(self, names: Sequence[str], find: Find) -> Any:
+        """`find` is called once for each distinct combination."""
+        values = pl.DataFrame([self._column(name) for name in names])
+        row = pl.int_range(pl.len())
+        first = (
+            values.with_columns(_row=row)
+            .select(pl.first("_row").over(names))
+            .to_series()
+            .to_numpy()
+        )
+        distinct = np.flatnonzero(first == np.arange(len(first)))
+        found = np.empty(len(first), np.int32)
+        found[distinct] = list(map(find, *(column.to_list() for column in values[distinct])))
+        return found[first]
+
+    def filled(self, rows: Any, table: pl.DataFrame) -> Self:
+        columns = (self._column(c.name).cast(c.dtype).fill_null(c) for c in table[rows])
+        return type(self)(self.frame.with_columns(columns))
+
+    def _column(self, name: str) -> pl.Series:
+        if name in self.frame:
+            return self.frame[name]
+        return pl.Series(name, dtype=pl.String).extend_constant(None, self.frame.height)
