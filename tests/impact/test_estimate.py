@@ -22,8 +22,8 @@ def holds(effect, truth):
 def measured(x, acted, outcome, **options):
     controls = pl.DataFrame(x)
     table = controls.with_columns(acted=acted, y=outcome)
-    roles = {"treatment": "acted", "outcome": "y", "controls": controls.columns, "repeats": 1}
-    return impact.estimate(table, **roles | options)
+    roles = {"treatment": "acted", "outcome": "y", "controls": controls.columns}
+    return impact.estimate(table, **roles, folds=3, repeats=1, **options)
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +34,11 @@ def simulated():
 @pytest.fixture(scope="module")
 def small():
     return simulate_recommendations(500, 1).table
+
+
+@pytest.fixture(scope="module")
+def plain(small):
+    return impact.estimate(small, **ROLES)
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +110,7 @@ def test_many_weak_confounders_are_all_allowed_for():
     x = rng.normal(size=(1500, 40))
     hidden = x.sum(axis=1) / np.sqrt(40)
     acted = rng.random(1500) < expit(hidden)
-    assert holds(measured(x, acted, acted + 2 * hidden + rng.normal(size=1500), folds=3).ate, 1)
+    assert holds(measured(x, acted, acted + 2 * hidden + rng.normal(size=1500)).ate, 1)
 
 
 def test_poor_overlap_leads_with_what_is_supported():
@@ -157,12 +162,11 @@ def test_row_order_changes_nothing_and_unusable_rows_keep_their_place(small):
     assert forward.effects["effect"].is_null().arg_true().to_list() == [3, 7]
 
 
-def test_letter_case_does_not_split_a_category(small):
+def test_letter_case_does_not_split_a_category(small, plain):
     shouted = (
         small["category"].clone().scatter(range(40), small["category"][:40].str.to_uppercase())
     )
-    mixed = small.with_columns(shouted)
-    assert impact.estimate(mixed, **ROLES).ate == impact.estimate(small, **ROLES).ate
+    assert impact.estimate(small.with_columns(shouted), **ROLES).ate == plain.ate
 
 
 def test_the_residual_estimator_leads_when_asked_for(small):
@@ -194,7 +198,7 @@ def test_sharing_bins_leaves_lightgbm_estimators_as_they_are():
     assert ate() == pytest.approx(ate(max_bin=255), abs=1e-6)
 
 
-def test_dask_workers_give_the_same_answer(small):
+def test_dask_workers_give_the_same_answer(small, plain):
     with parallel.cluster("local"):
         there = impact.estimate(small, **ROLES)
-    assert there.ate.estimate == pytest.approx(impact.estimate(small, **ROLES).ate.estimate)
+    assert there.ate.estimate == pytest.approx(plain.ate.estimate)

@@ -71,9 +71,12 @@ class Observations:
     """Every input row, in order, with the treatment as yes/no and the outcomes as numbers."""
 
     def rows_with(self, outcome: str) -> Ints:
-        """The usable rows, in an order that does not depend on the file's."""
+        """The usable rows, in an order that does not depend on the file's.
+
+        The outcome sorts last, so that outcomes on the same rows can share a model of the decision.
+        """
         question, frame = self.question, self.table.frame
-        needed = list(filter(None, (question.treatment, outcome, question.cluster)))
+        needed = list(filter(None, (question.treatment, question.cluster, outcome)))
         usable = np.all([frame[name].is_not_null().to_numpy() for name in needed], axis=0)
         keys = frame[list(dict.fromkeys((*question.adjusted_for, *needed)))]
         order = keys.select(pl.arg_sort_by(keys.columns)).to_series().to_numpy()

@@ -97,6 +97,7 @@ def choose_terms(
     left -= span @ (span.T @ left)
     spreads = [_spread(column, candidates) for column in chosen.T]
     while shapes and len(terms) < _MOST_TERMS and left.var() > 1e-8:
+        # Every product gets a rough score; only a shortlist is tested exactly.
         promise = ((chosen.T * left) @ candidates) ** 2 / np.array(spreads)
         simple = promise[: len(given)]
         shortlist = np.unique(np.r_[_largest(promise), _largest(simple), slopes])
@@ -111,7 +112,9 @@ def choose_terms(
         passes = (fit > bar * np.einsum("ij,ij->j", sums, sums)) & (gain > bar * left.var())
         if not passes.any():
             break
-        best = np.argmax(gain * passes * np.where(is_slope, 2, np.where(parent == 0, 1.5, 1)))
+        # Between near equals, the plainer term carries over better to rows that it has not seen.
+        plainness = np.select([is_slope, parent == 0], [2, 1.5], 1)
+        best = np.argmax(gain * passes * plainness)
         terms.append((*terms[parent[best]], shapes[shape[best]]))
         chosen = np.column_stack([chosen, products[:, best]])
         spreads.append(_spread(products[:, best], candidates))
