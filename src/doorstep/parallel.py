@@ -71,7 +71,9 @@ def _connect(address: str) -> Any:
     dask: Any = distributed
     try:
         if address == "local":
-            return dask.Client(host="127.0.0.1", dashboard_address=None, threads_per_worker=1)
+            return dask.Client(
+                host="127.0.0.1", dashboard_address="127.0.0.1:0", threads_per_worker=1
+            )
         return dask.Client(address, timeout=10)
     except (OSError, ValueError) as error:
         raise DoorstepError(f"no Dask scheduler answers at {address}: {error}") from error

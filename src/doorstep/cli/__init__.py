@@ -1,10 +1,11 @@
 """The `doorstep` command. Each command parses, calls one job and presents the answer."""
 
 import sys
+import warnings
 
 import typer
 
-from doorstep.cli import demand, eta, impact, init, prep, risk
+from doorstep.cli import demand, demo, eta, impact, init, prep, risk, serve
 from doorstep.errors import DoorstepError
 
 app = typer.Typer(
@@ -13,15 +14,21 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(demo.demo)
 app.command()(init.init)
 app.add_typer(eta.app, name="eta", help="Which delivery dates do we promise?")
 app.add_typer(prep.app, name="prep", help="When is the food ready?")
 app.add_typer(risk.app, name="risk", help="Which deliveries will fail?")
 app.add_typer(demand.app, name="demand", help="How many orders, needing which stock?")
 app.add_typer(impact.app, name="impact", help="Did that change cause an improvement?")
+app.command()(serve.serve)
+app.command()(serve.retrain)
+app.command()(serve.rollback)
+app.add_typer(serve.ledger_app, name="ledger", help="Read the service's record of promises.")
 
 
 def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"{message}\n"
     try:
         app()
     except DoorstepError as error:

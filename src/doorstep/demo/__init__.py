@@ -1,1 +1,67 @@
-"""The demo: one chapter a job, on the simulated business."""
+"""The demo: one simulated business, with a chapter for each job."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+from doorstep.atomic import write_text
+from doorstep.errors import DoorstepError, MissingExtraError, check_choice
+from doorstep.reports.page import render
+
+STORY = {
+    "eta": (
+        "Which delivery dates do we promise?",
+        "Sixty vendors pack pantry parcels for three carriers, through a storm in Scotland and "
+        "Black Friday. Checkout promises by a cautious rule of thumb.",
+    ),
+    "prep": (
+        "When is the food ready?",
+        "The company's takeaway kitchens quote a time to each customer and call a courier for it.",
+    ),
+    "risk": (
+        "Which deliveries will fail?",
+        "Some parcels come back from the door. The dispatch desk has time for only a few calls.",
+    ),
+    "demand": (
+        "How much do we buy?",
+        "Its meal-kit menu changes every week, and ingredients are bought before customers choose.",
+    ),
+    "impact": (
+        "Did the change work?",
+        "It recommends stock levels to its vendors, who decide for themselves whether to follow.",
+    ),
+}
+_LABEL = "SIMULATED.txt"
+
+
+@dataclass(frozen=True)
+class Chapter:
+    job: str
+    headline: str
+    report: Path | None
+    """None where the job's extra is not installed."""
+
+
+def run(folder: Path, jobs: Sequence[str] = ()) -> Iterator[Chapter]:
+    """Run each chapter in its own folder, keeping the index page up to date."""
+    for job in jobs:
+        check_choice("the job", job, STORY)
+    if folder.is_dir() and any(folder.iterdir()) and not (folder / _LABEL).exists():
+        raise DoorstepError(f"{folder} already holds other files. Choose another --out")
+    write_text(folder / _LABEL, "All the data here is simulated. `doorstep demo` writes over it.\n")
+    chapters = []
+    for job in jobs or STORY:
+        try:
+            result = import_module(f"doorstep.demo.{job}").run(folder / job)
+            chapters.append(
+                Chapter(job, result.headline(), result.save(folder / job, simulated=True))
+            )
+        except MissingExtraError as error:
+            chapters.append(Chapter(job, f"Not run: {error}", None))
+        index = render("index.html", chapters=chapters, story=STORY)
+        summary = {"simulated": True} | {chapter.job: chapter.headline for chapter in chapters}
+        write_text(folder / "report.html", index)
+        write_text(folder / "summary.json", json.dumps(summary, indent=2) + "\n")
+        yield chapters[-1]

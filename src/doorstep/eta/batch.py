@@ -32,7 +32,7 @@ def promise_files(
     remarks: dict[str, None] = {}
     with TemporaryDirectory() as folder:
         for promises, table in parallel.streamed(work, sources, "Promising"):
-            promises.write_parquet(Path(folder) / f"{rows:015}.parquet")
+            write_table(promises, Path(folder) / f"{rows:015}.parquet")
             rows += promises.height
             accounts.append(table.set_aside)
             remarks |= dict.fromkeys([*table.remarks, *([] if page else model.remarks_on(table))])

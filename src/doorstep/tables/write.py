@@ -1,5 +1,6 @@
 """Writing tables, atomically, with users' text kept as text in spreadsheets."""
 
+import io
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -25,7 +26,10 @@ def write_table(frame: pl.DataFrame | pl.LazyFrame, path: str | Path) -> None:
         return
     with replacing(path) as file:
         if ending == ".parquet":
-            frame.lazy().sink_parquet(file)
+            try:
+                frame.lazy().sink_parquet(file)
+            except pl.exceptions.ComputeError as error:  # how Polars reports a full disk
+                raise OSError(error) from error
         elif ending == ".jsonl":
             frame.lazy().sink_ndjson(file)
         else:
@@ -40,10 +44,14 @@ def write_workbook(sheets: Mapping[str, pl.DataFrame], path: str | Path) -> None
 
     if any(frame.height > SHEET_ROWS for frame in sheets.values()):
         raise DoorstepError(f"{path}: a sheet holds {SHEET_ROWS:,} rows. Write .csv or .parquet")
-    options = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
-    with replacing(path) as file, xlsxwriter.Workbook(file, options) as workbook:
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True, "nan_inf_to_errors": True}) as workbook:
         for name, frame in sheets.items():
-            frame.with_columns(_LOCAL).write_excel(workbook, name, autofit=True, freeze_panes="A2")
+            sheet = workbook.add_worksheet(name)
+            sheet.add_write_handler(str, type(sheet).write_string)  # never a formula or a link
+            frame.with_columns(_LOCAL).write_excel(workbook, sheet, autofit=True, freeze_panes="A2")
+    with replacing(path) as file:
+        file.write(content.getbuffer())
 
 
 def _defused(frame: pl.LazyFrame) -> pl.LazyFrame:
