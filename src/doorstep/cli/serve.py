@@ -1,0 +1,123 @@
+"""`doorstep serve`, `retrain`, `rollback` and `ledger`."""
+
+import os
+import tempfile
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from doorstep.cli.options import AsOf, ConfigOption, ModelFile, OutTable, found, protect, tell
+from doorstep.errors import DoorstepError, needs_extra
+
+ledger_app = typer.Typer(no_args_is_help=True)
+
+USUAL_LEDGER = "sqlite:///doorstep.db"
+Database = Annotated[
+    str, typer.Option(envvar="DOORSTEP_DB", help="The ledger: a SQLite or PostgreSQL URL.")
+]
+
+
+def serve(
+    models: Annotated[
+        list[Path] | None, typer.Argument(help="Saved models: one each for eta, prep and risk.")
+    ] = None,
+    db: Database = USUAL_LEDGER,
+    host: Annotated[
+        str, typer.Option(help="Any but loopback needs a key in DOORSTEP_API_KEY.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65_535)] = 8000,
+    challenger: Annotated[
+        Path | None, typer.Option(help="A second ETA model, in shadow unless it has a --share.")
+    ] = None,
+    share: Annotated[
+        float, typer.Option(min=0, max=1, help="Of customers, who get the challenger's promises.")
+    ] = 0,
+    allow_origin: Annotated[
+        list[str] | None, typer.Option(help="A site whose pages may ask for quotes. May repeat.")
+    ] = None,
+    demo: Annotated[
+        bool, typer.Option("--demo", help="Serve a simulated business, and keep nothing.")
+    ] = False,
+) -> None:
+    """Answer quotes over HTTP, and keep orders, promises and events on record."""
+    if demo == bool(models) or (demo and challenger):
+        raise DoorstepError("give the models to serve, or else --demo")
+    if share and not challenger:
+        raise DoorstepError("--share needs a --challenger")
+    with needs_extra("serve"):
+        from doorstep.ledger import Ledger
+        from doorstep.service import guard, server
+        from doorstep.service.app import make_app
+        from doorstep.service.demo import demo_lineup
+        from doorstep.service.lineup import Lineup
+
+    keys = (os.environ.get(n, "").strip() for n in (guard.KEY_VARIABLE, guard.QUOTE_KEY_VARIABLE))
+    access = guard.Access(next(keys), next(keys), tuple(allow_origin or ()))
+    access.check(host)
+    with ExitStack() as stack:
+        listener = stack.enter_context(server.listening(host, port))
+        if models:
+            lineup = Lineup(models, Ledger(db), challenger, share)
+        else:
+            tell(["Simulating a business and training its models"])
+            lineup = demo_lineup(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        server.run(make_app(lineup, access, simulated=demo), listener)
+
+
+def retrain(
+    model: ModelFile,
+    history: Annotated[
+        str | None, typer.Argument(help="The history from before the ledger began.")
+    ] = None,
+    db: Database = USUAL_LEDGER,
+    config: ConfigOption = None,
+    shipments: Annotated[str | None, typer.Option(help="The history's tracking export.")] = None,
+    items: Annotated[str | None, typer.Option(help="The history's order lines, for prep.")] = None,
+    as_of: AsOf = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace it without a trial.")] = False,
+) -> None:
+    """Train on the history and the ledger, and replace the model if the new one is no worse."""
+    with needs_extra("serve"):
+        from doorstep.ledger import Ledger
+        from doorstep.service import retraining
+
+    with closing(Ledger(db, create=False)) as ledger:
+        verdict = retraining.retrain(
+            model,
+            ledger,
+            history,
+            found(config),
+            shipments=shipments,
+            items=items,
+            as_of=as_of,
+            force=force,
+        )
+    tell(verdict.notes)
+    typer.echo(verdict.headline)
+
+
+def rollback(model: ModelFile) -> None:
+    """Put back the model that retrain last replaced. Running it again undoes that."""
+    with needs_extra("serve"):
+        from doorstep.service.model_files import roll_back
+
+    typer.echo(f"{model} is now: {roll_back(model)!r}")
+
+
+@ledger_app.command()
+def export(
+    db: Database = USUAL_LEDGER, config: ConfigOption = None, out: OutTable = Path("promises.csv")
+) -> None:
+    """Write how each delivery promise turned out: the table that impact compare reads."""
+    with needs_extra("serve"):
+        from doorstep.ledger import Ledger, frames
+    from doorstep.settings import read_settings
+    from doorstep.tables import write_table
+
+    protect([db.removeprefix("sqlite:///")], out)
+    with closing(Ledger(db, create=False)) as ledger:
+        table = frames.export(ledger, read_settings(found(config)).calendar.timezone)
+    write_table(table, out)
+    typer.echo(f"{table.height:,} promises, {table['on_time'].count():,} of them judged: {out}")

@@ -1,0 +1,96 @@
+"""Connecting to SQLite or PostgreSQL, and bringing the tables up to date."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+
+from doorstep.errors import DoorstepError
+
+VERSION_TABLE = "doorstep_version"
+_PATIENCE_SECONDS = 5
+_MIGRATION_LOCK = 0x646F6F72
+_POSTGRES_OPTIONS = {
+    "connect_timeout": _PATIENCE_SECONDS,
+    "tcp_user_timeout": 2000 * _PATIENCE_SECONDS,
+    # A worker that hangs in mid-write must not hold up the others for good.
+    "options": f"-c lock_timeout={_PATIENCE_SECONDS}s -c idle_in_transaction_session_timeout=60s",
+}
+
+
+class LedgerDownError(DoorstepError):
+    """The database cannot be used just now. Repeating the request later is safe."""
+
+
+def connect(address: str, *, create: bool) -> sa.Engine:
+    """`address` is a SQLite or PostgreSQL URL, or the path of a SQLite file."""
+    try:
+        url = (
+            sa.make_url(address) if "://" in address else sa.URL.create("sqlite", database=address)
+        )
+    except (sa.exc.ArgumentError, ValueError):
+        url = sa.URL.create("unreadable")
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return sa.create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            connect_args=_POSTGRES_OPTIONS,
+            hide_parameters=True,
+            pool_pre_ping=True,
+            pool_timeout=_PATIENCE_SECONDS,
+        )
+    if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
+        raise DoorstepError("--db must be like sqlite:///ledger.db or postgresql://user@host/name")
+    _prepare_file(Path(str(url.database)), create)
+    engine = sa.create_engine(
+        url, connect_args={"timeout": _PATIENCE_SECONDS}, hide_parameters=True
+    )
+    sa.event.listen(engine, "connect", _make_durable)
+    return engine
+
+
+@contextmanager
+def transaction(engine: sa.Engine) -> Iterator[sa.Connection]:
+    try:
+        with engine.begin() as connection:
+            yield connection
+    except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+        # The lines after the first can quote a row.
+        cause = str(getattr(error, "orig", error)).partition("\n")[0]
+        raise LedgerDownError(f"the ledger cannot be used: {cause}") from None
+
+
+def migrate(engine: sa.Engine) -> None:
+    """All or nothing, and one worker at a time."""
+    with transaction(engine) as connection:
+        if engine.name == "sqlite":
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        else:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+        config = Config(attributes={"connection": connection, "version_table": VERSION_TABLE})
+        config.set_main_option("script_location", "doorstep.ledger:migrations")
+        try:
+            command.upgrade(config, "head")
+        except CommandError as error:
+            raise DoorstepError("a newer doorstep wrote this ledger. Upgrade doorstep") from error
+
+
+def _prepare_file(path: Path, create: bool) -> None:
+    """A new ledger is for its owner's eyes only: it holds customers' details."""
+    if path.exists():
+        return
+    if not create:
+        raise DoorstepError(f"there is no ledger at {path}. Give the --db that the service uses")
+    try:
+        path.touch(0o600)
+    except OSError as error:
+        raise DoorstepError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _make_durable(connection: Any, _record: object) -> None:
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA synchronous = FULL")

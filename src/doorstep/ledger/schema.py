@@ -1,0 +1,57 @@
+"""The ledger's tables as they are today. A change here needs a migration beside it."""
+
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+
+class Moment(sa.TypeDecorator[datetime]):
+    """A time in UTC, which SQLite would otherwise strip of its zone."""
+
+    impl = sa.DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
+
+
+TABLES = sa.MetaData()
+
+HEAD = sa.Table("doorstep_head", TABLES, sa.Column("position", sa.BigInteger, nullable=False))
+"""One row, which every write raises and so locks: positions become visible in their own order."""
+
+ORDERS = sa.Table(
+    "doorstep_orders",
+    TABLES,
+    sa.Column("order_id", sa.Text, primary_key=True),
+    sa.Column("position", sa.BigInteger, nullable=False, index=True),
+    sa.Column("placed_at", Moment, nullable=False),
+    sa.Column("recorded_at", Moment, nullable=False),
+    sa.Column("fields", sa.JSON, nullable=False),
+)
+
+PROMISES = sa.Table(
+    "doorstep_promises",
+    TABLES,
+    sa.Column("order_id", sa.Text, sa.ForeignKey(ORDERS.c.order_id), primary_key=True),
+    sa.Column("job", sa.Text, primary_key=True),
+    sa.Column("arm", sa.Text, primary_key=True),
+    sa.Column("model", sa.Text, nullable=False),
+    sa.Column("terms", sa.JSON, nullable=False),
+    sa.Column("due_at", Moment),
+    sa.Column("days", sa.Double),
+)
+
+EVENTS = sa.Table(
+    "doorstep_events",
+    TABLES,
+    sa.Column("event_id", sa.Text, primary_key=True),
+    sa.Column("position", sa.BigInteger, nullable=False, index=True),
+    sa.Column("order_id", sa.Text, nullable=False, index=True),
+    sa.Column("event", sa.Text, nullable=False),
+    sa.Column("at", Moment, nullable=False),
+    sa.Column("recorded_at", Moment, nullable=False),
+)

@@ -1,0 +1,136 @@
+"""The console and the other pages and figures that operators look at."""
+
+import asyncio
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import polars as pl
+from fastapi import FastAPI, Request
+from fastapi.responses import HTMLResponse, Response
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
+
+from doorstep.eta import reasons
+from doorstep.eta.tracking import AT_RISK
+from doorstep.ledger.frames import outcomes
+from doorstep.reports.page import render
+from doorstep.service.guard import Access
+from doorstep.service.health import warnings_about
+from doorstep.service.lineup import Lineup
+from doorstep.service.live import LiveParcels
+from doorstep.service.live.parcels import RECORD_SPAN
+from doorstep.service.messages import Parcel
+from doorstep.service.quote_routes import question_for
+from doorstep.service.quoting import answers
+
+_LISTED = 10
+_SUGGESTED = 50
+_POLICY = (
+    "default-src 'none'; connect-src 'self'; img-src data:; script-src 'unsafe-inline'; "
+    "style-src 'unsafe-inline'; frame-ancestors 'none'; form-action 'none'; base-uri 'none'"
+)
+
+
+def add_console_routes(
+    app: FastAPI, lineup: Lineup, access: Access, registry: CollectorRegistry, simulated: bool
+) -> None:
+    def page(template: str, **values: object) -> HTMLResponse:
+        return HTMLResponse(
+            render(template, **values), headers={"Content-Security-Policy": _POLICY}
+        )
+
+    @app.get("/", include_in_schema=False)
+    async def console() -> HTMLResponse:
+        return page("console.html", simulated=simulated)
+
+    @app.get("/docs", include_in_schema=False)
+    async def reference() -> HTMLResponse:
+        return page("reference.html", api=app.openapi())
+
+    @app.get("/healthz")
+    async def health(request: Request) -> dict[str, Any]:
+        """200 whenever quotes can be made. The details need the API key, if there is one."""
+        warnings = await asyncio.to_thread(warnings_about, lineup)
+        status = {"status": "degraded" if warnings else "ok"}
+        if not access.is_trusted(request.headers):
+            return status
+        models = {name: seat.live.version for name, seat in lineup.seats.items()}
+        return status | {"warnings": warnings, "models": models}
+
+    @app.get("/metrics", response_class=Response)
+    async def metrics() -> Response:
+        """For Prometheus."""
+        text = await asyncio.to_thread(generate_latest, registry)
+        return Response(text, media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/v1/status")
+    def status() -> dict[str, Any]:
+        """What the console shows: the models, the on-time rate, slow lanes and orders at risk."""
+        models = [
+            {"seat": name, "version": seat.live.version, "about": repr(seat.live.saved)}
+            for name, seat in lineup.seats.items()
+        ]
+        parcels = _overview(lineup.live(LiveParcels)) if "eta" in lineup.seats else None
+        return {"warnings": warnings_about(lineup), "models": models, "eta": parcels}
+
+    @app.post("/v1/eta/explain")
+    def explain(parcel: Parcel) -> dict[str, Any]:
+        """A quote, with the chance of arriving on each date and the reasons for it."""
+        asked, live = question_for(parcel, lineup)
+        model, promiser = asked.model, asked.model.promiser
+        parts = reasons.explain(promiser, live.frame([asked.order]), model.examples, asked.target)
+        outlook = promiser.outlook(promiser.encode_one(asked.order))
+        chances = -np.diff(outlook.risk[0].astype(float), prepend=1)
+        shown = zip(outlook.steps[0].tolist(), chances, outlook.risk[0] + chances, strict=True)
+        return answers([asked])[0] | {
+            "unit": live.timeline.unit,
+            "reasons": parts.drop("order_id").to_dicts(),
+            "distribution": [
+                {"by": live.timeline.label(step), "chance": round(chance, 5)}
+                for step, chance, left in shown
+                if left > (1 - asked.target) / 10
+            ],
+        }
+
+
+def _overview(live: LiveParcels) -> dict[str, Any]:
+    now = live.present()
+    model, tracked = live.at(now), live.track()
+    at_risk = tracked.filter(pl.col("breach_chance") > AT_RISK)
+    return {
+        "as_of": now,
+        "target": model.settings.eta.on_time,
+        "record_days": RECORD_SPAN.days,
+        "record": _record(live.rows(), now).to_dicts(),
+        "slow_lanes": model.slow_lanes().head(_LISTED).to_dicts(),
+        "open": tracked.height,
+        "at_risk": at_risk.height,
+        "most_urgent": at_risk.head(_LISTED).to_dicts(),
+        "fields": {column.name: _hint(column) for column in model.examples},
+    }
+
+
+def _record(rows: pl.DataFrame, now: datetime) -> pl.DataFrame:
+    """For each arm, how the promises that lately fell due turned out."""
+    due = rows.filter(pl.col("due_at").is_between(now - RECORD_SPAN, now))
+    told = outcomes(rows, now).join(due, "order_id", "semi")
+    shadow = told.drop_nulls("shadow_promise_days").with_columns(
+        arm=pl.lit("shadow"), on_time="shadow_on_time", promise_days="shadow_promise_days"
+    )
+    return (
+        pl.concat([told, shadow])
+        .group_by("arm", maintain_order=True)
+        .agg(
+            pl.col("on_time", "promise_days").mean(),
+            judged=pl.col("on_time").count(),
+            ended_otherwise=(~pl.col("status").is_in(["open", "delivered"])).sum(),
+        )
+    )
+
+
+def _hint(column: pl.Series) -> str | list[str]:
+    """What a field takes: a kind of value, or the commonest words."""
+    if column.dtype != pl.String:
+        return "yes or no" if column.dtype == pl.Boolean else "a number"
+    counts = column.drop_nulls().rename("value").value_counts()
+    return counts.sort("count", "value", descending=[True, False])["value"][:_SUGGESTED].to_list()

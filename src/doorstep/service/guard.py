@@ -1,0 +1,119 @@
+"""Who may ask what, and how much. Every request passes here first."""
+
+import hmac
+import ipaddress
+import re
+from dataclasses import dataclass, field
+
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from doorstep.errors import DoorstepError
+
+KEY_VARIABLE, QUOTE_KEY_VARIABLE = "DOORSTEP_API_KEY", "DOORSTEP_QUOTE_KEY"
+MAX_BODY_BYTES = 2**21
+SHORTEST_KEY = 16
+STOREFRONT = frozenset(
+    ("/v1/eta/quote", "/v1/eta/quotes", "/v1/eta/page", "/v1/eta/options", "/v1/prep/quote")
+)
+"""All that the quote-only key, or a page of an allowed site, can reach."""
+_PAGES = frozenset(("/", "/docs"))
+_PUBLIC = _PAGES | {"/openapi.json", "/healthz"}
+_TOO_LARGE = f"the body is past the limit of {MAX_BODY_BYTES >> 20} MB"
+
+
+@dataclass(frozen=True)
+class Access:
+    key: str = field(default="", repr=False)
+    quote_key: str = field(default="", repr=False)
+    origins: tuple[str, ...] = ()
+    """The sites whose pages may ask for quotes."""
+
+    def check(self, host: str) -> None:
+        make = 'Make one with: python -c "import secrets; print(secrets.token_urlsafe())"'
+        if not self.key and (self.quote_key or not is_loopback(host)):
+            cause = QUOTE_KEY_VARIABLE if self.quote_key else f"--host {host}"
+            raise DoorstepError(f"{cause} needs an API key in {KEY_VARIABLE}. {make}")
+        if any(0 < len(key) < SHORTEST_KEY for key in (self.key, self.quote_key)):
+            raise DoorstepError(f"a key needs at least {SHORTEST_KEY} characters. {make}")
+        if self.key and self.key == self.quote_key:
+            raise DoorstepError(f"{QUOTE_KEY_VARIABLE} must differ from {KEY_VARIABLE}. {make}")
+        for origin in self.origins:
+            if not re.fullmatch(r"https?://[^/*\s]+", origin):
+                raise DoorstepError(f"--allow-origin {origin} is not like https://shop.example")
+
+    def is_trusted(self, headers: Headers) -> bool:
+        return not self.key or _holds(headers, self.key)
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app, self._access = app, access
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+        elif refusal := self._refusal(scope["path"], Headers(scope=scope)):
+            status, why = refusal
+            challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+            await JSONResponse({"detail": why}, status, challenge)(scope, receive, send)
+        else:
+            await self._app(scope, _limited(receive), send)
+
+    def _refusal(self, path: str, headers: Headers) -> tuple[int, str] | None:
+        access, host = self._access, headers.get("host", "")
+        # With no key, another site could point its own name at this machine and read it.
+        if not access.key and not is_loopback(re.sub(r":\d+$", "", host).strip("[]")):
+            return 403, f"ask for localhost, or set {KEY_VARIABLE} to serve under another name"
+        is_welcome = path in _PAGES or (
+            path in STOREFRONT and headers.get("origin") in access.origins
+        )
+        if _is_from_another_site(headers, host) and not is_welcome:
+            return 403, "other sites' pages may only ask for quotes, and need --allow-origin"
+        if path not in _PUBLIC and not access.is_trusted(headers):
+            if not _holds(headers, access.quote_key):
+                return 401, "send an API key, as Authorization: Bearer KEY"
+            if path not in STOREFRONT:
+                return 403, "this key is only for quotes"
+        length = headers.get("content-length", "")
+        if length.isdecimal() and float(length) > MAX_BODY_BYTES:
+            return 413, _TOO_LARGE
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    if host.lower() in ("localhost", "127.0.0.1"):
+        return True
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def _holds(headers: Headers, key: str) -> bool:
+    given = headers.get("authorization", "").partition(" ")[2]
+    return bool(key) and hmac.compare_digest(given.encode("latin-1"), key.encode())
+
+
+def _is_from_another_site(headers: Headers, host: str) -> bool:
+    """Browsers say so themselves; older ones only name the page's origin."""
+    if site := headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    return (origin := headers.get("origin")) is not None and origin.partition("://")[2] != host
+
+
+def _limited(receive: Receive) -> Receive:
+    """For a body that is sent in chunks, with no length."""
+    size = 0
+
+    async def counting() -> Message:
+        nonlocal size
+        message = await receive()
+        size += len(message.get("body", b""))
+        if size > MAX_BODY_BYTES:
+            raise HTTPException(413, _TOO_LARGE)
+        return message
+
+    return counting

@@ -1,0 +1,72 @@
+"""The risk model, live."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from itertools import zip_longest
+from typing import Any
+
+import polars as pl
+
+from doorstep.ledger import Story
+from doorstep.ledger.frames import typed
+from doorstep.risk import RiskModel
+from doorstep.risk.dispatches import DISPATCHES
+from doorstep.service.live.follower import Follower, for_roles
+from doorstep.tables import Role
+
+_OUTCOMES = {"delivered": True, "failed": False, "returned": False, "lost": False}
+
+
+class LiveDispatches(Follower[RiskModel]):
+    job = "risk"
+
+    def __init__(self, saved: RiskModel, version: str) -> None:
+        self._plain = replace(saved, settings=for_roles(saved.settings))
+        roles = (role for role in DISPATCHES.without_outcomes().roles if role.name != "shipped_at")
+        self._roles = (*roles, *(Role(name, kind) for name, kind in saved.features.items()))
+        super().__init__(saved, version)
+        self._current, self._is_outdated = self._plain, False
+
+    @property
+    def since(self) -> datetime:
+        return self.saved.state.checkpoint
+
+    def rows_of(self, stories: Sequence[Story]) -> pl.DataFrame:
+        """A row for each attempt, be it in the ledger or known only to the saved model."""
+        ids = pl.Series([story.order_id for story in stories], dtype=pl.String).implode()
+        known = self.saved.state.recent.filter(pl.col("order_id").is_in(ids))
+        sent = dict(known.group_by("order_id").agg("dispatched_at").rows())
+        rows = [row for story in stories for row in _attempts(story, sent.get(story.order_id, []))]
+        roles = (*self._roles, Role("delivered", "flag"), Role("outcome_at", "time"))
+        return typed(rows, roles, self.zone)
+
+    def rehearse(self) -> None:
+        self.rank([{"order_id": "any"}])
+
+    def rank(self, dispatches: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
+        return self.current().rank(typed(dispatches, self._roles, self.zone))
+
+    def current(self) -> RiskModel:
+        """Replayed from the saved model, as a late dispatch can take an outcome from another."""
+        with self._lock:
+            if self._is_outdated and (rows := self.rows()).height:
+                self._current = self._replayed(lambda: self._plain.update(rows), self._current)
+            self._is_outdated = False
+            return self._current
+
+    def _outdate(self, stories: Sequence[Story], earliest: datetime) -> None:
+        self._is_outdated = True
+
+
+def _attempts(story: Story, sent: list[datetime]) -> Iterator[dict[str, Any]]:
+    """An attempt ends with the first outcome between its dispatch and the next."""
+    starts = sorted({*sent, *(event.at for event in story.events if event.event == "dispatched")})
+    outcomes = [event for event in story.events if event.event in _OUTCOMES]
+    for start, end in zip_longest(starts, starts[1:]):
+        row = story.row() | {"dispatched_at": start, "delivered": None, "outcome_at": None}
+        if own := [
+            event for event in outcomes if start <= event.at and not (end and end <= event.at)
+        ]:
+            row |= {"delivered": _OUTCOMES[own[0].event], "outcome_at": own[0].at}
+        yield row

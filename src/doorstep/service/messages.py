@@ -1,0 +1,158 @@
+"""The bodies of requests and answers. An order's fields are the column roles."""
+
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictInt, create_model
+
+from doorstep.errors import DoorstepError
+from doorstep.eta.options import MAX_OPTIONS
+from doorstep.eta.request import YEARS
+from doorstep.eta.schemas import NEW_ORDERS
+from doorstep.ledger.entries import EventName
+from doorstep.prep import request as kitchen
+from doorstep.prep.schema import KITCHEN_ORDERS
+from doorstep.risk.dispatches import DISPATCHES
+from doorstep.settings.eta import Target
+from doorstep.tables import Role, Schema
+
+MAX_BATCH = 1000
+CLOCK_SKEW = timedelta(minutes=5)
+_LARGEST = 1e12
+
+
+def _plausible(moment: datetime) -> datetime:
+    if moment.year not in YEARS:
+        raise ValueError(f"the year must be from {YEARS[0]} to {YEARS[-1]}")
+    return moment
+
+
+Time = Annotated[datetime, AfterValidator(_plausible)]
+Id = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
+Number = Annotated[float, Field(ge=-_LARGEST, le=_LARGEST)]
+Day = Annotated[date, Field(ge=date(YEARS[0], 1, 1), le=date(YEARS[-1], 12, 31))]
+
+
+class Message(BaseModel):
+    """Fields that are not listed may be a model's own features."""
+
+    model_config = ConfigDict(
+        coerce_numbers_to_str=True, str_strip_whitespace=True, str_max_length=1000, extra="allow"
+    )
+
+    def filled(self, zone: tzinfo) -> dict[str, Any]:
+        """The fields that hold anything. A time with no zone is local to `zone`."""
+        fields = self.model_dump(exclude_none=True, exclude_unset=True)
+        return {
+            name: local(value, zone) if isinstance(value, datetime) else value
+            for name, value in fields.items()
+            if value != ""
+        }
+
+
+def local(moment: datetime, zone: tzinfo) -> datetime:
+    return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
+def in_the_past(name: str, moment: datetime) -> datetime:
+    if moment > datetime.now(UTC) + CLOCK_SKEW:
+        raise DoorstepError(f"{name}: {moment.isoformat()} is in the future. Check its time zone")
+    return moment
+
+
+def _with_roles(*schemas: Schema, less: tuple[str, ...] = ()) -> Any:
+    def kind(role: Role) -> Any:
+        if role.kind == "number":
+            return Annotated[float, Field(ge=max(role.low, -_LARGEST), le=min(role.high, _LARGEST))]
+        return {"time": Time, "flag": bool}.get(role.kind, str)
+
+    roles = (role for schema in schemas for role in schema.without_outcomes().roles)
+    fields: dict[str, Any] = {r.name: (kind(r) | None, None) for r in roles if r.name not in less}
+    return create_model("Fields", __base__=Message, **fields)
+
+
+def _example(**fields: Any) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [fields]})
+
+
+_PARCEL: dict[str, Any] = {"vendor_id": "V3", "dest_postcode": "EH4", "carrier": "Parcel network"}
+_MEAL: dict[str, Any] = {
+    "vendor_id": "kitchen-1",
+    "items": [{"item": "Lamb Biryani", "quantity": 2}],
+}
+_ParcelFields = _with_roles(NEW_ORDERS)
+_KitchenFields = _with_roles(KITCHEN_ORDERS, less=("items",))
+_DispatchFields = _with_roles(DISPATCHES, less=("shipped_at",))
+_AllFields = _with_roles(
+    NEW_ORDERS, KITCHEN_ORDERS, DISPATCHES, less=("items", "shipped_at", "dispatched_at")
+)
+_Items = Annotated[list[kitchen.Line], kitchen.Order.model_fields["items"]]
+
+
+class Parcel(_ParcelFields):  # type: ignore[valid-type, misc]
+    """Give what is known. `placed_at` is now by default, and `on_time` the model's own target."""
+
+    model_config = _example(**_PARCEL)
+    on_time: Target | None = None
+
+
+class Option(_ParcelFields):  # type: ignore[valid-type, misc]
+    """A cost, and the fields of the order that this option changes."""
+
+    option: str | None = None
+    cost: Number
+
+
+class Choice(BaseModel):
+    model_config = _example(
+        order=_PARCEL,
+        by="2030-01-31",
+        options=[{"carrier": "Economy post", "cost": 2.9}, {"carrier": "Own fleet", "cost": 6.5}],
+    )
+    order: Parcel
+    options: list[Option] = Field(min_length=1, max_length=MAX_OPTIONS)
+    by: Day | Time = Field(union_mode="left_to_right")
+
+
+class Meal(_KitchenFields):  # type: ignore[valid-type, misc]
+    model_config = _example(**_MEAL)
+    vendor_id: Id
+    items: _Items
+
+
+class Dispatch(_DispatchFields):  # type: ignore[valid-type, misc]
+    model_config = _example(order_id="D1", address="Flat 2, Mill Street", payment_type="card")
+    order_id: Id
+
+
+class NewOrder(_AllFields):  # type: ignore[valid-type, misc]
+    """Every field is kept for later models to learn from. `jobs` is all served ones by default."""
+
+    model_config = _example(order_id="A1001", jobs=["eta"], **_PARCEL)
+    __pydantic_extra__: dict[
+        str, bool | Annotated[StrictInt, Field(gt=-(2**63), lt=2**63)] | Number | str | None
+    ]
+    order_id: Id
+    on_time: Target | None = None
+    items: _Items
+    jobs: list[Literal["eta", "prep", "risk"]] | None = Field(None, min_length=1)
+
+
+class NewEvent(Message):
+    model_config = _example(order_id="A1001", event="shipped", at="2025-12-01T16:00:00Z")
+    order_id: Id
+    event: EventName
+    at: Time
+    event_id: Id | None = None
+
+
+class Answer(BaseModel):
+    """Dates where the model's unit is the day, and times otherwise."""
+
+    earliest: date | datetime
+    likely: date | datetime
+    latest: date | datetime
+    chance: float = Field(description="Of arriving by `latest`.")
+    order_by: datetime = Field(description="The quote holds for orders placed before this.")
+    on_time: float
+    model: str

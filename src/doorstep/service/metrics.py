@@ -1,0 +1,81 @@
+"""Prometheus metrics: every request's time, and the state of the ledger and the models."""
+
+import time
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, Histogram, Metric, ProcessCollector
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from doorstep.service.health import warnings_about
+from doorstep.service.lineup import Lineup
+from doorstep.service.logs import log_fault
+
+_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
+
+
+def registry_for(lineup: Lineup) -> CollectorRegistry:
+    registry = CollectorRegistry()
+    ProcessCollector(registry=registry)
+    registry.register(_Gauges(lineup))
+    return registry
+
+
+class Timing:
+    """Counts each request under its route, never its path, which can hold an order's id."""
+
+    def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
+        self._app = app
+        self._seconds = Histogram(
+            "doorstep_request_seconds",
+            "Time to answer",
+            ("route", "status"),
+            buckets=_BUCKETS,
+            registry=registry,
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        began = time.perf_counter()
+
+        async def timed(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                route = getattr(scope.get("route"), "path", "none")
+                self._seconds.labels(route, message["status"]).observe(time.perf_counter() - began)
+            await send(message)
+
+        try:
+            await self._app(scope, receive, timed)
+        except Exception as error:  # or the server would log its words
+            log_fault("a request failed", error)
+            await JSONResponse({"detail": "doorstep failed; see its log"}, 500)(
+                scope, receive, timed
+            )
+
+
+class _Gauges(Collector):
+    def __init__(self, lineup: Lineup) -> None:
+        self._lineup = lineup
+
+    def collect(self) -> Iterator[Metric]:
+        lineup = self._lineup
+        yield GaugeMetricFamily("doorstep_ledger_up", "1 if it answers", lineup.is_ledger_up)
+        yield GaugeMetricFamily("doorstep_warnings", "In /healthz", len(warnings_about(lineup)))
+        trained, heard, position = (
+            GaugeMetricFamily(f"doorstep_{name}", meaning, labels=("seat", "model"))
+            for name, meaning in (
+                ("model_timestamp_seconds", "The time up to which the model file knows"),
+                ("heard_timestamp_seconds", "The time of the latest order or event"),
+                ("ledger_position", "How far the model has followed the ledger"),
+            )
+        )
+        for name, seat in lineup.seats.items():
+            live, labels = seat.live, (name, seat.live.version)
+            trained.add_metric(labels, live.saved.as_of.timestamp())
+            heard.add_metric(labels, (live.heard_at or live.saved.as_of).timestamp())
+            position.add_metric(labels, live.position)
+        yield from (trained, heard, position)

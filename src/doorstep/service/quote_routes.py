@@ -1,0 +1,112 @@
+"""Requests that ask a model and store nothing."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Annotated, Any, TypeVar
+
+import polars as pl
+from fastapi import Body, FastAPI
+from fastapi.responses import JSONResponse
+
+from doorstep.errors import DoorstepError
+from doorstep.eta.options import choose_option
+from doorstep.service.lineup import Lineup, NotServedError
+from doorstep.service.live import LiveDispatches, LiveKitchens, LiveParcels
+from doorstep.service.messages import MAX_BATCH, Answer, Choice, Dispatch, Meal, Parcel, local
+from doorstep.service.quoting import Counter, Question, answers, timed
+
+Batch = Body(max_length=MAX_BATCH)
+Item = TypeVar("Item")
+Done = TypeVar("Done")
+
+
+def question_for(parcel: Parcel, lineup: Lineup) -> tuple[Question, LiveParcels]:
+    fields = timed(parcel.filled(lineup.zone))
+    live = lineup.arm_for(fields)[1]
+    return Question.of(fields, live, live.at(fields["placed_at"])), live
+
+
+def add_quote_routes(app: FastAPI, lineup: Lineup) -> None:
+    # Work goes to asyncio's own threads: FastAPI's may all be waiting on a database that is down.
+    counter = Counter()
+
+    @app.post("/v1/eta/quote", response_model=Answer)
+    async def quote(parcel: Parcel) -> JSONResponse:
+        """The delivery promise for one order."""
+        fields = timed(parcel.filled(lineup.zone))
+        live, placed = lineup.arm_for(fields)[1], fields["placed_at"]
+        model = live.ready(placed) or await asyncio.to_thread(live.at, placed)
+        return JSONResponse(await counter.ask(Question.of(fields, live, model)))
+
+    @app.post("/v1/eta/quotes", response_model=list[Answer])
+    async def quotes(parcels: Annotated[list[Parcel], Batch]) -> JSONResponse:
+        """Promises for many orders, in their order."""
+
+        def work() -> list[dict[str, Any]]:
+            return answers(_each(parcels, lambda parcel: question_for(parcel, lineup)[0]))
+
+        return JSONResponse(await asyncio.to_thread(work))
+
+    @app.post("/v1/eta/page", response_model=Answer)
+    async def product_page(parcel: Parcel) -> JSONResponse:
+        """A promise from a product and a postcode, which checkout will seldom put back."""
+
+        def work() -> dict[str, Any]:
+            asked = question_for(parcel, lineup)[0]
+            return asked.answered(asked.model.page_quote(asked.order, asked.target))
+
+        return JSONResponse(await asyncio.to_thread(work))
+
+    @app.post("/v1/eta/options")
+    async def carrier_options(choice: Choice) -> list[dict[str, Any]]:
+        """Quote each option, and mark the cheapest that promises delivery `by` then."""
+        return await asyncio.to_thread(_options, choice, lineup)
+
+    @app.post("/v1/prep/quote")
+    async def preparation(meal: Meal) -> dict[str, Any]:
+        """Minutes until the food is ready, and until the courier should arrive."""
+        return (await preparations([meal]))[0]
+
+    @app.post("/v1/prep/quotes")
+    async def preparations(meals: Annotated[list[Meal], Batch]) -> list[dict[str, Any]]:
+        """Minutes for many orders, in their order."""
+        live = lineup.live(LiveKitchens)
+
+        def quoted(meal: Meal) -> dict[str, Any]:
+            return live.current().quote(meal.filled(lineup.zone)) | {"model": live.version}
+
+        return await asyncio.to_thread(_each, meals, quoted)
+
+    @app.post("/v1/risk/rank")
+    async def rank(dispatches: Annotated[list[Dispatch], Batch]) -> list[dict[str, Any]]:
+        """The desk's list: chance, band, reasons and action, each day's riskiest first."""
+        live, rows = lineup.live(LiveDispatches), [d.filled(lineup.zone) for d in dispatches]
+        return (await asyncio.to_thread(live.rank, rows)).to_dicts() if rows else []
+
+
+def _options(choice: Choice, lineup: Lineup) -> list[dict[str, Any]]:
+    asked, live = question_for(choice.order, lineup)
+    given = [option.filled(lineup.zone) for option in choice.options]
+    changed = [name for name in asked.order if any(name in option for option in given)]
+    filled = _each(given, lambda option: asked.model.read_order(asked.order | option))
+    options = live.frame(filled).select(changed)
+    options = options.with_columns(cost=pl.Series([option["cost"] for option in given]))
+    wanted = local(choice.by, lineup.zone) if isinstance(choice.by, datetime) else choice.by
+    order = live.frame([asked.order])
+    table = choose_option(asked.model.promiser, order, options, wanted, asked.target)
+    rows = table.drop("order_id").to_dicts()
+    return [{"option": option.get("option")} | row for option, row in zip(given, rows, strict=True)]
+
+
+def _each(items: Sequence[Item], work: Callable[[Item], Done]) -> list[Done]:
+    """Name the item at fault, as the checks on a request's shape do."""
+    done = []
+    for number, item in enumerate(items):
+        try:
+            done.append(work(item))
+        except NotServedError:
+            raise
+        except DoorstepError as error:
+            raise DoorstepError(f"{number}.{error}" if len(items) > 1 else error) from None
+    return done

@@ -1,0 +1,99 @@
+"""Quoting many orders for little more than the cost of one."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from doorstep.eta import EtaModel, Quote
+from doorstep.eta.journeys import Orders
+from doorstep.eta.promiser import Promiser
+from doorstep.service.live import LiveParcels
+
+
+@dataclass(frozen=True)
+class Question:
+    """One checked order, and the state that is to answer it."""
+
+    model: EtaModel
+    version: str
+    order: dict[str, Any]
+    target: float
+
+    @classmethod
+    def of(cls, fields: dict[str, Any], live: LiveParcels, model: EtaModel) -> "Question":
+        target = fields.get("on_time", model.settings.eta.on_time)
+        return cls(model, live.version, model.read_order(fields), target)
+
+    def answered(self, quote: Quote) -> dict[str, Any]:
+        return {
+            "earliest": quote.earliest.isoformat(),
+            "likely": quote.likely.isoformat(),
+            "latest": quote.latest.isoformat(),
+            "chance": round(quote.chance, 6),
+            "order_by": quote.order_by.isoformat(),
+            "on_time": self.target,
+            "model": self.version,
+        }
+
+
+def timed(fields: dict[str, Any]) -> dict[str, Any]:
+    return fields if "placed_at" in fields else fields | {"placed_at": datetime.now(UTC)}
+
+
+def answers(questions: Sequence[Question]) -> list[dict[str, Any]]:
+    encoded = [question.model.promiser.encode_one(question.order) for question in questions]
+    alike = defaultdict(list)
+    for number, (question, order) in enumerate(zip(questions, encoded, strict=True)):
+        alike[id(question.model), question.target, id(order.span)].append(number)
+    quotes: dict[int, Quote] = {}
+    for numbers in alike.values():
+        first, orders = questions[numbers[0]], _stacked([encoded[number] for number in numbers])
+        quotes.update(
+            zip(numbers, _quotes(first.model.promiser, orders, first.target), strict=True)
+        )
+    return [question.answered(quotes[number]) for number, question in enumerate(questions)]
+
+
+class Counter:
+    """Answers together the single quotes that arrive in one turn of the event loop."""
+
+    def __init__(self) -> None:
+        self._waiting: list[tuple[Question, asyncio.Future[dict[str, Any]]]] = []
+
+    def ask(self, question: Question) -> asyncio.Future[dict[str, Any]]:
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._serve)
+        self._waiting.append((question, answer := loop.create_future()))
+        return answer
+
+    def _serve(self) -> None:
+        waiting = [(question, answer) for question, answer in self._waiting if not answer.done()]
+        self._waiting = []
+        try:
+            found = answers([question for question, _ in waiting])
+        except Exception as error:
+            for _, answer in waiting:
+                answer.set_exception(error)
+        else:
+            for (_, answer), terms in zip(waiting, found, strict=True):
+                answer.set_result(terms)
+
+
+def _stacked(orders: Sequence[Orders]) -> Orders:
+    arrays = (name for name, value in vars(orders[0]).items() if isinstance(value, np.ndarray))
+    joined: dict[str, Any] = {n: np.concatenate([getattr(o, n) for o in orders]) for n in arrays}
+    return replace(orders[0], **joined)
+
+
+def _quotes(promiser: Promiser, orders: Orders, target: float) -> Iterator[Quote]:
+    promises, timeline = promiser.decide(promiser.outlook(orders), target), promiser.timeline
+    steps = (promises.earliest, promises.likely, promises.latest)
+    earliest, likely, latest = (map(timeline.label, column.tolist()) for column in steps)
+    order_by = map(timeline.moment, promiser.encoder.clock.window(orders.placed)[1].tolist())
+    return map(Quote, earliest, likely, latest, promises.chance.tolist(), order_by)

@@ -1,0 +1,51 @@
+"""Running the service until it is told to stop."""
+
+import gc
+import logging
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+from fastapi import FastAPI
+
+from doorstep.errors import DoorstepError
+from doorstep.service.logs import log
+
+GRACE_SECONDS = 20
+
+
+@contextmanager
+def listening(host: str, port: int) -> Iterator[socket.socket]:
+    """Claim the port before any slow work. Connections are refused until `run` starts."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    with socket.socket(family, proto=socket.IPPROTO_TCP) as listener:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
+        try:
+            listener.bind((host, port))
+        except OSError as error:
+            raise DoorstepError(
+                f"cannot listen on {host}:{port}: {error.strerror}. Choose another --port or --host"
+            ) from None
+        yield listener
+
+
+def run(app: FastAPI, listener: socket.socket) -> None:
+    """On SIGTERM or Ctrl-C, finish the requests in hand and return."""
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    log.setLevel(logging.INFO)
+    host, port = listener.getsockname()[:2]
+    log.info("serving at http://%s:%s", f"[{host}]" if ":" in host else host, port)
+    # The access log is off, as paths hold order ids. The metrics count every request.
+    config = uvicorn.Config(
+        app,
+        access_log=False,
+        log_level="warning",
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=GRACE_SECONDS,
+        ws="none",
+    )
+    gc.freeze()  # or each full collection would walk the libraries, and stall a quote
+    uvicorn.Server(config).run([listener])
