@@ -71,6 +71,14 @@ def test_a_discount_raises_the_share():
     assert demand.shares(sales, menu=menu).by_item["share"][0] == pytest.approx(2 / 3, abs=0.04)
 
 
+def test_a_winter_dish_gains_in_winter():
+    winter = (pl.col("week").dt.ordinal_day() * 2 * np.pi / 365).cos()
+    lift = pl.when(pl.col("item") == "stew").then(0.5 * winter).otherwise(0).exp()
+    sales = steady({"stew": 500, "salad": 500}, 90).with_columns(pl.col("quantity") * lift)
+    menu = pl.DataFrame({"item": ["salad", "stew"], "week": date(2027, 1, 2)})
+    assert demand.shares(sales, menu=menu).by_item["share"][1] == pytest.approx(0.62, abs=0.03)
+
+
 def test_later_sales_and_row_order_change_nothing(business):
     sales, week = business.menu_sales, business.menu_sales["week"].unique().sort()[-5]
     menu = sales.filter(week=week).drop("quantity")

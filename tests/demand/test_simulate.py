@@ -74,6 +74,12 @@ def test_a_new_item_stands_in_for_a_similar_one():
     assert baskets_of(result).is_in(["lamb curry+naan", "cola+tuna pizza"]).mean() > 0.9
 
 
+def test_an_item_too_rare_to_draw_does_not_upset_the_rest():
+    history = lines(["a", "a", "b"], ["b", "c"], ["a", "c", "c"], ["b"])
+    result = demand.simulate(table(a=0.5, b=0.3, c=0.2, rare=4e-6), boxes=20_000, history=history)
+    assert result.distance < 0.01
+
+
 def test_real_orders_replace_simulated_ones():
     shares, real = table(a=1, b=1, c=1, d=1), lines(["a", "z"], times=30)
     result = demand.simulate(shares, boxes=100, orders=real)

@@ -5,6 +5,9 @@ from scipy import optimize, sparse
 
 from doorstep.arrays import Floats, Ints
 
+_RIDGE = 1e-3
+"""Without it, one item too rare to be in the pool would send every weight to an extreme."""
+
 
 def balance(pool: sparse.csr_array, prior: Floats, shares: Floats, sizes: Ints) -> Floats:
     """Weights under which the pool has these `shares`, and the mix of `sizes`."""
@@ -24,7 +27,8 @@ def balance(pool: sparse.csr_array, prior: Floats, shares: Floats, sizes: Ints) 
 
     def dual(tilt: Floats) -> tuple[float, Floats]:
         weights, log_total = weigh(tilt)
-        return log_total - wanted @ (tilt * scale), (weights @ units - wanted) * scale
+        value = log_total - wanted @ (tilt * scale) + _RIDGE / 2 * tilt @ tilt
+        return value, (weights @ units - wanted) * scale + _RIDGE * tilt
 
     options = {"maxiter": 200, "gtol": 1e-4}
     best = optimize.minimize(

@@ -11,6 +11,7 @@ from doorstep.demand.recipes.features import TRAIT_INPUTS, with_record
 from doorstep.demand.recipes.likeness import Likeness
 from doorstep.demand.recipes.menus import TRAITS
 from doorstep.demand.recipes.popularity import Popularity
+from doorstep.demand.recipes.seasons import seasonal_effects
 from doorstep.learn.trees import grow_trees
 
 _TREES = {
@@ -26,6 +27,8 @@ _FEWEST_ROWS, _MOST_ROWS = 150, 200_000
 _WEEKS_PER_NEW_ITEM = 4
 _WEEKS_HELD_OUT = 12
 _USUAL_MISS = 0.4
+_OPTIMISM = 1.1
+"""Held-out weeks are hidden from the trees, but not from the seasons or the neighbours."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ def forecast_menu(
     ):
         popularity[asked] = learner.predict(taught, asked)
 
-    appeal = (pl.lit(popularity) - rivalry * pl.col("crowding")).exp()
+    appeal = (pl.lit(popularity) + pl.col("setting")).exp()
     past_share = pl.col("quantity") / pl.sum("quantity").over("week")
     coming = rows.with_columns(appeal=appeal, past_share=past_share).select(
         "week",
@@ -79,7 +82,7 @@ def forecast_menu(
 def _described(
     rows: pl.DataFrame, sold: int, baskets: Sequence[Sequence[str]], seed: int
 ) -> tuple[pl.DataFrame, Floats, float]:
-    """Add popularity, crowding and each item's record; also give word vectors and rivalry."""
+    """Add popularity, the effect of its setting, and its record; give word vectors and rivalry."""
     weeks, items = (
         (rows[name].rank("dense") - 1).to_numpy().astype(int) for name in ("week", "item")
     )
@@ -87,16 +90,19 @@ def _described(
     crowding = likeness.crowding(weeks, items)
     quantity, sold_out = (rows[name][:sold].to_numpy() for name in ("quantity", "sold_out"))
     popularity = Popularity.of(weeks[:sold], items[:sold], quantity, sold_out, crowding[:sold])
+    turns = rows["week"].dt.ordinal_day().to_numpy() / 365.25
+    season = seasonal_effects(likeness.terms[items], turns, weeks, items, popularity.values)
+    values = popularity.values - season[:sold]
     by_item = (
-        pl.DataFrame({"item": items[:sold], "week": weeks[:sold], "value": popularity.values})
+        pl.DataFrame({"item": items[:sold], "week": weeks[:sold], "value": values})
         .group_by("item")
         .agg(pl.max("week"), pl.col("value").tail(52).mean())
         .sort("week", "item")
     )
     neighbours = likeness.from_neighbours(by_item["item"].to_numpy(), by_item["value"].to_numpy())
     rows = rows.with_columns(
-        popularity=pl.Series(popularity.values).extend_constant(None, rows.height - sold),
-        crowding=crowding,
+        popularity=pl.Series(values).extend_constant(None, rows.height - sold),
+        setting=season - popularity.rivalry * crowding,
         neighbours=neighbours[items],
     )
     return with_record(rows), likeness.vectors[items], popularity.rivalry
@@ -140,7 +146,7 @@ def _doubts(known: _Learner, is_reliable: Flags, is_new: Flags) -> Floats:
     def typical(misses: Floats, among: Flags, scale: Floats) -> float:
         beyond_sampling = (misses**2 - 1 / (quantity[among] + 1)) / scale[among] ** 2
         total = max(beyond_sampling.sum(), 0) + _USUAL_MISS**2
-        return float(np.sqrt(total / (len(misses) + 1)))
+        return float(_OPTIMISM * np.sqrt(total / (len(misses) + 1)))
 
     as_if_new = (popularity - rows["neighbours"].to_numpy())[is_reliable]
     return np.where(

@@ -42,7 +42,7 @@ class Popularity:
             ]
         ).tocsr()
         target = seen + _USUAL_RIVALRY * crowding
-        effects = _ridge(design.multiply(weights[:, None]).tocsr(), target * weights)
+        effects = ridge(design.multiply(weights[:, None]).tocsr(), target * weights)
         rivalry = _USUAL_RIVALRY + effects[-1] * _RIVALRY_DOUBT / _WEEKLY_NOISE
         misses = target - design @ effects
         wanted = np.where(sold_out, _at_least(misses), misses)
@@ -51,7 +51,7 @@ class Popularity:
         return cls(values + (kept - rivalry) * (crowding - crowding.mean()), kept)
 
 
-def _ridge(design: sparse.csr_array, target: Floats) -> Floats:
+def ridge(design: sparse.csr_array, target: Floats) -> Floats:
     """Columns are brought to one length, without which the solver would crawl."""
     lengths = np.sqrt(design.power(2).sum(axis=0) + 1)
     stacked = sparse.vstack([design, sparse.eye_array(len(lengths))]) @ sparse.diags_array(

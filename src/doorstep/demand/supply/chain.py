@@ -12,7 +12,7 @@ from doorstep.demand.supply.coming import Choices, Periods, Unchosen, whole_size
 from doorstep.demand.supply.files import Files
 from doorstep.demand.supply.ingredients import terms_by_site
 from doorstep.demand.supply.needs import Load, Workload
-from doorstep.demand.supply.packing import Filler, Packing, loads
+from doorstep.demand.supply.packing import Filler, Packing, boxes_by_site, loads
 from doorstep.demand.supply.purchases import Buying, SitePlan, plan_site
 from doorstep.demand.supply.real_orders import real_lines
 from doorstep.demand.volume.counts import ONLY_SITE
@@ -44,14 +44,7 @@ def supply(
     """With a sites table, boxes are pooled and routed. Without, each site packs its own."""
     settings, sites = files.settings, files.sites
     periods = Periods.of(outlook, shares["week"])
-    if (
-        len(periods) * settings.demand.scenarios * files.bill.ingredients.height
-        > MOST_SCENARIO_CELLS
-    ):
-        raise DoorstepError(
-            f"periods × ingredients × scenarios may be at most {MOST_SCENARIO_CELLS:,}. "
-            "Plan fewer weeks, or lower scenarios under [demand]"
-        )
+    _check_size(files, periods)
     unchosen = unchosen_by_site(files, outlook, periods, baskets, pooled=sites is not None)
     names = sites.names if sites else list(unchosen)
     terms = terms_by_site(files.ingredients, files.bill, names)
@@ -60,10 +53,9 @@ def supply(
     choices = Choices.of(shares, periods, real)
     files.bill.check_covers(choices.items)
     is_past_cutoff = outlook.is_past_cutoff()[periods.places] & (not files.volume.is_timed)
-    for site, forecast in unchosen.items():
-        orders = real.filter(site=site).unique("order_id")["period"].to_numpy()
-        placed = np.bincount(orders, minlength=len(periods))
-        unchosen[site] = forecast.beyond(placed, is_past_cutoff & (placed > 0))
+    in_hand = boxes_by_site(real.unique("order_id"), list(unchosen), len(periods))
+    for site, placed in zip(unchosen, in_hand, strict=True):
+        unchosen[site] = unchosen[site].beyond(placed, is_past_cutoff & (placed > 0))
 
     filler = Filler(periods, choices, baskets, np.random.default_rng(settings.seed))
     packing = Packing.of(unchosen, real, filler)
@@ -74,11 +66,7 @@ def supply(
         capacity = sites.capacity * open_days
         limits = dict(zip(names, capacity, strict=True))
         packing = packing.routed(sites, choices.items, capacity)
-        taken = packing.boxes.filter("is_real")
-        used = [
-            np.bincount(taken.filter(site=name)["period"], minlength=len(periods)) for name in names
-        ]
-        spare = capacity - np.transpose(used)
+        spare = capacity - boxes_by_site(packing.boxes.filter("is_real"), names, len(periods)).T
         load = dict(zip(names, loads(unchosen[ONLY_SITE], sites, spare, filler), strict=True))
         unchosen = dict.fromkeys(names, unchosen[ONLY_SITE])
 
@@ -116,6 +104,15 @@ def unchosen_by_site(
         name = ONLY_SITE if pooled else site.series.site
         found[name] = found[name] + boxes if name in found else boxes
     return found
+
+
+def _check_size(files: Files, periods: Periods) -> None:
+    cells = len(periods) * files.bill.ingredients.height * files.settings.demand.scenarios
+    if cells > MOST_SCENARIO_CELLS:
+        raise DoorstepError(
+            f"days × ingredients × scenarios is {cells:,}, and may be {MOST_SCENARIO_CELLS:,}. "
+            "Plan fewer weeks, or lower scenarios under [demand]"
+        )
 
 
 def _with_portions(

@@ -99,6 +99,13 @@ class Packing:
         return found
 
 
+def boxes_by_site(boxes: pl.DataFrame, sites: list[str], periods: int) -> Ints:
+    """The number of boxes, with a row a site and a column a period."""
+    site = pl.col("site").cast(pl.Enum(sites)).to_physical().cast(pl.Int64)
+    cells = boxes.select(site * periods + pl.col("period")).to_series().drop_nulls().to_numpy()
+    return np.bincount(cells, minlength=len(sites) * periods).reshape(len(sites), periods)
+
+
 def loads(unchosen: Unchosen, sites: Sites, spare: Floats, filler: Filler) -> list[Load]:
     """Route a typical mix of boxes at a grid of volumes, so that no scenario needs a solver.
 

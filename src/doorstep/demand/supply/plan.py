@@ -15,6 +15,7 @@ from doorstep.demand.recipes.shares import Shares
 from doorstep.demand.scoring.backtest import Backtest
 from doorstep.demand.supply.chain import Supply, supply
 from doorstep.demand.supply.files import Files, sources_in
+from doorstep.demand.supply.packing import boxes_by_site
 from doorstep.demand.supply.report import plan_report
 from doorstep.demand.volume.forecast import Forecast, moment_of
 from doorstep.demand.volume.outlook import look_ahead
@@ -145,17 +146,12 @@ def plan(
     shares = Shares.of(sales, files.menu, baskets, settings.seed)
     made = supply(files, outlook, shares.by_item, baskets, hidden_from)
 
-    boxes = made.packing.boxes.with_columns(
-        date=made.periods.dates.gather(made.packing.boxes["period"])
-    )
-    lines = lines_of(made.packing.counts, boxes["order_id"], made.items)
-    owners = boxes[np.repeat(np.arange(boxes.height), np.diff(made.packing.counts.indptr))]
-    lines = lines.hstack(owners.select("date", "site", "portions", "is_real", "reason"))
+    purchases = pl.concat(site.purchases for site in made.sites.values())
+    cover = pl.concat(site.cover for site in made.sites.values())
+    lines = _lines(made)
     return Plan(
-        pl.concat(site.purchases for site in made.sites.values()).sort(
-            "order_by", "site", "ingredient"
-        ),
-        pl.concat(site.cover for site in made.sites.values()).sort("week", "site", "ingredient"),
+        purchases.sort("order_by", "site", "ingredient"),
+        cover.sort("week", "site", "ingredient"),
         _labour(made, files),
         lines.drop("reason"),
         _unpacked(lines),
@@ -168,15 +164,21 @@ def plan(
     )
 
 
+def _lines(made: Supply) -> pl.DataFrame:
+    boxes, counts = made.packing.boxes, made.packing.counts
+    boxes = boxes.with_columns(date=made.periods.dates.gather(boxes["period"]))
+    owners = boxes[np.repeat(np.arange(boxes.height), np.diff(counts.indptr))]
+    lines = lines_of(counts, boxes["order_id"], made.items)
+    return lines.hstack(owners.select("date", "site", "portions", "is_real", "reason"))
+
+
 def _labour(made: Supply, files: Files) -> pl.DataFrame:
     minutes = dict(zip(files.sites.names, files.sites.minutes, strict=True)) if files.sites else {}
-    periods = made.packing.boxes.select("site", "period").partition_by("site", as_dict=True)
+    counts = boxes_by_site(made.packing.boxes, list(made.sites), len(made.periods))
     days = []
-    for name, site in made.sites.items():
-        here = periods[name,]["period"].to_numpy() if (name,) in periods else np.zeros(0, int)
+    for (name, site), boxes in zip(made.sites.items(), counts, strict=True):
         pace = minutes.get(name) or files.settings.demand.minutes_per_box
         hours = pl.lit(pace, pl.Float64) / 60
-        boxes = np.bincount(here, minlength=len(made.periods))
         high = np.maximum(site.busy_day.round().astype(np.int64), boxes)
         frame = pl.DataFrame(
             {"date": made.periods.dates, "site": name, "boxes": boxes, "high": high}

@@ -35,7 +35,8 @@ def closed_ahead(
         weekday = dates.dt.weekday().to_numpy() - 1
         recent, recent_weekday = np.nan_to_num(series.orders[-7 * _WEEKS :]), weekday[:past]
         totals = np.bincount(recent_weekday[-len(recent) :], recent, 7)
-        is_idle = (totals == 0) & (past >= 14 and totals.max() >= _BUSY)
+        is_idle = (totals == 0) & (np.count_nonzero(recent) >= 2 * np.count_nonzero(totals))
+        is_idle &= totals.max() >= _BUSY
         is_declared = np.isin(WEEKDAYS, calendar.closed_weekdays)
         is_closed = (is_idle | is_declared)[weekday[past:]]
         is_closed |= dates[past:].is_in(list(calendar.closed_dates)).to_numpy()

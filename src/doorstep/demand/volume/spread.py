@@ -11,6 +11,8 @@ from doorstep.arrays import Flags, Floats
 
 _Z80 = 1.2816
 _PRIOR_TRIALS = 2
+_OPTIMISM = 1.25
+"""The models were chosen on the same past, which flatters the variance of their weekly misses."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Spread:
         weekly = np.array([_variance(means[:, int(w)], guess * (1 + w / 2)) for w in weeks])
         from_noise = noise / max(days.max(initial=0), 1)
         line = np.column_stack([np.ones_like(weeks), weeks])
-        level, drift = optimize.nnls(line, weekly - from_noise)[0]
+        level, drift = optimize.nnls(line, _OPTIMISM * weekly - from_noise)[0]
         return cls(level, drift, noise, occasion_noise, min(8, 3 + len(misses)))
 
     def draw(self, normals: Floats, chances: Floats, on_occasion: Flags, step: int) -> Floats:
