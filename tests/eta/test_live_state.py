@@ -101,7 +101,7 @@ def test_broken_promises_make_later_ones_safer(model, burnt):
     before, after = (each.promiser.terms(0.95) for each in (model, burnt[0]))
     assert before.inflation.item() == pytest.approx(1)
     assert after.inflation.item() > 1.3
-    assert after.price > before.price
+    assert after.cap < before.cap / 1.3
     assert after.inflation > burnt[0].promiser.terms(0.8).inflation
 
 

@@ -8,11 +8,13 @@ import numpy as np
 import polars as pl
 
 from doorstep.arrays import Floats, Ints
+from doorstep.errors import DoorstepError
 from doorstep.eta.timeline import Timeline
 
 STILL = 1 / 256
 """The least weight. Weights are whole multiples of it, so their sums are exact."""
 CLOSED_BELOW = 0.1
+MAX_STEPS = 10_000_000
 _BLOCK = 2048
 
 
@@ -71,6 +73,8 @@ class Clock:
         blocks = (int(first // _BLOCK), int(last // _BLOCK) + 1)
         spans = self._spans
         if (span := spans.get(blocks)) is None:
+            if last - first > MAX_STEPS:
+                raise DoorstepError(f"the orders span over {MAX_STEPS:,} {self.timeline.unit}s")
             if len(spans) > 16:
                 spans.clear()
             span = spans[blocks] = self._lay_out(blocks[0] * _BLOCK, blocks[1] * _BLOCK)

@@ -91,9 +91,10 @@ def costs_for(history: pl.DataFrame, timeline: Timeline, eta: EtaSettings) -> Co
     return learned.model_copy(update=eta.costs.model_dump(exclude_none=True))
 
 
-def shape_for(eta: EtaSettings, costs: Costs) -> Shape:
+def shape_for(history: pl.DataFrame, timeline: Timeline, eta: EtaSettings) -> Shape:
     if eta.goal == "shortest":
         return Shape(eta.early, eta.width)
+    costs = costs_for(history, timeline, eta)
     if costs.waiting is None or costs.late is None:
         raise DoorstepError(
             'eta.goal = "value" needs the cost of waiting and of lateness, and these orders do '

@@ -11,9 +11,9 @@ from doorstep.learn.head import FIXED, Head
 
 _SHIFTED = [LOCATION, SPREAD, DELAYED]
 _PRIORS = {
-    "young short": (-0.2, 0, 0),
+    "young short": (-0.2, -0.1, -0.5),
     "young medium": (-0.2, 0, 0),
-    "volume short": (0.12, 0, 0.2),
+    "volume short": (0.12, 0.1, 0.4),
     "volume medium": (0.05, 0, 0),
     "worst alarm": (-0.35, -0.1, 0),
     "group short": (-0.05, 0, -0.2),

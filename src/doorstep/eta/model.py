@@ -27,6 +27,7 @@ from doorstep.settings import Config, Settings, read_settings
 from doorstep.tables import Source, Table, read_moment, read_table
 
 Targets = float | Sequence[float] | None
+_ADJUSTABLE = {"on_time", "early", "width", "page_later"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,7 +82,7 @@ class EtaModel:
         choices = read_options(among, self.predictor.encoder, self.settings)
         frame = self._read(orders, supplied=choices.columns).frame
         moment = read_moment(by, self.settings)
-        whole_day = (isinstance(by, date) and not isinstance(by, datetime)) or len(str(by)) <= 10
+        whole_day = len(str(by)) <= len("2025-12-24")
         wanted = moment.date() if whole_day else moment
         return options.choose_option(self.promiser, frame, choices, wanted, self._target(on_time))
 
@@ -137,16 +138,10 @@ class EtaModel:
         """The model under new settings for reading files, the target and declared disruptions."""
         if config is None:
             return self
-        given, old = read_settings(config), self.settings
-        changes = given.eta.model_dump(
-            include={"on_time", "early", "width", "page_later", "disruptions"}, exclude_unset=True
-        )
-        reading: dict[str, Any] = {
-            name: getattr(given, name)
-            for name in ("columns", "status", "reading")
-            if name in given.model_fields_set
-        }
-        settings = old.overriding("eta", **changes).model_copy(update=reading)
+        given = read_settings(config)
+        changes = given.eta.model_dump(include=_ADJUSTABLE, exclude_unset=True)
+        settings = self.settings.reading_as(given)
+        settings = settings.overriding("eta", **changes | {"disruptions": given.eta.disruptions})
         encoder = replace(self.predictor.encoder, disruptions=settings.eta.disruptions)
         shape = replace(self.predictor.shape, early=settings.eta.early, width=settings.eta.width)
         return replace(
@@ -202,10 +197,7 @@ class EtaModel:
         if not explain:
             return table
         why = pl.concat(
-            reasons.in_words(
-                reasons.explain(self.promiser, frame, self.examples, target), timeline.unit
-            ).with_columns(on_time=target)
-            for target in targets
+            reasons.in_words(self.promiser, frame, self.examples, target) for target in targets
         )
         return table.join(why, ["order_id", "on_time"], "left", maintain_order="left")
 

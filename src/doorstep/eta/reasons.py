@@ -32,8 +32,11 @@ def explain(
     return pl.concat(parts)
 
 
-def in_words(reasons: pl.DataFrame, unit: str) -> pl.DataFrame:
-    """`order_id` and `why`: the parts that matter, in one sentence."""
+def in_words(
+    promiser: Promiser, frame: pl.DataFrame, examples: pl.DataFrame, target: float
+) -> pl.DataFrame:
+    """`order_id`, `on_time` and `why`: the parts that matter, in one sentence."""
+    reasons, unit = explain(promiser, frame, examples, target), promiser.timeline.unit
     amount, first = pl.col("amount"), pl.int_range(pl.len()).over("order_id") == 0
     size = amount.abs().round(1)
     phrase = (
@@ -45,7 +48,8 @@ def in_words(reasons: pl.DataFrame, unit: str) -> pl.DataFrame:
     )
     matters = first | (amount.abs() >= 0.03 * amount.sum().over("order_id"))
     phrases = reasons.with_columns(why=phrase).filter(matters)
-    return phrases.group_by("order_id", maintain_order=True).agg(pl.col("why").str.join("; ") + ".")
+    sentence = pl.col("why").str.join("; ") + "."
+    return phrases.group_by("order_id").agg(sentence).with_columns(on_time=target)
 
 
 def _explain(

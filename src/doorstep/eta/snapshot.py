@@ -38,11 +38,11 @@ def advance(
     """State is a function of the book alone, so news may come in any order, in any pieces."""
     timeline, notes = predictor.encoder.clock.timeline, []
     whole = merged(book, news, settings)
-    book = _unsettled(whole, checkpoint, predictor)
+    if strays := news.join(whole, "order_id", "anti").height:
+        notes.append(f"{strays:,} rows have no placed_at and are of no order that is followed")
+    visible = max(as_of or datetime.now(settings.calendar.zone), was)
+    book = history_before(_unsettled(whole, checkpoint, predictor), visible)
     times = event_times(book)
-    times = times.filter(times < (as_of or datetime.now(settings.calendar.zone)))
-    if as_of is not None:
-        book = history_before(book, max(as_of, was))
     moment = was
     if len(times):
         # The clock waits for the feed: a silence may be only a stale export.

@@ -44,28 +44,25 @@ class Landmarks:
         return cls(rows[usable], at[usable])
 
 
-def untaught_tracker(signals: int) -> Head:
-    """What remains is about what the first forecast has left."""
-    weights = np.zeros((6, 1 + _PROGRESS_INPUTS + signals))
-    weights[:, 0] = TYPICAL
-    weights[SPREAD, 0], weights[LOCATION, 1] = -0.9, 1
-    return Head(weights)
-
-
 def fit_tracker(
     lessons: Lessons, landmarks: Landmarks, forecasts: Durations, signals: Floats, names: list[str]
 ) -> Head:
-    """A head for the time that remains."""
+    """A head for the time that remains. Untaught, that is what the first forecast has left."""
+    prior = np.zeros((6, 1 + _PROGRESS_INPUTS + len(names)))
+    prior[:, 0] = TYPICAL
+    prior[SPREAD, 0], prior[LOCATION, 1] = -0.9, 1
     rows, at = landmarks.rows, landmarks.at
+    if not len(rows):
+        return Head(prior)
+    penalty, nowcast = np.full(prior.shape, 5.0), np.s_[:, 1 + _PROGRESS_INPUTS :]
+    penalty[NEVER] = 1
+    prior[nowcast], penalty[nowcast] = signal_priors(lessons, names)
+
     orders, (low, high) = lessons.orders[rows], lessons.bounds
     inputs = np.hstack([_progress(orders, lessons.outcomes[rows], forecasts[rows], at), signals])
     age = orders.elapsed(at)
     remaining = (low[rows] - age).clip(0), np.where(high[rows] < FOREVER, high[rows] - age, FOREVER)
-    prior, own = untaught_tracker(len(names)), np.s_[:, 1 + _PROGRESS_INPUTS :]
-    penalty = np.full(prior.weights.shape, 5.0)
-    penalty[NEVER] = 1
-    prior.weights[own], penalty[own] = signal_priors(lessons, names)
-    return prior.fitted(inputs, *remaining, np.sqrt(lessons.weight[rows]), penalty)
+    return Head(prior).fitted(inputs, *remaining, np.sqrt(lessons.weight[rows]), penalty)
 
 
 def track(

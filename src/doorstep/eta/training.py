@@ -1,45 +1,33 @@
 """Learning a model from the orders known at one moment."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from datetime import date, datetime, timedelta
+from dataclasses import replace
+from datetime import date, datetime
 
 import numpy as np
 import polars as pl
 
-from doorstep.arrays import Floats
-from doorstep.errors import DoorstepError
+from doorstep.arrays import Floats, Ints
 from doorstep.eta import heads
-from doorstep.eta.clock_learning import declared_clock, learn_clock
-from doorstep.eta.customers import costs_for, shape_for
-from doorstep.eta.encoding import Encoder
-from doorstep.eta.history import EVENTS, history_before
-from doorstep.eta.journeys import Outcomes
+from doorstep.eta.customers import shape_for
+from doorstep.eta.history import EVENTS
 from doorstep.eta.live.feedback import Pledges
-from doorstep.eta.live.feeds import Feeds
 from doorstep.eta.live.nowcast import Nowcast
-from doorstep.eta.live.ticks import Ticks
 from doorstep.eta.methods import LEARNERS, RuleBook, Scorer
 from doorstep.eta.methods.lessons import Lessons
 from doorstep.eta.model import EtaModel
-from doorstep.eta.predictor import LiveState, Predictor, records_for, still_awaited
+from doorstep.eta.past import LEAST_DELIVERIES, Past
+from doorstep.eta.predictor import LiveState, Predictor, still_awaited
 from doorstep.eta.shop import Shop, read_shop
-from doorstep.eta.timeline import Timeline
-from doorstep.eta.tracking import Landmarks, fit_tracker, untaught_tracker
+from doorstep.eta.tracking import Landmarks, fit_tracker
 from doorstep.history.known import end_of_business
+from doorstep.learn.head import Head
 from doorstep.progress import steps
-from doorstep.settings import Config, Settings, read_settings
-from doorstep.settings.eta import Costs, Unit
+from doorstep.settings import Config, read_settings
 from doorstep.tables import Source, read_moment
 
-LEAST_DELIVERIES = 30
-NETWORK_DELIVERIES = 2000
-"""With fewer, the default method leaves its network out."""
-MEMORY_DAYS = 450
-MAX_ORDERS = 2_000_000
-MAX_TICKS = 20_000
 EXAMPLES = 30_000
-_TICK_MINUTES = (5, 10, 15, 30, 60, 120, 240, 480, 1440)
+LANDMARKS = 25_000
+_PRICED_ORDERS = 1000
 
 
 def train(
@@ -72,193 +60,79 @@ def train(
 
 def fit(shop: Shop, moment: datetime, *, tracking: bool = True) -> EtaModel:
     """A model of the shop as it stood just before `moment`."""
-    settings = shop.settings
     with steps("Training", 4) as done:
-        past = _Past.before(shop, moment)
+        past = Past.before(shop, moment)
         lessons, records, feeds = past.lessons()
         done()
-        encoder, orders, outcomes = lessons.encoder, lessons.orders, lessons.outcomes
-        nowcast = Nowcast(encoder.groups, past.typical, encoder.horizon)
-        scorer: Scorer
-        if past.method == "rules":
-            scorer = RuleBook.of(settings, past.timeline.per_day)
-            scores, usual = scorer.scores(orders, lessons.records), scorer.head(0)
-        else:
-            scorer, scores = LEARNERS[past.method].fit(lessons)
-            usual = heads.fit_usual(lessons, scores)
+        scorer, scores, usual = _fit_method(past, lessons)
         done()
 
+        orders, outcomes, encoder = lessons.orders, lessons.outcomes, lessons.encoder
+        nowcast = Nowcast(encoder.groups, past.typical, encoder.horizon)
         tracked = tracking and past.delivered >= LEAST_DELIVERIES
-        marks = Landmarks.drawn(lessons, past.typical, 25_000 if tracked else 0)
+        marks = Landmarks.drawn(lessons, past.typical, LANDMARKS if tracked else 0)
         asked = np.r_[np.arange(len(orders)), marks.rows], np.r_[orders.placed, marks.at]
         expected = usual.durations(heads.score_inputs(scores))
         signals, pace = nowcast.sweep(
             nowcast.empty(), orders, outcomes, expected, past.ticks, feeds, asked
         )
-        signals, later = signals[: len(orders)], signals[len(orders) :]
+        at_checkout, at_marks = np.split(signals, [len(orders)])
         done()
 
         if isinstance(scorer, RuleBook):
             current = scorer.head(len(nowcast.names))
         else:
-            current = heads.fit_current(lessons, usual, scores, signals, nowcast.names)
-        costs = (
-            costs_for(past.known, past.timeline, settings.eta)
-            if settings.eta.goal == "value"
-            else Costs()
-        )
-        predictor = Predictor(
-            encoder, past.typical, scorer, usual, current, shape_for(settings.eta, costs)
-        )
-        forecasts = predictor.durations(scores, signals)
-        tracker = untaught_tracker(len(nowcast.names))
-        if tracked:
-            tracker = fit_tracker(lessons, marks, forecasts, later, nowcast.names)
+            current = heads.fit_current(lessons, usual, scores, at_checkout, nowcast.names)
+        shape = shape_for(past.known, past.timeline, shop.settings.eta)
+        predictor = Predictor(encoder, past.typical, scorer, usual, current, shape)
+        forecasts = predictor.durations(scores, at_checkout)
+        tracker = fit_tracker(lessons, marks, forecasts, at_marks, nowcast.names)
 
-    recent = np.arange(len(orders))[-1000:]
-    balance = predictor.feedback.warmed_up(orders[recent], forecasts[recent], past.timeline.tick)
+    recent = np.s_[-_PRICED_ORDERS:]
     rows = still_awaited(orders, outcomes, lessons.now, encoder.horizon)
-    awaited = past.history[rows].select("order_id")
     state = LiveState(
         past.ticks.last,
         feeds.silence,
         records,
         pace,
-        balance,
-        awaited,
+        predictor.feedback.warmed_up(orders[recent], forecasts[recent], past.timeline.tick),
+        past.history[rows].select("order_id"),
         scores[rows],
         forecasts[rows],
         Pledges.none(len(rows)),
     )
-    fields = [name for name in encoder.fields if name in past.known]
-    kept = {
-        "order_id",
-        "placed_at",
-        "status",
-        *EVENTS,
-        "cancelled_at",
-        "dest_region",
-        "carrier",
-        *fields,
-    }
-    book = pl.concat([past.history[rows], past.known[past.history.height :]])
-    book = book.select(name for name in book.columns if name in kept)
-    examples = past.known.filter(pl.col("status") != "cancelled").tail(EXAMPLES).select(fields)
-    notes = tuple(past.remarks())
-    return EtaModel(settings, predictor, tracker, examples, book, state, state, past.moment, notes)
+    examples = past.known.filter(pl.col("status") != "cancelled").tail(EXAMPLES)
+    examples = examples.select(name for name in encoder.fields if name in examples)
+    book, notes = _book(past, rows, encoder.fields), tuple(past.remarks())
+    return EtaModel(
+        shop.settings, predictor, tracker, examples, book, state, state, past.moment, notes
+    )
 
 
-@dataclass(frozen=True)
-class _Past:
-    """The part of history that a model learns from."""
-
-    shop: Shop
-    moment: datetime
-    known: pl.DataFrame
-    history: pl.DataFrame
-    """The `known` orders of ticks that are over, without that tick's events."""
-    timeline: Timeline
-    typical: float
-    horizon: int
-
-    @classmethod
-    def before(cls, shop: Shop, moment: datetime) -> "_Past":
-        settings = shop.settings
-        known = history_before(shop.history, moment)
-        took = (
-            (known["delivered_at"] - known["placed_at"]).drop_nulls().dt.total_seconds().to_numpy()
-        )
-        if len(took) < LEAST_DELIVERIES and settings.eta.model != "rules":
-            raise DoorstepError(
-                f"only {len(took):,} orders had been delivered by {moment:%Y-%m-%d}, and learning "
-                f"needs {LEAST_DELIVERIES}. Give more history, or start with --model rules"
-            )
-        days = np.quantile(took, [0.5, 0.99]) / 86_400 if len(took) >= LEAST_DELIVERIES else (5, 20)
-        timeline = _timeline(shop.unit, settings, days[0])
-        typical, slow = (max(float(x) * timeline.per_day, 1) for x in days)
-        if known.height:
-            # The silence after a stale export's last order says nothing about deliveries.
-            last = end_of_business(known["placed_at"])
-            moment = min(moment, last + timedelta(days=timeline.tick / timeline.per_day))
-            memory = min(MEMORY_DAYS, MAX_TICKS * timeline.tick / timeline.per_day)
-            recent = known.filter(pl.col("placed_at") >= last - timedelta(days=memory))
-            enough = recent["delivered_at"].count() >= LEAST_DELIVERIES
-            known = history_before(recent if enough else known, moment).tail(MAX_ORDERS)
-        now = timeline.tick_at(moment) * timeline.tick
-        history = known.head(int((timeline.positions(known["placed_at"]) < now).sum()))
-        history = history_before(history, timeline.moment(now))
-        return cls(shop, moment, known, history, timeline, typical, max(int(2.5 * slow), 30))
-
-    @property
-    def delivered(self) -> int:
-        return self.history["delivered_at"].count()
-
-    @property
-    def method(self) -> str:
-        asked = self.shop.settings.eta.model
-        return "boosted" if asked == "blend" and self.delivered < NETWORK_DELIVERIES else asked
-
-    @property
-    def ticks(self) -> Ticks:
-        first = self.history["placed_at"][0] if self.history.height else self.moment
-        return Ticks(
-            self.timeline.tick_at(first), self.timeline.tick_at(self.moment), self.timeline.tick
-        )
-
-    def lessons(self) -> tuple[Lessons, Floats, Feeds]:
-        """What the methods learn from, with the track records at its end and its feeds."""
-        settings, history, timeline = self.shop.settings, self.history, self.timeline
-        outcomes = Outcomes.of(history, timeline)
-        arrived = np.isfinite(outcomes.delivered)
-        if arrived.sum() >= LEAST_DELIVERIES // 2:
-            placed = timeline.positions(history["placed_at"])[arrived]
-            clock = learn_clock(timeline, settings.calendar, placed, outcomes.delivered[arrived])
-        elif self.method == "rules":
-            clock = declared_clock(
-                timeline, settings.calendar, range(self.moment.year - 10, self.moment.year)
-            )
-        else:
-            raise DoorstepError(
-                "nearly all the deliveries are from the last day. Give more history"
-            )
-        encoder = Encoder.of(
-            history, self.shop.features, clock, self.horizon, self.method == "staged"
-        )
-        encoder = replace(encoder, disruptions=settings.eta.disruptions)
-        if self.method == "rules":
-            rules = RuleBook.of(settings, timeline.per_day)
-            encoder = rules.reading(encoder)
-            if history.height:
-                rules.check(history.columns)
-        encoder, orders = encoder.learning(history, self.ticks.end)
-        records = records_for(encoder, self.typical)
-        feeds = Feeds.heard(np.zeros(0), encoder.groups, orders, outcomes, self.typical, self.ticks)
-        met, counters = records.sweep(records.empty(), orders, outcomes, self.ticks, feeds)
-        return (
-            Lessons(encoder, orders, outcomes, met, records.names, self.ticks.end, settings),
-            counters,
-            feeds,
-        )
-
-    def remarks(self) -> Iterator[str]:
-        eta = self.shop.settings.eta
-        if self.method == "rules":
-            yield "the rules are not learned: each chance is what their buffer assumes"
-            return
-        if self.method != eta.model:
-            yield (
-                f"{self.delivered:,} deliveries are too few for the network, so the model is "
-                f"boosted trees alone"
-            )
-        if self.delivered * (1 - eta.on_time) < 10:
-            yield (
-                f"{self.delivered:,} deliveries cannot support a target of {eta.on_time:.1%}, "
-                f"which needs {10 / (1 - eta.on_time):,.0f}: the real rate may be well off it"
-            )
+def _fit_method(past: Past, lessons: Lessons) -> tuple[Scorer, Floats, Head]:
+    """The method, its scores for the training orders, and their distribution in ordinary times."""
+    if past.method == "rules":
+        rules = RuleBook.of(lessons.settings, past.timeline.per_day)
+        return rules, rules.scores(lessons.orders, lessons.records), rules.head(0)
+    scorer, scores = LEARNERS[past.method].fit(lessons)
+    return scorer, scores, heads.fit_usual(lessons, scores)
 
 
-def _timeline(unit: Unit, settings: Settings, typical_days: float) -> Timeline:
-    """State advances daily for parcels, and otherwise about three times in a typical journey."""
-    timeline = Timeline(unit, settings.calendar.timezone)
-    minutes = min(_TICK_MINUTES, key=lambda tick: abs(tick - typical_days * 1440 / 3))
-    return replace(timeline, tick=max(minutes * timeline.per_day // 1440, 1))
+def _book(past: Past, awaited: Ints, fields: list[str]) -> pl.DataFrame:
+    """The open orders and those of the running tick, with only the columns that a replay needs."""
+    orders = pl.concat([past.known[awaited], past.known[past.history.height :]])
+    # A disruption may yet be declared for a region or carrier.
+    names = dict.fromkeys(
+        [
+            "order_id",
+            "placed_at",
+            "status",
+            *EVENTS,
+            "cancelled_at",
+            "dest_region",
+            "carrier",
+            *fields,
+        ]
+    )
+    orders = orders.with_columns(pl.lit(None).alias(name) for name in names if name not in orders)
+    return orders.select(*names)

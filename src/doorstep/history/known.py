@@ -29,12 +29,12 @@ def end_of_business(times: pl.Series) -> datetime:
     """The moment just after the last of `times`, ignoring the stray tail that exports have.
 
     A day belongs to the tail when it, and every later one, has under a tenth of the rows that a
-    typical row's day has lately.
+    typical row's day has lately. The first such day is kept, since it may have only just begun.
     """
     times = times.drop_nulls().sort()
     days = times.dt.date().rle().struct.unnest()
     recent = days.tail(90)["len"].to_numpy()
     typical = np.average(recent, weights=recent)
     last_day = days.filter(pl.col("len") >= TAIL_SHARE * float(typical))["value"][-1]
-    last: datetime = times.filter(times.dt.date() <= last_day)[-1]
+    last: datetime = times.filter(times.dt.date() <= last_day + timedelta(days=1))[-1]
     return last + timedelta(seconds=1)

@@ -1,5 +1,6 @@
 """Reading the table for `compare`: each order's day, its policy and what came of it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -8,9 +9,11 @@ from doorstep.errors import DoorstepError
 from doorstep.impact.columns import as_outcome, examples, named, one_spelling
 from doorstep.settings import Settings
 from doorstep.tables import Role, Schema, Source, Table, read_table
+from doorstep.tables.headers import MissingColumnError
 
 _ARMS = (Role("arm", "text"), Role("held_out", "flag"))
-_DATES = (Role("dispatched_at", "time"), Role("placed_at", "time"), Role("date", "time"))
+_ATTEMPT = Role("dispatched_at", "time")
+_DATES = (_ATTEMPT, Role("placed_at", "time"), Role("date", "time"))
 _OUTCOMES = (
     Role("on_time", "flag", outcome=True),
     Role("promise_days", "number", outcome=True),
@@ -58,10 +61,9 @@ def read_experiment(
     table = _assigned(table, arm, date)
     frame, tables = table.frame, [table]
     if later is not None:
-        tables.append(
-            read_table(later, Schema("outcomes", (order_id, *outcomes), ("order_id",)), settings)
-        )
-        frame = frame.join(tables[1].frame, on="order_id", how="left", maintain_order="left")
+        tables.append(_read_outcomes(later, (order_id, *outcomes), date, settings))
+        keys = [name for name in ("order_id", _ATTEMPT.name) if name in tables[1].frame]
+        frame = frame.join(tables[1].frame, on=keys, how="left", maintain_order="left")
     hint = "--outcome, or give a file of outcomes after this one" if later is None else "--outcome"
     measured = _present(tables[-1], outcomes, hint)
 
@@ -76,6 +78,15 @@ def read_experiment(
         [as_outcome(frame[name], tables[-1].name) for name in measured],
         [one_spelling(frame[role.name]) for role in controls if role.name in frame.columns],
     )
+
+
+def _read_outcomes(later: Source, roles: tuple[Role, ...], date: str, settings: Settings) -> Table:
+    """One row an order or, where both files tell attempts apart, one row an attempt."""
+    if date == _ATTEMPT.name:
+        attempts = (*roles, replace(_ATTEMPT, needed=True))
+        with suppress(MissingColumnError):
+            return read_table(later, Schema("outcomes", attempts, ("order_id", date)), settings)
+    return read_table(later, Schema("outcomes", roles, ("order_id",)), settings)
 
 
 def _check_apart(roles: tuple[Role, ...]) -> None:

@@ -1,7 +1,6 @@
 """A trained model: fixed parameters, plus a state that `update` carries forward."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
@@ -14,6 +13,7 @@ from scipy.special import expit, logit
 from doorstep import store
 from doorstep.arrays import Floats
 from doorstep.errors import DoorstepError
+from doorstep.parallel import threaded
 from doorstep.risk import level
 from doorstep.risk.contacts import concealed
 from doorstep.risk.desk import Ranking, desk_list
@@ -156,5 +156,4 @@ class RiskModel:
 def _in_parts(work: Callable[[pl.DataFrame], Answer], rows: pl.DataFrame) -> list[Answer]:
     """Bounds the matrix's memory. The first part fills the caches that the others share."""
     first = work(rows.head(ROWS_AT_ONCE))
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return [first, *pool.map(work, rows.slice(ROWS_AT_ONCE).iter_slices(ROWS_AT_ONCE))]
+    return [first, *threaded(work, list(rows.slice(ROWS_AT_ONCE).iter_slices(ROWS_AT_ONCE)))]

@@ -49,7 +49,9 @@ def simulate_parcels(
     dates = [first.date() + timedelta(days=n) for n in range(days + 400)]
     shut = {
         h.day
-        for h in holidays_in(CalendarSettings(**SETTINGS["calendar"]), range(first.year, 2028))
+        for h in holidays_in(
+            CalendarSettings.model_validate(SETTINGS["calendar"]), range(first.year, 2028)
+        )
     }
     carrying = np.array([day.weekday() < 6 and day not in shut for day in dates], float)
     packing = carrying * [day.weekday() < 5 for day in dates]
@@ -89,7 +91,7 @@ def simulate_parcels(
 
     def at(days: Floats, happened: Ints | bool = True) -> pl.Series:
         minutes = pl.Series(np.where(happened, np.floor(days * 1440), np.nan)).fill_nan(None)
-        return pl.select(first + pl.duration(minutes=minutes.cast(pl.Int64))).to_series()
+        return pl.select(first + pl.duration(minutes=pl.lit(minutes).cast(pl.Int64))).to_series()
 
     def named(prefix: str, numbers: Ints) -> pl.Series:
         return prefix + pl.Series(numbers + 1).cast(pl.String)
@@ -126,9 +128,11 @@ def exported(parcels: pl.DataFrame, at: datetime = END) -> pl.DataFrame:
     """The file that the shop would have exported at that time."""
     events = dict.fromkeys(("packed_at", "shipped_at", "delivered_at", "cancelled_at"), ())
     known = known_before(parcels, at, "placed_at", events | {"rated_at": ("rating",)})
-    status = pl.when(pl.col("cancelled_at").is_not_null()).then(pl.lit("cancelled"))
-    status = status.when(pl.col("delivered_at").is_not_null()).then(pl.lit("delivered"))
-    return known.insert_column(2, status.otherwise(pl.lit("open")).alias("status"))
+    ended = (
+        pl.when(pl.col(f"{status}_at").is_not_null()).then(pl.lit(status))
+        for status in ("cancelled", "delivered")
+    )
+    return known.insert_column(2, pl.coalesce(*ended, pl.lit("open")).alias("status"))
 
 
 def _places(draw: np.random.Generator, count: int) -> pl.DataFrame:

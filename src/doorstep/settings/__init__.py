@@ -45,6 +45,11 @@ class Settings(Section):
         given = {name: value for name, value in options.items() if value is not None}
         return self.checked(values | {section: values.get(section, {}) | given}, "options")
 
+    def reading_as(self, other: "Settings") -> Self:
+        """These settings, but reading files as `other` says to wherever it says anything."""
+        names = {"columns", "status", "reading"} & other.model_fields_set
+        return self.model_copy(update={name: getattr(other, name) for name in names})
+
 
 Config = Settings | Mapping[str, Any] | str | Path | None
 

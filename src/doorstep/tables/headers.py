@@ -92,6 +92,12 @@ def lay_out(headers: Headers, schema: Schema, settings: Settings, *, others: boo
         elif name:
             left_out.append(name)
 
+    for role in places:
+        if re.fullmatch(r"\*|\^.*\$", role.name):  # Polars would take the name for a pattern
+            raise DoorstepError(
+                f'{headers.file}: a column cannot be named "{role.name}". Rename it'
+            )
+
     found = {
         name: headers.find(settings.columns.get(name), name) for name in settings.reading.where
     }

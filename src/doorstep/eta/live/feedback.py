@@ -20,7 +20,7 @@ from doorstep.learn.distribution import Durations
 
 LADDER = np.array([0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.92, 0.94, 0.95, 0.96, 0.97, 0.98, 0.99, 0.995])
 _ALLOWED = 1 - LADDER
-_PRICE_HALF_LIFE_DAYS = 7
+_PRICE_HALF_LIFE_DAYS = 3
 _BREACH_HALF_LIFE_DAYS = 120
 _PRIOR_JOURNEYS, _LEAST_PRIOR_DAYS = 18, 3
 """Breaches come in waves as long as a journey, so the model's word counts for this many."""
