@@ -19,6 +19,7 @@ CHART_STYLE = {
         "domainColor": "#c3ccd1",
         "tickColor": "#c3ccd1",
         "labelFontSize": 12,
+        "labelSeparation": 8,
         "titleFontSize": 12,
         "titleFontWeight": 400,
     },
