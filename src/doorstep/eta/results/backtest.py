@@ -9,12 +9,10 @@ import polars as pl
 
 from doorstep.arrays import Flags
 from doorstep.eta import lanes
-from doorstep.eta.customers import Responses, costs_for
 from doorstep.eta.model import EtaModel
-from doorstep.eta.results import customer_sections, sections
 from doorstep.eta.results.scorecard import Estimate, Scorecard
 from doorstep.eta.shop import Shop
-from doorstep.reports import Figure, Report, Result
+from doorstep.reports import Report, Result
 from doorstep.tables import Table
 
 _OFF_TARGET = 0.5
@@ -105,53 +103,6 @@ class Backtest(Result):
         ]
 
     def report(self) -> Report:
-        card, shop = self.scorecard, self.shop
-        placed = card.orders["placed_at"]
-        lead = (
-            f"doorstep promised {len(placed):,} past orders, from {placed[0]:%d %B %Y} to "
-            f"{placed[-1]:%d %B %Y}, knowing only what was known when each was placed "
-            f"({self.model.predictor.scorer.method} method). On time means arriving by the last "
-            "date promised, among orders that arrive. An open order past its date counts as late, "
-            "less the chance that it is lost."
-        )
-        responses = Responses.of(shop.history, card.timeline, shop.settings.eta.width)
-        costs = costs_for(shop.history, card.timeline, shop.settings.eta)
-        parts = [
-            sections.trade_off(card),
-            sections.arrivals(card),
-            sections.over_time(card),
-            sections.worst(card),
-            sections.running_slow(self.model.slow_lanes()),
-            sections.calibration(card),
-            customer_sections.product_page(self.page_later, shop.settings.eta.page_later),
-            customer_sections.ratings(responses, shop.unit),
-            customer_sections.cancellations(responses),
-            customer_sections.value(card, costs),
-        ]
-        return Report(
-            "Delivery promises",
-            self.headline(),
-            lead,
-            self._figures(),
-            [part for part in parts if part],
-        )
+        from doorstep.eta.results.backtest_report import report_on  # charts are slow to import
 
-    def _figures(self) -> list[Figure]:
-        card, unit = self.scorecard, f"{self.shop.unit}s"
-        ours, fates = card.measures(), card.fates()
-        lengths, rates = f"at a target of {card.target:.1%}", f"for a target of {card.target:.1%}"
-        if card.has_current:
-            today = card.measures("current_from", "current")
-            lengths += f"; today {today['length']:.1f}"
-            rates += f"; today {today['on_time']:.1%}"
-        others = ", ".join(f"{share:.1%} {name}" for name, share in fates.items() if share)
-        return [
-            Figure(f"{ours['length']:.1f} {unit}", "average promise", lengths),
-            Figure(f"{ours['on_time']:.1%}", "on time", rates),
-            Figure(
-                f"{ours['inside']:.1%}",
-                "inside the range",
-                f"which covers {ours['width']:.1f} {unit}",
-            ),
-            Figure(f"{sum(fates.values()):.1%}", "not delivered", others),
-        ]
+        return report_on(self)

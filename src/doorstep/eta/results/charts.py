@@ -7,10 +7,10 @@ import polars as pl
 
 from doorstep.arrays import Floats
 from doorstep.eta.customers import ARRIVALS
+from doorstep.eta.results.scorecard import RULE, TODAY
 from doorstep.reports.page import Chart
 from doorstep.reports.style import BAD, GREY, LIGHT, OURS, SERIES, THEIRS
 
-TODAY, RULE = "Today's promise", "Simple rule"
 _COLOURS = {"doorstep": OURS, TODAY: THEIRS, RULE: GREY}
 _RATE = alt.Axis(format="%")
 _FREE = alt.Scale(zero=False)

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from doorstep.eta.results import charts
 from doorstep.eta.results.backtest import Backtest
-from doorstep.eta.results.scorecard import BLOCKS, TOOK, Estimate, Scorecard, resampled
+from doorstep.eta.results.scorecard import BLOCKS, TODAY, TOOK, Estimate, Scorecard, resampled
 from doorstep.eta.shop import Shop
-from doorstep.reports import Figure, Report, Result, Section
+from doorstep.reports import Report, Result
 from doorstep.tables import Table
 
 
@@ -57,7 +56,7 @@ class Comparison(Result):
             }
             rows.append(row | {"seconds": self.backtests[name].seconds})
         if (card := self.scorecards[self.best]).has_current:
-            rows.append({"method": charts.TODAY, **card.measures("current_from", "current")})
+            rows.append({"method": TODAY, **card.measures("current_from", "current")})
         return pl.DataFrame(rows)
 
     @cached_property
@@ -70,7 +69,7 @@ class Comparison(Result):
 
     def headline(self) -> str:
         close = [name for name, gaps in self.differences.items() if gaps["crps"].low <= 0]
-        tie = f", though {' and '.join(close)} cannot be told apart from it" if close else ""
+        tie = f", though it cannot be told apart from {' or '.join(close)}" if close else ""
         return f"The {self.best} method forecasts these orders best{tie}."
 
     def summary(self) -> dict[str, Any]:
@@ -100,82 +99,13 @@ class Comparison(Result):
         return [self.shop.table]
 
     def notes(self) -> list[str]:
-        return [*self.shop.notes(), *self.skipped]
+        remarks = (note for result in self.backtests.values() for note in result.model.notes)
+        return [*self.shop.notes(), *self.skipped, *dict.fromkeys(remarks)]
 
     def report(self) -> Report:
-        card, unit = self.scorecards[self.best], self.shop.unit
-        curves = {name: each.curve("rungs").points() for name, each in self.scorecards.items()}
-        main = {
-            "method": "Method",
-            "on_time": "On time %",
-            "length": f"Promise, {unit}s",
-            "inside": "Range hit %",
-        }
-        main |= {
-            "likely_hit": f"Likely {unit} hit %",
-            "error": f"Error, {unit}s",
-            "crps": "CRPS",
-            "seconds": "Seconds",
-        }
-        if card.has_current:
-            curves[charts.TODAY] = card.curve("current").points()
-            main["sooner"] = f"{unit.title()}s sooner"
-        early = {
-            "over_two_before": "Over two days before %",
-            "two_before": "Two before %",
-            "one_before": "One before %",
-        }
-        spread = {
-            "method": "Method",
-            **(early if unit == "day" else {"before": "Before %"}),
-            "inside": "Inside %",
-            "after": "After %",
-        }
-        about = (
-            "CRPS scores the whole distribution, and lower is better. Sooner is against today's "
-            "promise, at its own on-time rate."
-        )
-        sections = [
-            Section("The methods", [about, self._table(main), charts.trade_off(curves, unit)]),
-            Section(
-                "Arrivals around the range",
-                [self._table(spread), charts.arrival_bars(self.scores.rename({"method": "who"}))],
-            ),
-        ]
-        if self.differences:
-            paired = (
-                f"Each method less {self.best}, on the same orders, with 95% intervals. One that "
-                f"holds zero may be luck."
-            )
-            sections.append(Section("Are the differences real?", [paired, self._gaps()]))
-        lead = (
-            f"{card.judged.height:,} past orders, each promised by every method at a target of "
-            f"{card.target:.1%}."
-        )
-        figures = [
-            Figure(f"{row['length']:.1f} {unit}s", row["method"], f"{row['on_time']:.1%} on time")
-            for row in self.scores.to_dicts()
-        ]
-        return Report("Delivery methods compared", self.headline(), lead, figures, sections)
+        from doorstep.eta.results.comparison_report import report_on  # charts are slow to import
 
-    def _table(self, names: dict[str, str]) -> pl.DataFrame:
-        return self.scores.select(*names).rename(names)
-
-    def _gaps(self) -> pl.DataFrame:
-        titles = {
-            "length": "Promise, equally often on time",
-            "on_time": "On time, points",
-            "crps": "CRPS",
-        }
-        rows = [
-            {"Method": name}
-            | {
-                titles[key]: f"{g.estimate:+.2f} ({g.low:+.2f} to {g.high:+.2f})"
-                for key, g in gaps.items()
-            }
-            for name, gaps in self.differences.items()
-        ]
-        return pl.DataFrame(rows)
+        return report_on(self)
 
 
 def _paired(card: Scorecard, best: Scorecard) -> dict[str, Estimate]:

@@ -13,6 +13,7 @@ from doorstep.arrays import Floats
 from doorstep.eta.live.feedback import LADDER
 from doorstep.eta.timeline import Timeline
 
+TODAY, RULE = "Today's promise", "Simple rule"
 BLOCKS = 15
 """Stretches of time that are resampled whole, since neighbouring orders share their luck."""
 _RESAMPLES = 1000

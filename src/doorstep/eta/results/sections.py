@@ -5,7 +5,7 @@ import polars as pl
 
 from doorstep.eta.live.feedback import LADDER
 from doorstep.eta.results import charts
-from doorstep.eta.results.scorecard import TOOK, WEIGHT, Scorecard, weighted
+from doorstep.eta.results.scorecard import RULE, TODAY, TOOK, WEIGHT, Scorecard, weighted
 from doorstep.reports import Section
 
 _TABLED_TARGETS = (0.8, 0.9, 0.95, 0.98)
@@ -21,9 +21,9 @@ _KEPT = pl.col("latest") >= TOOK
 
 def trade_off(card: Scorecard) -> Section:
     unit = card.timeline.unit
-    curves = {"doorstep": card.curve("rungs").points(), charts.RULE: card.curve("rule").points()}
+    curves = {"doorstep": card.curve("rungs").points(), RULE: card.curve("rule").points()}
     if card.has_current:
-        curves[charts.TODAY] = card.curve("current").points()
+        curves[TODAY] = card.curve("current").points()
     rungs = np.isin(LADDER, _TABLED_TARGETS)
     rates, lengths = (values[rungs] for values in curves["doorstep"])
     table = pl.DataFrame(
@@ -31,9 +31,7 @@ def trade_off(card: Scorecard) -> Section:
             "Target %": LADDER[rungs],
             "On time %": rates,
             f"Average promise, {unit}s": lengths,
-            "Simple rule, equally often on time": np.interp(
-                rates, *curves[charts.RULE], right=np.nan
-            ),
+            "Simple rule, equally often on time": np.interp(rates, *curves[RULE], right=np.nan),
         }
     )
     text = (
@@ -50,7 +48,7 @@ def arrivals(card: Scorecard) -> Section:
     rows = [{"who": "doorstep", **card.measures()}]
     text = "Before means earlier than the first date of the range; after means late."
     if card.has_current:
-        rows.append({"who": charts.TODAY, **card.measures("current_from", "current")})
+        rows.append({"who": TODAY, **card.measures("current_from", "current")})
         if rows[1]["width"] == 1:
             text += " Today's promise has no range, so anything earlier counts as before."
     frame = pl.DataFrame(rows)
@@ -80,7 +78,7 @@ def over_time(card: Scorecard) -> Section:
         return full.sort("period").with_columns(who=pl.lit(who))
 
     ours = by_period(card.judged, "doorstep", pl.col("latest"))
-    both = pl.concat([ours, by_period(card.promised, charts.TODAY, pl.col("current"))])
+    both = pl.concat([ours, by_period(card.promised, TODAY, pl.col("current"))])
     return Section(
         "Over time",
         [
