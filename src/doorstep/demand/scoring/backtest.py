@@ -22,6 +22,7 @@ from doorstep.settings import Config, read_settings
 from doorstep.tables import Source, Table, read_moment
 
 MOST_FOLDS = 156
+_BASELINES = {"Orders": "same as last week", "Shares": "same as when last sold"}
 _WARM_UP = timedelta(weeks=2)
 
 
@@ -76,7 +77,7 @@ class Backtest(Result):
             if rows is not None:
                 misses = (pl.col(column, "baseline") - pl.col("actual")).abs().sum()
                 ours, theirs = rows.select(misses / pl.sum("actual")).row(0)
-                steps.append(Step(name, ours, "same as last week", theirs))
+                steps.append(Step(name, ours, _BASELINES[name], theirs))
         if self.pair_errors is not None:
             ours, theirs = self.pair_errors
             steps.append(Step("Pairs in a box", ours, "independent draws", theirs))
@@ -105,7 +106,7 @@ class Backtest(Result):
         step = self.steps()[0]
         return (
             f"{over}, {step.name.lower()} were off by {step.error:.1%}; "
-            f"repeating last week was off by {step.baseline_error:.1%}."
+            f'"{step.baseline}" was off by {step.baseline_error:.1%}.'
         )
 
     def summary(self) -> dict[str, Any]:

@@ -45,7 +45,7 @@ def pair_errors(earlier: Baskets, later: Baskets, seed: int) -> tuple[float, flo
 
     def rates(boxes: sparse.csr_array) -> Floats:
         present = (boxes[:, top] > 0).astype(float)
-        return np.triu((present.T @ present).toarray() / boxes.shape[0], 1)
+        return np.asarray(np.triu((present.T @ present).toarray(), 1) / boxes.shape[0])
 
     true = rates(later.counts)
     ours, independent = (

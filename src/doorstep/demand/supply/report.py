@@ -76,8 +76,8 @@ def _purchases(plan: Plan) -> Section:
         "order_by", "site", "ingredient", "expected_need", "quantity", "unit", "cost", "deliver_on"
     )
     text = (
-        "The most urgent purchases; plan.xlsx has them all. Run the plan again before each order "
-        "date, because ranges narrow as orders come in."
+        "The most urgent purchases, net of stock; plan.xlsx has them all. Run the plan again "
+        "before each order date, because ranges narrow as orders come in."
     )
     return Section("What to order", [text, first.rename(lambda name: name.replace("_", " "))])
 

@@ -27,7 +27,9 @@ def forecast_report(forecast: Forecast) -> Report:
     figures = [
         Figure(f"{orders:,.0f}", "orders expected", f"80% range {low:,.0f} to {high:,.0f}"),
         Figure(f"{repeated:,.0f}", "if every week were like the last"),
-        Figure(f"{peak['orders']:,.0f}", f"in the busiest {period}", f"{peak['date']:%a %d %b}"),
+        Figure(
+            f"{peak['orders']:,.0f}", f"orders, the busiest {period}", f"{peak['date']:%a %d %b}"
+        ),
     ]
     sections = [orders_section(forecast), *_sizes(forecast), _sites(forecast)]
     lead = "Ranges come from how far this method missed in each site's own past."
