@@ -16,7 +16,7 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").g
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
-    assert all(chapter.report for chapter in demo.run(folder))
+    assert all(chapter.report.exists() for chapter in demo.run(folder))
     return folder
 
 

@@ -8,17 +8,13 @@ class DoorstepError(Exception):
     """A mistake that the user can put right. The message names the cause, then the remedy."""
 
 
-class MissingExtraError(DoorstepError):
-    """An optional part of doorstep is not installed."""
-
-
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Turn a failed import into one line with the install command."""
     try:
         yield
     except ModuleNotFoundError as error:
-        raise MissingExtraError(
+        raise DoorstepError(
             f'this needs the "{extra}" extra ({error.name} is not installed). '
             f'In doorstep\'s folder, run: pip install ".[{extra}]"'
         ) from error

@@ -17,7 +17,6 @@ def demo(
 
     typer.echo("All the data in this demo is simulated.")
     for chapter in run(out, jobs or ()):
-        typer.echo(f"\n{chapter.job}: {chapter.headline}")
-        if chapter.report:
-            typer.echo(f"Report: {chapter.report}")
+        typer.echo(f"\n{chapter.job}: {chapter.headline}\nReport: {chapter.report}")
     typer.echo(f"\nStart here: {out / 'report.html'}")
+    typer.echo('To try the service: doorstep serve --demo (after pip install ".[serve]")')

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from doorstep.atomic import write_text
-from doorstep.errors import DoorstepError, MissingExtraError, check_choice
+from doorstep.errors import DoorstepError, check_choice
 from doorstep.reports.page import render
 
 STORY = {
@@ -40,8 +40,7 @@ _LABEL = "SIMULATED.txt"
 class Chapter:
     job: str
     headline: str
-    report: Path | None
-    """None where the job's extra is not installed."""
+    report: Path
 
 
 def run(folder: Path, jobs: Sequence[str] = ()) -> Iterator[Chapter]:
@@ -53,13 +52,8 @@ def run(folder: Path, jobs: Sequence[str] = ()) -> Iterator[Chapter]:
     write_text(folder / _LABEL, "All the data here is simulated. `doorstep demo` writes over it.\n")
     chapters = []
     for job in jobs or STORY:
-        try:
-            result = import_module(f"doorstep.demo.{job}").run(folder / job)
-            chapters.append(
-                Chapter(job, result.headline(), result.save(folder / job, simulated=True))
-            )
-        except MissingExtraError as error:
-            chapters.append(Chapter(job, f"Not run: {error}", None))
+        result = import_module(f"doorstep.demo.{job}").run(folder / job)
+        chapters.append(Chapter(job, result.headline(), result.save(folder / job, simulated=True)))
         index = render("index.html", chapters=chapters, story=STORY)
         summary = {"simulated": True} | {chapter.job: chapter.headline for chapter in chapters}
         write_text(folder / "report.html", index)
