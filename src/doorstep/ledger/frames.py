@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
 from doorstep.ledger.entries import Story
 from doorstep.ledger.journal import Ledger
@@ -28,7 +29,9 @@ def typed(rows: Sequence[Mapping[str, Any]], roles: Iterable[Role], zone: str) -
         )
         for role in roles
     }
-    return pl.DataFrame(columns).with_columns(pl.selectors.datetime().dt.convert_time_zone(zone))
+    return pl.DataFrame(columns).with_columns(
+        cs.datetime().dt.convert_time_zone(zone), pl.when(cs.float().is_finite()).then(cs.float())
+    )
 
 
 def promised_rows(stories: Iterable[Story], roles: Iterable[Role], zone: str) -> pl.DataFrame:

@@ -125,7 +125,9 @@ def _stories(connection: sa.Connection, ids: Sequence[str]) -> list[Story]:
     )
     promises, events = defaultdict(list), defaultdict(list)
     for row in sorted(promise_rows, key=lambda row: (row.job, row.arm)):
-        promises[row.order_id].append(Promise(*row[1:]))
+        promises[row.order_id].append(
+            Promise(row.job, row.arm, row.model, row.terms, row.due_at, row.days)
+        )
     for row in sorted(event_rows, key=lambda row: (row.at, row.event)):
         events[row.order_id].append(_event(row))
     orders = {

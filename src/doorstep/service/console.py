@@ -96,35 +96,46 @@ def add_console_routes(
 def _overview(live: LiveParcels) -> dict[str, Any]:
     now = live.present()
     model, tracked = live.at(now), live.track()
-    at_risk = tracked.filter(pl.col("breach_chance") > AT_RISK)
+    is_overdue = live.timeline.steps(tracked["promised"]) + 1 <= live.timeline.position(now)
+    at_risk = tracked.filter(~is_overdue, pl.col("breach_chance") > AT_RISK)
+    overdue = tracked.filter(is_overdue)
     return {
         "as_of": now,
         "target": model.settings.eta.on_time,
         "record_days": RECORD_SPAN.days,
-        "record": _record(live.rows(), now).to_dicts(),
+        "record": _record(live.rows(), tracked, now).to_dicts(),
         "slow_lanes": model.slow_lanes().head(_LISTED).to_dicts(),
         "open": tracked.height,
         "at_risk": at_risk.height,
-        "most_urgent": at_risk.head(_LISTED).to_dicts(),
+        "overdue": overdue.height,
+        "most_urgent": pl.concat([at_risk.head(_LISTED), overdue.head(_LISTED)]).to_dicts(),
         "fields": {column.name: _hint(column) for column in model.examples},
     }
 
 
-def _record(rows: pl.DataFrame, now: datetime) -> pl.DataFrame:
-    """For each arm, how the promises that lately fell due turned out."""
+def _record(rows: pl.DataFrame, tracked: pl.DataFrame, now: datetime) -> pl.DataFrame:
+    """For each arm, how the promises that lately fell due turned out.
+
+    An open order past its date counts as late, less the chance that it is lost.
+    """
+    arrives = 1 - pl.col("lost_chance").fill_null(0)
     due = rows.filter(pl.col("due_at").is_between(now - RECORD_SPAN, now))
     told = outcomes(rows, now).join(due, "order_id", "semi")
+    told = told.join(tracked.select("order_id", "lost_chance"), "order_id", "left")
     shadow = told.drop_nulls("shadow_promise_days").with_columns(
         arm=pl.lit("shadow"), on_time="shadow_on_time", promise_days="shadow_promise_days"
     )
     return (
         pl.concat([told, shadow])
-        .group_by("arm", maintain_order=True)
+        .group_by("arm")
         .agg(
-            pl.col("on_time", "promise_days").mean(),
+            pl.col("promise_days").mean(),
+            on_time=pl.col("on_time").sum() / arrives.filter(pl.col("on_time").is_not_null()).sum(),
             judged=pl.col("on_time").count(),
             ended_otherwise=(~pl.col("status").is_in(["open", "delivered"])).sum(),
         )
+        .fill_nan(None)
+        .sort("arm")
     )
 
 

@@ -15,7 +15,7 @@ from doorstep.service.lineup import Lineup
 from doorstep.service.messages import NewEvent, NewOrder
 from doorstep.service.recording import record_events, record_order
 
-_LIVE_FOR = timedelta(days=16)
+_LIVE_FOR = timedelta(days=12)
 _EVENTS = ("packed", "shipped", "delivered", "cancelled")
 _WEEK = timedelta(days=7)
 

@@ -14,7 +14,7 @@ from doorstep.errors import DoorstepError
 from doorstep.eta import EtaModel
 from doorstep.ledger import Ledger, LedgerDownError
 from doorstep.prep import PrepModel
-from doorstep.service.live import Follower, LiveDispatches, LiveKitchens, LiveParcels
+from doorstep.service.live import Follower, LiveDispatches, LiveKitchens, LiveParcels, follow
 from doorstep.service.logs import log, log_fault
 
 CHALLENGER = "challenger"
@@ -83,11 +83,8 @@ class Lineup:
         return "control", self.live(LiveParcels)
 
     def follow(self) -> None:
-        """Take in all that any worker has committed."""
         with self._following:
-            position = self.ledger.position()
-            for seat in self.seats.values():
-                seat.live.follow(self.ledger, position)
+            follow(self.ledger, [seat.live for seat in self.seats.values()])
 
     def refresh(self) -> None:
         """Follow the ledger, and swap in any model whose file has changed."""
@@ -131,7 +128,7 @@ class Lineup:
             live = opened(seat.path)
             if (live.job, live.zone) != (seat.live.job, seat.live.zone):
                 raise DoorstepError(f"it is not for {seat.live.job} in {seat.live.zone}")
-            live.follow(self.ledger, self.ledger.position())
+            follow(self.ledger, [live])
             live.rehearse()
         except LedgerDownError:
             raise
@@ -141,7 +138,7 @@ class Lineup:
             log.warning(seat.refusal)
             return
         with self._following:
-            live.follow(self.ledger, self.ledger.position())
+            follow(self.ledger, [live])
             seat.live, seat.refusal = live, None
         log.info("now serving %s as model %s", seat.path.name, live.version)
 

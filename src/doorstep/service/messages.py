@@ -3,7 +3,15 @@
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictInt, create_model
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictInt,
+    StrictStr,
+    create_model,
+)
 
 from doorstep.errors import DoorstepError
 from doorstep.eta.options import MAX_OPTIONS
@@ -42,11 +50,11 @@ class Message(BaseModel):
 
     def filled(self, zone: tzinfo) -> dict[str, Any]:
         """The fields that hold anything. A time with no zone is local to `zone`."""
-        fields = self.model_dump(exclude_none=True, exclude_unset=True)
+        fields = self.model_dump(exclude_none=True)
         return {
             name: local(value, zone) if isinstance(value, datetime) else value
             for name, value in fields.items()
-            if value != ""
+            if value not in ("", [])
         }
 
 
@@ -130,7 +138,7 @@ class NewOrder(_AllFields):  # type: ignore[valid-type, misc]
 
     model_config = _example(order_id="A1001", jobs=["eta"], **_PARCEL)
     __pydantic_extra__: dict[
-        str, bool | Annotated[StrictInt, Field(gt=-(2**63), lt=2**63)] | Number | str | None
+        str, bool | Annotated[StrictInt, Field(gt=-(2**63), lt=2**63)] | Number | StrictStr | None
     ]
     order_id: Id
     on_time: Target | None = None

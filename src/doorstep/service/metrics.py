@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from prometheus_client import CollectorRegistry, Histogram, Metric, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
+from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -50,6 +51,8 @@ class Timing:
 
         try:
             await self._app(scope, receive, timed)
+        except ClientDisconnect:
+            return
         except Exception as error:  # or the server would log its words
             log_fault("a request failed", error)
             await JSONResponse({"detail": "doorstep failed; see its log"}, 500)(

@@ -1,13 +1,15 @@
 """Requests that ask a model and store nothing."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
 import polars as pl
-from fastapi import Body, FastAPI
-from fastapi.responses import JSONResponse
+from fastapi import Body, FastAPI, Request
+from fastapi.responses import JSONResponse, Response
+from fastapi.routing import APIRoute
+from pydantic import ValidationError
 
 from doorstep.errors import DoorstepError
 from doorstep.eta.options import choose_option
@@ -21,6 +23,23 @@ Item = TypeVar("Item")
 Done = TypeVar("Done")
 
 
+class _Express(APIRoute):
+    """A sound parcel skips FastAPI's general handling, which costs more than the model does."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        general = super().get_route_handler()
+
+        async def handle(request: Request) -> Response:
+            try:
+                parcel = Parcel.model_validate_json(await request.body())
+            except ValidationError:
+                return await general(request)
+            answer: Response = await self.endpoint(parcel)
+            return answer
+
+        return handle
+
+
 def question_for(parcel: Parcel, lineup: Lineup) -> tuple[Question, LiveParcels]:
     fields = timed(parcel.filled(lineup.zone))
     live = lineup.arm_for(fields)[1]
@@ -31,13 +50,20 @@ def add_quote_routes(app: FastAPI, lineup: Lineup) -> None:
     # Work goes to asyncio's own threads: FastAPI's may all be waiting on a database that is down.
     counter = Counter()
 
-    @app.post("/v1/eta/quote", response_model=Answer)
     async def quote(parcel: Parcel) -> JSONResponse:
         """The delivery promise for one order."""
         fields = timed(parcel.filled(lineup.zone))
         live, placed = lineup.arm_for(fields)[1], fields["placed_at"]
         model = live.ready(placed) or await asyncio.to_thread(live.at, placed)
         return JSONResponse(await counter.ask(Question.of(fields, live, model)))
+
+    app.router.add_api_route(
+        "/v1/eta/quote",
+        quote,
+        methods=["POST"],
+        response_model=Answer,
+        route_class_override=_Express,
+    )
 
     @app.post("/v1/eta/quotes", response_model=list[Answer])
     async def quotes(parcels: Annotated[list[Parcel], Batch]) -> JSONResponse:
@@ -88,10 +114,11 @@ def add_quote_routes(app: FastAPI, lineup: Lineup) -> None:
 def _options(choice: Choice, lineup: Lineup) -> list[dict[str, Any]]:
     asked, live = question_for(choice.order, lineup)
     given = [option.filled(lineup.zone) for option in choice.options]
-    changed = [name for name in asked.order if any(name in option for option in given)]
+    read = asked.model.promiser.encoder.fields
+    changed = [name for name in read if any(name in option for option in given)]
     filled = _each(given, lambda option: asked.model.read_order(asked.order | option))
-    options = live.frame(filled).select(changed)
-    options = options.with_columns(cost=pl.Series([option["cost"] for option in given]))
+    costs = pl.Series("cost", [option["cost"] for option in given])
+    options = live.frame(filled).select(*changed, costs)
     wanted = local(choice.by, lineup.zone) if isinstance(choice.by, datetime) else choice.by
     order = live.frame([asked.order])
     table = choose_option(asked.model.promiser, order, options, wanted, asked.target)

@@ -3,7 +3,9 @@
 import gc
 import logging
 import os
+import signal
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -32,9 +34,10 @@ def listening(host: str, port: int) -> Iterator[socket.socket]:
 
 
 def run(app: FastAPI, listener: socket.socket) -> None:
-    """On SIGTERM or Ctrl-C, finish the requests in hand and return."""
+    """On SIGTERM or Ctrl-C, finish the requests in hand and exit."""
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     log.setLevel(logging.INFO)
+    listener.listen()
     host, port = listener.getsockname()[:2]
     log.info("serving at http://%s:%s", f"[{host}]" if ":" in host else host, port)
     # The access log is off, as paths hold order ids. The metrics count every request.
@@ -47,5 +50,7 @@ def run(app: FastAPI, listener: socket.socket) -> None:
         timeout_graceful_shutdown=GRACE_SECONDS,
         ws="none",
     )
+    for stop in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises it again once it has finished
+        signal.signal(stop, lambda *_: sys.exit(0))
     gc.freeze()  # or each full collection would walk the libraries, and stall a quote
     uvicorn.Server(config).run([listener])

@@ -59,8 +59,8 @@ function showRecord(eta) {
   byId("figures").replaceChildren(
     figure(percent(onTime, 1), "on time", `target ${percent(eta.target, 1)}`, judged && onTime < eta.target),
     figure(days, "days promised", "on average"),
-    figure(count(eta.open), "open orders", "on their way"),
-    figure(count(eta.at_risk), "at risk", "likelier late than not"),
+    figure(count(eta.open), "open orders", `${count(eta.overdue)} already late`),
+    figure(count(eta.at_risk), "at risk", "likely to be late"),
   );
   byId("as-of").textContent =
     `As of ${when(eta.as_of)}. The rate is of ${count(judged)} promises that fell due in the last ` +
@@ -73,7 +73,8 @@ function showTrouble(eta) {
   const lanes = eta.slow_lanes.map((lane) => [lane.name, lane.kind, percent(lane.pace), count(lane.behind)]);
   showTable("lanes", ["Where", "Kind", "#Pace against usual", "#Deliveries behind"], lanes, "Nothing is running slow.");
   const orders = eta.most_urgent.map((order) => [
-    order.order_id, order.stage, when(order.promised), when(order.latest), percent(order.breach_chance),
+    order.order_id, order.stage, when(order.promised), when(order.latest),
+    order.breach_chance === 1 ? "already late" : percent(order.breach_chance),
   ]);
   const headings = ["Order", "Stage", "Promised", "Now expected by", "#Chance of being late"];
   showTable("at-risk", headings, orders, "No open order is likely to break its promise.");
@@ -117,7 +118,7 @@ async function refresh() {
     const { warnings, models, eta } = await ask("v1/status");
     byId("unlock").hidden = true;
     showWarnings(warnings);
-    showTable("models", ["Serving as", "Version", "Model"], models.map((m) => [m.seat, m.version, m.about]));
+    showTable("models", ["Seat", "Version", "Model"], models.map((m) => [m.seat, m.version, m.about]));
     byId("parcels").hidden = !eta;
     if (!eta) return;
     showRecord(eta);

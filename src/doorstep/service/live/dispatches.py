@@ -15,6 +15,7 @@ from doorstep.risk.dispatches import DISPATCHES
 from doorstep.service.live.follower import Follower, for_roles
 from doorstep.tables import Role
 
+_SENT = pl.col("dispatched_at").dt.convert_time_zone("UTC")
 _OUTCOMES = {"delivered": True, "failed": False, "returned": False, "lost": False}
 
 
@@ -36,7 +37,7 @@ class LiveDispatches(Follower[RiskModel]):
         """A row for each attempt, be it in the ledger or known only to the saved model."""
         ids = pl.Series([story.order_id for story in stories], dtype=pl.String).implode()
         known = self.saved.state.recent.filter(pl.col("order_id").is_in(ids))
-        sent = dict(known.group_by("order_id").agg("dispatched_at").rows())
+        sent = dict(known.group_by("order_id").agg(_SENT).rows())
         rows = [row for story in stories for row in _attempts(story, sent.get(story.order_id, []))]
         roles = (*self._roles, Role("delivered", "flag"), Role("outcome_at", "time"))
         return typed(rows, roles, self.zone)

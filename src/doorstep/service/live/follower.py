@@ -4,7 +4,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import polars as pl
 
@@ -55,12 +55,6 @@ class Follower(ABC, Generic[Model]):
     @abstractmethod
     def _outdate(self, stories: Sequence[Story], earliest: datetime) -> None: ...
 
-    def follow(self, ledger: Ledger, position: int) -> None:
-        if position > self.position:
-            for news in ledger.news(self.position, self.since):
-                self._hear(news)
-            self.position = position
-
     def rows(self) -> pl.DataFrame:
         with self._lock:
             if self._pending:
@@ -70,10 +64,10 @@ class Follower(ABC, Generic[Model]):
                 self._rows, self._pending = pl.concat([kept, fresh], rechunk=True), {}
             return self._rows
 
-    def _hear(self, news: News) -> None:
+    def hear(self, news: News) -> None:
         with self._lock:
-            self._pending |= {story.order_id: story for story in news.stories}
-            ours = [story for story in news.stories if story.concerns(self.job)]
+            self._pending.update((story.order_id, story) for story in news.stories)
+            ours: list[Story] = [story for story in news.stories if story.concerns(self.job)]
             if ours:
                 self.heard_at = max(filter(None, (self.heard_at, *(s.heard_at for s in ours))))
                 self._outdate(ours, news.earliest)
@@ -88,6 +82,17 @@ class Follower(ABC, Generic[Model]):
             log_fault(f"the {self.job} model could not take in the ledger's news", error)
             model, self.is_stuck = otherwise, True
         return model
+
+
+def follow(ledger: Ledger, followers: Sequence[Follower[Any]]) -> None:
+    """Tell them all that any worker has committed. Hearing something twice is harmless."""
+    position, after = ledger.position(), min(follower.position for follower in followers)
+    if position > after:
+        for news in ledger.news(after, min(follower.since for follower in followers)):
+            for follower in followers:
+                follower.hear(news)
+        for follower in followers:
+            follower.position = position
 
 
 def for_roles(settings: Settings) -> Settings:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ class LiveParcels(Follower[EtaModel]):
         self._states = {self._clock: saved}
         self._origin = saved
 
-    @property
+    @cached_property
     def since(self) -> datetime:
         checkpoint = self._start_of(self.saved.checkpoint.tick)
         return min([checkpoint, *self.saved.book["placed_at"].head(1)]) - RECORD_SPAN

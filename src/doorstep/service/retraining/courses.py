@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from doorstep.arrays import Floats
+from doorstep.errors import DoorstepError
 from doorstep.eta import EtaModel
 from doorstep.eta import history as parcels
 from doorstep.eta import training as eta_training
@@ -57,18 +58,22 @@ class ParcelCourse:
     measure = "log loss"
 
     def __init__(self, old: EtaModel, settings: Settings, files: Files, rows: pl.DataFrame) -> None:
-        self._old, unit = old, old.promiser.timeline.unit
-        table = Table(old.book, "the ledger", tuple(old.predictor.encoder.fields))
+        encoder = old.predictor.encoder
+        table = Table(old.book.clear(), "the ledger", (*encoder.numbers, *encoder.labels))
         if files.history is not None:
             table = read_orders(files.history, settings, files.shipments)
-        self.notes = tuple(table.notes())
-        # An export's promises are the ones made before doorstep; the ledger's come after.
-        rows = rows.with_columns(promised_at="due_at")
-        known = {"promised_at", *table.features, *(role.name for role in ORDERS.roles)}
-        filled = [column.name for column in rows if column.name in known and column.count()]
         history = parcels.tidy_history(table.frame, settings)
-        history = with_current_promise(parcels.merged(history, rows, settings, filled), settings)
+        rows = rows.rename({"due_at": "promised_at"})
+        wanted = {*table.features, *(role.name for role in ORDERS.roles)} - set(history.columns)
+        added = [column.name for column in rows if column.name in wanted and column.count()]
+        history = with_current_promise(parcels.merged(history, rows, settings, added), settings)
+        if history.is_empty():
+            raise DoorstepError("the ledger has no orders yet. Give the history to train on")
+        unit = old.promiser.timeline.unit
         self._shop = Shop(settings, table, history, unit, parcels.complete_until(history))
+        # The ledger's own rows also have the events of orders that only the old model knows.
+        self._news = pl.concat([history, rows], how="diagonal_relaxed")
+        self._old, self.notes = old, tuple(self._shop.notes())
 
     def end(self) -> datetime:
         return self._shop.complete_until or end_of_business(self._shop.history["placed_at"])
@@ -78,12 +83,12 @@ class ParcelCourse:
 
     def successor(self, moment: datetime) -> EtaModel:
         model = eta_training.fit(self._shop, moment)
-        return model.succeeding(self._old.absorbing(self._shop.history, model.as_of))
+        return model.succeeding(self._old.absorbing(self._news, model.as_of))
 
     def losses(self, model: EtaModel, start: datetime, end: datetime) -> Floats:
         """An open order counts too, as one that has taken at least this long."""
         history = parcels.history_before(self._shop.history, end)
-        promiser = model.absorbing(history, start).promiser
+        promiser = model.absorbing(self._news, start).promiser
         recent = history.filter(pl.col("placed_at") >= start)
         now = np.floor(promiser.timeline.position(end))
         orders = promiser.encoder.encode(recent, now)
@@ -146,7 +151,7 @@ class DispatchCourse:
         self._rows = dispatches.merged(history)
 
     def end(self) -> datetime:
-        return dispatches.just_after(self._rows)
+        return end_of_business(pl.concat([self._rows["dispatched_at"], self._rows["known_at"]]))
 
     def trained(self, moment: datetime) -> RiskModel:
         model = risk_training.fit(self._rows, moment, self._settings)

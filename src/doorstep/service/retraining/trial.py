@@ -84,6 +84,6 @@ def _overlaid(own: Settings, config: Config) -> Settings:
         is_section = isinstance(getattr(own, name), Section)
         values[name] = values.get(name, {}) | given if is_section else given
     settings = Settings.checked(values)
-    if settings.calendar.timezone != own.calendar.timezone:
-        raise DoorstepError(f"the model's time zone is {own.calendar.timezone}: train a new one")
+    if (settings.calendar.timezone, settings.features) != (own.calendar.timezone, own.features):
+        raise DoorstepError(f"{config} changes the time zone or the features. Use train for that")
     return settings

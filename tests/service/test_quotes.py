@@ -1,0 +1,95 @@
+"""Answers equal the library's, and bad requests are refused by name."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, datetime
+
+import polars as pl
+import pytest
+
+from doorstep.service.quoting import Counter, Question
+
+DATES = ["earliest", "likely", "latest"]
+
+
+def test_single_and_batch_quotes_equal_the_commands(serve, shop):
+    client, orders = serve(), shop.orders(0, 1)
+    expected = shop.model.promise(orders)
+    singles = [client.ok("/v1/eta/quote", order) for order in orders.to_dicts()]
+    for answers in map(pl.DataFrame, (singles, client.ok("/v1/eta/quotes", orders))):
+        assert answers.select(DATES).equals(expected.select(DATES).cast(pl.String))
+        assert answers["chance"].to_list() == pytest.approx(expected["chance"].to_list(), abs=1e-5)
+    assert client.lineup.ledger.position() == 0
+
+
+def test_quotes_that_are_answered_together_each_get_their_own(shop):
+    orders = shop.orders(0, 1).to_dicts()[:6] + shop.orders(90, 91).to_dicts()[:6]
+    targets = [0.7, 0.95] * 6
+
+    async def together():
+        counter, read = Counter(), map(shop.model.read_order, orders)
+        asked = (Question(shop.model, "v", *pair) for pair in zip(read, targets, strict=True))
+        return await asyncio.gather(*map(counter.ask, asked))
+
+    alone = [str(quote.latest) for quote in map(shop.model.quote, orders, targets)]
+    with ThreadPoolExecutor() as pool:  # the browser's fixture keeps a loop running in this thread
+        answers = pool.submit(asyncio.run, together()).result()
+    assert [answer["latest"] for answer in answers] == alone
+
+
+def test_an_order_is_placed_now_by_default(serve):
+    answer = serve().ok("/v1/eta/quote", {"vendor_id": "new", "dest_postcode": "ZZ9"})
+    assert datetime.fromisoformat(answer["order_by"]) > datetime.now().astimezone()
+    assert 0 < (date.fromisoformat(answer["latest"]) - date.today()).days < 30
+
+
+def test_the_product_page_and_the_options_equal_the_librarys(serve, shop):
+    client, orders = serve(), shop.orders(0, 1).head(1)
+    known = orders.select("placed_at", "product_id", "dest_postcode").row(0, named=True)
+    assert client.ok("/v1/eta/page", known)["latest"] == str(shop.model.page_quote(known).latest)
+
+    options = [
+        {"carrier": "Economy post", "service": "economy", "cost": 2.9},
+        {"carrier": "Own fleet", "service": "express", "cost": 6.5},
+    ]
+    for by in (shop.day(4).date(), shop.day(30).date()):
+        choice = {"order": orders.row(0, named=True), "options": options, "by": by}
+        answers = pl.DataFrame(client.ok("/v1/eta/options", choice))
+        expected = shop.model.choose(orders, pl.DataFrame(options), by)
+        assert answers["chosen"].equals(expected["chosen"])
+        assert answers["latest"].equals(expected["latest"].cast(pl.String))
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status", "named"),
+    [
+        ("/v1/eta/quote", {"dest_lat": 950}, 422, "dest_lat:"),
+        ("/v1/eta/quote", {"placed_at": "9999-01-01"}, 422, "placed_at:"),
+        ("/v1/eta/quote", {"on_time": 95}, 422, "on_time:"),
+        ("/v1/eta/quotes", [{}, {"price": -1}], 422, "1.price:"),
+        ("/v1/eta/quotes", [{}] * 1001, 413, "1000"),
+        ("/v1/orders", {"vendor_id": "V1"}, 422, "order_id:"),
+        ("/v1/orders", {"order_id": "A", "placed_at": "2099-01-01"}, 422, "placed_at:"),
+        ("/v1/orders", {"order_id": "A", "jobs": ["prep"]}, 404, "jobs:"),
+        ("/v1/orders/none", None, 404, "order_id:"),
+        ("/v1/prep/quote", {"vendor_id": "K"}, 404, "no prep model"),
+    ],
+)
+def test_a_refusal_names_the_field(serve, path, body, status, named):
+    reply = serve().ask(path, body)
+    assert reply.status_code == status
+    assert named in reply.json()["detail"]
+
+
+def test_bodies_that_are_not_sound_json_are_refused(serve):
+    client = serve()
+    ids = (rb'"\ud800"', rb'"a\u0000"')
+    fields = (b'"price": NaN', b'"x": Infinity', rb'"\ud800": 1', rb'"x": "\ud800"', b'"x": 1e999')
+    bodies = [b"", b"{", b"\xff\xfe\x00", b"[" * 100_000, b"1" * 5000]
+    bodies += [b'{"order_id": %s}' % id for id in ids]
+    bodies += [b'{"order_id": "A", %s}' % field for field in fields]
+    headers = {"Content-Type": "application/json"}
+    for body in bodies:
+        assert client.post("/v1/orders", content=body, headers=headers).status_code in (400, 422)
+        assert client.post("/v1/eta/quote", content=body, headers=headers).status_code < 500
+    assert client.lineup.ledger.position() == 0
