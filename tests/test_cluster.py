@@ -8,11 +8,12 @@ import polars as pl
 import pytest
 from distributed import LocalCluster
 
-from doorstep import eta, parallel, risk
+from doorstep import eta, parallel, prep, risk
 from doorstep.sample.dispatches import simulate_dispatches
+from doorstep.sample.kitchens import simulate_kitchens
 from doorstep.sample.parcels import exported, simulate_parcels
 
-CONFIG = {"eta": {"model": "boosted"}}
+CONFIG = {"eta": {"model": "boosted"}, "prep": {"model": "trees", "city_orders": 500}}
 
 
 @pytest.fixture(scope="module")
@@ -27,9 +28,14 @@ def orders():
     return exported(simulate_parcels(3000, days=100, vendors=10))
 
 
-def test_backtests_match(address, orders):
-    for job, rows, config in ((eta, orders, CONFIG), (risk, simulate_dispatches(3000), None)):
-        here, there = (job.backtest(rows, config, folds=2, cluster=at) for at in (None, address))
+@pytest.fixture(scope="module")
+def kitchens():
+    return simulate_kitchens(2000, kitchens=4, days=14)
+
+
+def test_backtests_match(address, orders, kitchens):
+    for job, rows in ((eta, orders), (prep, kitchens.orders), (risk, simulate_dispatches(3000))):
+        here, there = (job.backtest(rows, CONFIG, folds=2, cluster=at) for at in (None, address))
         assert there.predictions.equals(here.predictions)
 
 
@@ -42,6 +48,29 @@ def test_workers_score_their_own_partitions(address, orders, doorstep):
     doorstep("eta", "promise", "model", "parts", "--out", "there.parquet", "--cluster", address)
     assert pl.read_parquet("there.parquet").equals(pl.read_parquet("here.parquet"))
     assert pl.read_parquet("there.parquet")["order_id"].equals(orders["order_id"])
+
+
+def test_cities_models_match(address, kitchens, monkeypatch):
+    monkeypatch.setattr("doorstep.prep.training._Lesson._is_better", lambda *_: True)
+    cities = pl.Series("city", ["Leeds", "York"] * 1000)
+    rows = kitchens.orders.with_columns(cities)
+    here, there = (prep.train(rows, CONFIG, cluster=at) for at in (None, address))
+    assert list(there.predictor.scorers.by_city) == ["Leeds", "York"]
+    assert there.predict_read(there.recent).equals(here.predict_read(here.recent))
+
+
+def test_workers_quote_their_own_partitions(address, kitchens, doorstep):
+    prep.train(kitchens.orders, CONFIG, items=kitchens.lines).save("model")
+    kitchens.lines.write_parquet("lines.parquet")
+    Path("parts").mkdir()
+    for number, part in enumerate(kitchens.orders.iter_slices(700)):
+        part.write_parquet(f"parts/{number}.parquet")
+    predict = ("prep", "predict", "model", "parts", "--items", "lines.parquet")
+    here = doorstep(*predict, "--out", "here.parquet")
+    there = doorstep(*predict, "--out", "there.parquet", "--cluster", address)
+    assert there.err == here.err
+    assert pl.read_parquet("there.parquet").equals(pl.read_parquet("here.parquet"))
+    assert pl.read_parquet("there.parquet")["order_id"].equals(kitchens.orders["order_id"])
 
 
 def test_a_killed_worker_s_piece_is_done_again(address, tmp_path):

@@ -43,7 +43,7 @@ def test_the_hold_out_is_joined_to_later_outcomes(trial):
         held_out=pl.when(pl.col("distance_km") > 40).then(pl.col("arm") == "current"),
     )
     later = trial.select("order_id", delivered="on_time").reverse()
-    result = impact.compare(pl.concat([listed, listed.head(50)]), later)
+    result = impact.compare(pl.concat([listed, listed.head(50)]), outcomes=later)
     same = impact.compare(trial.filter(pl.col("distance_km") > 40))
     assert result.experiment.arms == ("held out", "acted on")
     assert result.first.by_order.estimate == pytest.approx(same.first.by_order.estimate)
@@ -110,3 +110,12 @@ def test_the_days_needed_match_the_textbook_sample_size(trial):
 def test_what_cannot_be_compared_is_explained(trial, change, options, message):
     with pytest.raises(DoorstepError, match=message):
         impact.compare(change(trial), **options)
+
+
+def test_a_listed_dispatch_finds_its_attempt_though_it_left_later(trial):
+    sent = pl.col("dispatched_at")
+    listed = trial.select("order_id", "arm", dispatched_at=pl.col("placed_at").dt.truncate("1d"))
+    made = trial.select("order_id", delivered="on_time", dispatched_at="placed_at")
+    others = [made.with_columns(sent.dt.offset_by(by), delivered=False) for by in ("-1d", "2d")]
+    found = impact.compare(listed, outcomes=pl.concat([*others, made])).summary()
+    assert found == impact.compare(listed, outcomes=made.drop(sent)).summary()

@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from doorstep import impact, parallel
+from doorstep import DoorstepError, impact, parallel
 from doorstep.impact.crossfit import CrossFitting
 from doorstep.sample.recommendations import CONTROLS, simulate_recommendations
 
@@ -202,3 +202,12 @@ def test_dask_workers_give_the_same_answer(small, plain):
     with parallel.cluster("local"):
         there = impact.estimate(small, **ROLES)
     assert there.ate.estimate == pytest.approx(plain.ate.estimate)
+
+
+def test_empty_controls_do_not_pass_for_a_correction():
+    table = simulate_recommendations(200, 1).table.with_columns(region=None)
+    question = {"treatment": "followed", "outcome": "sales", "repeats": 1}
+    with pytest.raises(DoorstepError, match="every control is empty"):
+        impact.estimate(table, controls="region", **question)
+    result = impact.estimate(table, controls="region,past_sales", **question)
+    assert "region is empty" in result.notes()[1]

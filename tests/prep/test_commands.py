@@ -1,8 +1,11 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 import pytest
+
+from doorstep.tables import read_batches
 
 
 @pytest.fixture
@@ -20,13 +23,30 @@ def files(doorstep, kitchens):
 def test_train_update_predict_and_table(doorstep, files):
     trained = doorstep("prep", "train", "orders.csv", "--items", "lines.csv", "--within", 2)
     assert "over 2 minutes late" in trained.out
-    assert doorstep("prep", "update", "prep.model", "new.csv").code == 0
-    assert "20 orders quoted" in doorstep("prep", "predict", "prep.model", "new.csv").out
+    assert doorstep("prep", "update", "prep.doorstep", "new.csv").code == 0
+    assert "20 quotes" in doorstep("prep", "predict", "prep.doorstep", "new.csv").out
     quotes = pl.read_csv("quotes.csv")
     assert quotes["order_id"].equals(pl.read_csv("new.csv")["order_id"])
     assert quotes["prep_quote"].is_between(5, 60).all()
-    assert doorstep("prep", "table", "prep.model", "--out", "table.xlsx").code == 0
+    assert doorstep("prep", "table", "prep.doorstep", "--out", "table.xlsx").code == 0
     assert pl.read_excel("table.xlsx")["vendor_id"].n_unique() == 3
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_quotes_in_batches_are_those_of_one_call(doorstep, model, later, monkeypatch):
+    monkeypatch.setattr("doorstep.prep.batch.read_batches", partial(read_batches, rows=300))
+    orders, lines = later
+    stray = lines.head(1).with_columns(order_id=pl.lit("nobody's"))
+    orders.write_parquet("new.parquet")
+    pl.concat([stray, lines.reverse()]).write_parquet("lines.parquet")
+    model.save("model")
+    options = ["--items", "lines.parquet", "--out", "quotes.parquet"]
+    run = doorstep("prep", "predict", "model", "new.parquet", *options)
+    expected = model.predict(orders, lines)
+    assert pl.read_parquet("quotes.parquet").equals(expected)
+    assert f"{expected['unsure'].sum():,} quotes are marked unsure" in run.err
+    assert run.err.count("run prep update first") == 1
+    assert pl.read_csv("quotes.set_aside.csv")["id"].to_list() == ["nobody's"]
 
 
 def test_bad_lines_are_reported_like_other_bad_rows(doorstep, files):

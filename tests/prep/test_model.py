@@ -97,7 +97,10 @@ def test_quotes_rise_while_orders_overrun_and_before_any_finishes(model, later, 
     stuck = orders.with_columns(pl.when(~is_stuck).then(pl.col("ready_at", "picked_up_at")))
     usual, slow = (
         np.mean(
-            [quote["prep_median"] for quote in quotes(model.update(rows, lines, dinner), dinner)]
+            [
+                quote["prep_median"]
+                for quote in quotes(model.update(rows, lines, as_of=dinner), dinner)
+            ]
         )
         for rows in (orders, stuck)
     )
@@ -170,11 +173,11 @@ def test_a_bad_order_names_its_field(live, dinner, change, cause):
 
 
 def test_a_saved_network_quotes_the_same_without_jax(result, dinner, tmp_path):
-    result.model.save(tmp_path / "prep.model")
+    result.model.save(tmp_path / "prep.doorstep")
     order = order_of("Chips", dinner.isoformat())
-    assert doorstep.load(tmp_path / "prep.model").quote(order) == result.model.quote(order)
+    assert doorstep.load(tmp_path / "prep.doorstep").quote(order) == result.model.quote(order)
     script = (
-        f"import doorstep, sys; doorstep.load('prep.model').quote({order}); print(*sys.modules)"
+        f"import doorstep, sys; doorstep.load('prep.doorstep').quote({order}); print(*sys.modules)"
     )
     run = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, check=True

@@ -39,7 +39,7 @@ def test_report_shows_three_panels_for_each_model(compared, page, tmp_path):
 
 def test_backtest_says_what_an_updated_model_would_have(compared, model, history):
     moment = datetime(2025, 12, 10, 8)
-    ranked = model.update(history, moment).rank(history.filter(dispatched_at=moment))
+    ranked = model.update(history, as_of=moment).rank(history.filter(dispatched_at=moment))
     both = ranked.join(compared.predictions, ["order_id", "dispatched_at"])
     assert both.height > 50
     np.testing.assert_allclose(both["p_delivered"], both["p_delivered_right"], atol=1e-6)
@@ -63,7 +63,7 @@ def test_outcomes_not_yet_known_change_nothing(small, stamped):
 
 def test_update_follows_a_drifting_rate_and_keeps_the_order(model, later):
     last_day = later.filter(pl.col("dispatched_at") == pl.max("dispatched_at"))
-    updated = model.update(later, last_day["dispatched_at"][0])
+    updated = model.update(later, as_of=last_day["dispatched_at"][0])
     truth = last_day["true_chance"].mean()
     stale, fresh = (each.rank(last_day)["chance_of_failure"].mean() for each in (model, updated))
     assert abs(fresh - truth) < 0.5 * abs(stale - truth)
@@ -92,12 +92,12 @@ def test_no_signal_is_said_first():
     rows = simulate_dispatches(4_000, days=60, signal=0, drift=1)
     result = risk.backtest(rows, **FOLD)
     assert result.report().headline.startswith("These data hold no usable signal")
-    assert "no usable signal" in risk.rank(risk.train(rows), rows.tail(3)).notes[0]
+    assert "no usable signal" in risk.train(rows).ranking(rows.tail(3)).notes[0]
 
 
 def test_column_emptied_by_the_outcome_is_not_learned(small):
     trained = risk.train(small.with_columns(vendor_id=pl.when("delivered").then("vendor_id")))
-    assert "vendor_id" not in trained.needed_columns()
+    assert "vendor_id" not in trained.inputs.facts()
     assert any("vendor_id is left out" in note for note in trained.notes)
 
 

@@ -120,3 +120,16 @@ def test_hashed_customers_are_recognised_only_with_the_same_key(small, monkeypat
     monkeypatch.setenv("DOORSTEP_HASH_KEY", "another")
     with pytest.raises(DoorstepError, match="another key"):
         trained.rank(new)
+
+
+def test_an_empty_delivered_column_leaves_the_outcome_to_status(small):
+    status = pl.col("delivered").replace_strict({True: "delivered", False: "returned"})
+    rows = small.with_columns(status=status, delivered=None)
+    assert_frame_equal(risk.train(rows).rank(small.tail(9)), risk.train(small).rank(small.tail(9)))
+
+
+def test_masked_contacts_are_nobody(small):
+    emails = ["xxxxxxxxxx", "XXXX@XXXX.com", "a***@example.com", "maxx@example.com"]
+    rows = small.head(4).drop("customer_id").with_columns(customer_email=pl.Series(emails))
+    read = read_history(rows, read_settings(None)).frame
+    assert read["recipient"].drop_nulls().to_list() == ["maxx@example.com"]

@@ -18,24 +18,25 @@ from doorstep.cli.options import (
     OutFolder,
     OutModel,
     OutTable,
+    OutUpdated,
+    Shipments,
     Start,
     deliver,
     found,
+    load_model,
     protect,
+    save_model,
     tell,
 )
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from doorstep.eta import EtaModel
-
 app = typer.Typer(no_args_is_help=True)
 
 _METHODS = "rules, staged, boosted, neural or blend"
 History = Annotated[str, typer.Argument(help="Orders, open ones too, with their delivery times.")]
 NewOrders = Annotated[str, typer.Argument(help="The orders to promise.")]
-Shipments = Annotated[str | None, typer.Option(help="A tracking export to join to the orders.")]
 Method = Annotated[str | None, typer.Option(help=f"{_METHODS} (the default).")]
 Target = Annotated[float | None, typer.Option(help="The share to be on time, 0.95 by default.")]
 Targets = Annotated[
@@ -124,7 +125,7 @@ def train(
     from doorstep import eta
 
     protect([file, shipments, found(config)], out)
-    before = None if previous is None else _load(previous, None)
+    before = None if previous is None else load_model(previous, "eta", None)
     trained = eta.train(
         file,
         found(config),
@@ -134,7 +135,7 @@ def train(
         on_time=on_time,
         previous=before,
     )
-    _save(trained, out)
+    save_model(trained, out)
 
 
 @app.command()
@@ -144,11 +145,12 @@ def update(
     config: ConfigOption = None,
     shipments: Shipments = None,
     as_of: AsOf = None,
-    out: Annotated[Path | None, typer.Option(help="Save here and leave MODEL as it is.")] = None,
+    out: OutUpdated = None,
 ) -> None:
     """Bring a model up to date with new events, without retraining."""
     protect([file, shipments, found(config)], out or model)
-    _save(_load(model, found(config)).update(file, shipments=shipments, as_of=as_of), out or model)
+    loaded = load_model(model, "eta", found(config))
+    save_model(loaded.update(file, shipments=shipments, as_of=as_of), out or model)
 
 
 @app.command()
@@ -167,7 +169,7 @@ def promise(
     from doorstep.eta.batch import promise_files
 
     protect([model, file], out)
-    loaded = _load(model, found(config))
+    loaded = load_model(model, "eta", found(config))
     with parallel.cluster(cluster):
         written = promise_files(loaded, file, out, on_time, explain=explain, page=page)
     tell(written.notes)
@@ -189,7 +191,7 @@ def track(
 ) -> None:
     """Re-estimate open orders, those likeliest to break their promise first."""
     protect([model, file, shipments, previous], out)
-    table = _load(model, found(config)).track(
+    table = load_model(model, "eta", found(config)).track(
         file, shipments=shipments, as_of=as_of, previous=previous, on_time=on_time
     )
     _write(table, out, f"open orders, of which {table['changed'].sum():,} need a new date")
@@ -207,7 +209,8 @@ def choose(
 ) -> None:
     """Pick the cheapest carrier or origin that keeps a wanted date."""
     protect([model, file, among], out)
-    _write(_load(model, found(config)).choose(file, among, by, on_time), out, "options quoted")
+    loaded = load_model(model, "eta", found(config))
+    _write(loaded.choose(file, among, by, on_time), out, "options quoted")
 
 
 @app.command()
@@ -225,19 +228,8 @@ def table(
 ) -> None:
     """Write promised days by postcode area, service and weekday, ready to import."""
     protect([model], out)
-    _write(_load(model, found(config)).table(on_time, start=start, digits=digits), out, "rows")
-
-
-def _load(path: Path, config: Path | None) -> EtaModel:
-    from doorstep import eta, store
-
-    return store.load(path, "eta", eta.EtaModel).configured(config)
-
-
-def _save(model: EtaModel, path: Path) -> None:
-    model.save(path)
-    tell(model.notes)
-    typer.echo(f"{model}\nModel: {path}")
+    loaded = load_model(model, "eta", found(config))
+    _write(loaded.table(on_time, start=start, digits=digits), out, "rows")
 
 
 def _write(frame: pl.DataFrame, path: Path, what: str) -> None:

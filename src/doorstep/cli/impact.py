@@ -49,6 +49,7 @@ def estimate(
     with parallel.cluster(scheduler):
         result = impact.estimate(
             file,
+            found(config),
             treatment=treatment,
             outcome=_joined(outcome),
             controls=_joined(controls),
@@ -60,7 +61,6 @@ def estimate(
             estimator=estimator,
             folds=folds,
             repeats=repeats,
-            config=found(config),
         )
     deliver(result, out, file)
 
@@ -98,14 +98,14 @@ def compare(
 
     result = impact.compare(
         file,
-        outcomes,
+        found(config),
+        outcomes=outcomes,
         outcome=_joined(outcome),
         arm=arm,
         arms=arms,
         date=date,
         controls=_joined(controls),
         detect=detect,
-        config=found(config),
     )
     deliver(result, out, file, outcomes)
 

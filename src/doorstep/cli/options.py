@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from doorstep.errors import DoorstepError
 
 if TYPE_CHECKING:
+    from doorstep.eta import EtaModel
+    from doorstep.prep import PrepModel
     from doorstep.reports import Result
+    from doorstep.risk import RiskModel
 
 USUAL_CONFIG = Path("doorstep.toml")
 USUAL_REPORT = Path("doorstep-report")
@@ -22,6 +26,8 @@ ConfigOption = Annotated[
 OutFolder = Annotated[Path, typer.Option(help="Folder for report.html, summary.json and tables.")]
 OutTable = Annotated[Path, typer.Option(help="Table to write: .csv, .xlsx, .parquet or .jsonl.")]
 OutModel = Annotated[Path, typer.Option(help="Model file to write.")]
+OutUpdated = Annotated[Path | None, typer.Option(help="Save here and leave MODEL as it is.")]
+Shipments = Annotated[str | None, typer.Option(help="A tracking export to join to the orders.")]
 ModelFile = Annotated[Path, typer.Argument(help="A model saved by train.")]
 AsOf = Annotated[str | None, typer.Option(help="Hide everything from this time on.")]
 Start = Annotated[str | None, typer.Option(help="First day to predict, such as 2025-03-01.")]
@@ -57,6 +63,20 @@ def deliver(result: Result, out: Path, *inputs: str | Path | None) -> None:
     report = result.save(out)
     tell(result.notes())
     typer.echo(f"{result.headline()}\nReport: {report}")
+
+
+def load_model(path: Path, job: str, config: Path | None) -> Any:
+    """The job's saved model, under the settings that can change without training."""
+    from doorstep import store
+
+    kind = getattr(import_module(f"doorstep.{job}"), f"{job.title()}Model")
+    return store.load(path, job, kind).configured(config)
+
+
+def save_model(model: EtaModel | PrepModel | RiskModel, path: Path) -> None:
+    model.save(path)
+    tell(model.notes)
+    typer.echo(f"{model}\nModel: {path}")
 
 
 def _files(source: str | Path) -> list[Path]:

@@ -1,10 +1,7 @@
 """`doorstep prep`."""
 
-from __future__ import annotations
-
-import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -19,15 +16,15 @@ from doorstep.cli.options import (
     OutFolder,
     OutModel,
     OutTable,
+    OutUpdated,
     Start,
     deliver,
     found,
+    load_model,
     protect,
+    save_model,
     tell,
 )
-
-if TYPE_CHECKING:
-    from doorstep.prep import PrepModel
 
 app = typer.Typer(no_args_is_help=True)
 
@@ -84,7 +81,7 @@ def train(
     breach: Breach = None,
     within: Within = None,
     cluster: Cluster = None,
-    out: OutModel = Path("prep.model"),
+    out: OutModel = Path("prep.doorstep"),
 ) -> None:
     """Learn from past orders and save a model."""
     from doorstep import prep
@@ -100,7 +97,7 @@ def train(
         within=within,
         cluster=cluster,
     )
-    _save(trained, out)
+    save_model(trained, out)
 
 
 @app.command()
@@ -110,11 +107,12 @@ def update(
     items: Items = None,
     config: ConfigOption = None,
     as_of: AsOf = None,
-    out: Annotated[Path | None, typer.Option(help="Save here and leave MODEL as it is.")] = None,
+    out: OutUpdated = None,
 ) -> None:
     """Bring a model up to date with the kitchens, without retraining."""
     protect([file, items, found(config)], out or model)
-    _save(_load(model).configured(found(config)).update(file, items, as_of), out or model)
+    loaded = load_model(model, "prep", found(config))
+    save_model(loaded.update(file, items, as_of=as_of), out or model)
 
 
 @app.command()
@@ -124,20 +122,19 @@ def predict(
     items: Items = None,
     config: ConfigOption = None,
     breach: Breach = None,
+    cluster: Cluster = None,
     out: OutTable = Path("quotes.csv"),
 ) -> None:
     """Write each order's quote, range and courier time, in minutes."""
-    from doorstep.tables import write_table
+    from doorstep import parallel
+    from doorstep.prep.batch import quote_files
 
     protect([model, file, items, found(config)], out)
-    loaded = _load(model).configured(found(config), breach=breach)
-    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as notes:
-        quotes = loaded.predict(file, items)
-    write_table(quotes, out)
-    tell(str(note.message) for note in notes or ())
-    typer.echo(
-        f"{quotes.height:,} orders quoted, {quotes['unsure'].sum():,} of them unsure\nQuotes: {out}"
-    )
+    loaded = load_model(model, "prep", found(config)).configured(breach=breach)
+    with parallel.cluster(cluster):
+        written = quote_files(loaded, file, items, out)
+    tell(written.notes)
+    typer.echo(f"{written.rows:,} quotes: {out}")
 
 
 @app.command()
@@ -148,20 +145,8 @@ def table(
     from doorstep.tables import write_table
 
     protect([model, found(config)], out)
-    timetable = _load(model).table()
+    timetable = load_model(model, "prep", found(config)).table()
     write_table(timetable, out)
     typer.echo(
         f"{timetable.height:,} rows for {timetable['vendor_id'].n_unique():,} outlets\nTable: {out}"
     )
-
-
-def _load(path: Path) -> PrepModel:
-    from doorstep import prep, store
-
-    return store.load(path, "prep", prep.PrepModel)
-
-
-def _save(model: PrepModel, path: Path) -> None:
-    model.save(path)
-    tell(model.notes)
-    typer.echo(f"{model}\nModel: {path}")

@@ -1,9 +1,7 @@
 """`doorstep risk`."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -18,15 +16,16 @@ from doorstep.cli.options import (
     OutFolder,
     OutModel,
     OutTable,
+    OutUpdated,
+    Shipments,
     Start,
     deliver,
     found,
+    load_model,
     protect,
+    save_model,
     tell,
 )
-
-if TYPE_CHECKING:
-    from doorstep.risk import RiskModel
 
 app = typer.Typer(no_args_is_help=True)
 
@@ -34,7 +33,6 @@ History = Annotated[
     str, typer.Argument(help="Past dispatches, orders or shipments, with outcomes.")
 ]
 ModelName = Annotated[str | None, typer.Option(help="default, logistic, tree, forest or boosting.")]
-Shipments = Annotated[str | None, typer.Option(help="A tracking export to join to the orders.")]
 Balance = Annotated[
     bool | None,
     typer.Option("--balance", help="Train on as many deliveries as failures, then correct."),
@@ -108,7 +106,7 @@ def train(
     as_of: AsOf = None,
     model: ModelName = None,
     balance: Balance = None,
-    out: OutModel = Path("risk.model"),
+    out: OutModel = Path("risk.doorstep"),
 ) -> None:
     """Learn from past dispatches and save a model."""
     from doorstep import risk
@@ -117,7 +115,7 @@ def train(
     trained = risk.train(
         file, found(config), shipments=shipments, as_of=as_of, model=model, balance=balance
     )
-    _save(trained, out)
+    save_model(trained, out)
 
 
 @app.command()
@@ -127,11 +125,12 @@ def update(
     config: ConfigOption = None,
     shipments: Shipments = None,
     as_of: AsOf = None,
-    out: Annotated[Path | None, typer.Option(help="Save here and leave MODEL as it is.")] = None,
+    out: OutUpdated = None,
 ) -> None:
     """Bring a model up to date with new dispatches and outcomes, without retraining."""
     protect([file, shipments, found(config)], out or model)
-    _save(_load(model).update(file, as_of, found(config), shipments), out or model)
+    loaded = load_model(model, "risk", found(config))
+    save_model(loaded.update(file, shipments=shipments, as_of=as_of), out or model)
 
 
 @app.command()
@@ -143,19 +142,7 @@ def rank(
 ) -> None:
     """Write the desk's list: chance of failing, band, reasons and action."""
     protect([model, file], out)
-    ranking = _load(model).ranking(file, found(config))
+    ranking = load_model(model, "risk", found(config)).ranking(file)
     ranking.save(out)
     tell(ranking.notes)
     typer.echo(f"{ranking.headline()}\nList: {out}")
-
-
-def _load(path: Path) -> RiskModel:
-    from doorstep import risk, store
-
-    return store.load(path, "risk", risk.RiskModel)
-
-
-def _save(model: RiskModel, path: Path) -> None:
-    model.save(path)
-    tell(model.notes)
-    typer.echo(f"{model}\nModel: {path}")

@@ -60,8 +60,8 @@ def run(folder: Path) -> Result:
     write_text(config, SETTINGS)
 
     model = risk.train(history, config).update(news)
-    model.save(folder / "risk.model")
-    ranking = risk.rank(model, planned)
+    model.save(folder / "risk.doorstep")
+    ranking = model.ranking(planned)
     for ending in ("csv", "xlsx"):
         ranking.save(folder / f"ranked.{ending}")
     return risk.compare(history, config, every="28d", start="2025-11-14")

@@ -14,7 +14,7 @@ from doorstep.impact.contrast import Contrast, contrast
 from doorstep.impact.effects import Scores
 from doorstep.impact.experiment import Experiment, Layout, read_experiment
 from doorstep.impact.study import FEWEST_A_SIDE
-from doorstep.reports import Report, Result
+from doorstep.reports import Report, Result, for_people
 from doorstep.settings import Config, read_settings
 from doorstep.tables import Source, Table
 
@@ -46,7 +46,7 @@ class Comparison(Result):
             each.days.select(pl.lit(name).alias("outcome"), pl.all())
             for name, each in self.contrasts.items()
         )
-        return dict.fromkeys(("days.csv", "days.xlsx"), days)
+        return for_people(days=days)
 
     def report(self) -> Report:
         return comparison_report(self.experiment, list(self.contrasts.values()))
@@ -60,15 +60,15 @@ class Comparison(Result):
 
 def compare(
     source: Source,
-    outcomes: Source | None = None,
+    config: Config = None,
     *,
+    outcomes: Source | None = None,
     outcome: Names = (),
     arm: str | None = None,
     arms: Names = (),
     date: str | None = None,
     controls: Names = (),
     detect: float | None = None,
-    config: Config = None,
 ) -> Comparison:
     """Compare two policies. `outcomes` is a later table to join by `order_id`.
 

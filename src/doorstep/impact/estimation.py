@@ -19,7 +19,7 @@ from doorstep.impact.learners import Estimator, SelfTuning
 from doorstep.impact.observations import Observations, Question, read_observations
 from doorstep.impact.study import FEWEST_A_SIDE, Study
 from doorstep.impact.units import with_messages
-from doorstep.reports import Report, Result
+from doorstep.reports import Report, Result, for_people
 from doorstep.settings import Config, read_settings
 from doorstep.tables import Source, Table
 
@@ -79,9 +79,7 @@ class Impact(Result):
         tables = {"effects.parquet": self.effects, "effects.csv": self.effects}
         if self.effects.height <= _WORKBOOK_ROWS:
             tables["effects.xlsx"] = self.effects
-        if self.first.groups:
-            tables |= dict.fromkeys(("groups.csv", "groups.xlsx"), self.groups)
-        return tables
+        return tables | for_people(groups=self.groups)
 
     def report(self) -> Report:
         question = self.observations.question
@@ -97,6 +95,7 @@ class Impact(Result):
 
 def estimate(
     source: Source,
+    config: Config = None,
     *,
     treatment: str,
     outcome: Names,
@@ -111,7 +110,6 @@ def estimate(
     repeats: int | None = None,
     outcome_model: Any = None,
     decision_model: Any = None,
-    config: Config = None,
 ) -> Impact:
     """Measure the effect of `treatment` on each `outcome` by double machine learning.
 

@@ -13,6 +13,7 @@ from doorstep.tables.headers import MissingColumnError
 
 _ARMS = (Role("arm", "text"), Role("held_out", "flag"))
 _ATTEMPT = Role("dispatched_at", "time")
+_PLANNED = "dispatched_at_right"
 _DATES = (_ATTEMPT, Role("placed_at", "time"), Role("date", "time"))
 _OUTCOMES = (
     Role("on_time", "flag", outcome=True),
@@ -62,8 +63,7 @@ def read_experiment(
     frame, tables = table.frame, [table]
     if later is not None:
         tables.append(_read_outcomes(later, (order_id, *outcomes), date, settings))
-        keys = [name for name in ("order_id", _ATTEMPT.name) if name in tables[1].frame]
-        frame = frame.join(tables[1].frame, on=keys, how="left", maintain_order="left")
+        frame = _with_outcomes(frame, tables[1].frame)
     hint = "--outcome, or give a file of outcomes after this one" if later is None else "--outcome"
     measured = _present(tables[-1], outcomes, hint)
 
@@ -87,6 +87,20 @@ def _read_outcomes(later: Source, roles: tuple[Role, ...], date: str, settings: 
         with suppress(MissingColumnError):
             return read_table(later, Schema("outcomes", attempts, ("order_id", date)), settings)
     return read_table(later, Schema("outcomes", roles, ("order_id",)), settings)
+
+
+def _with_outcomes(listed: pl.DataFrame, outcomes: pl.DataFrame) -> pl.DataFrame:
+    """A parcel seldom leaves just when planned: its attempt is the nearest from that day on."""
+    if _ATTEMPT.name in outcomes:
+        made, planned = pl.col(_ATTEMPT.name), pl.col(_PLANNED)
+        outcomes = (
+            outcomes.join(listed.select("order_id", _ATTEMPT.name), "order_id")
+            .filter(made.dt.date() >= planned.dt.date())
+            .sort((made - planned).abs(), made)
+            .unique("order_id", keep="first")
+            .drop(_ATTEMPT.name, _PLANNED)
+        )
+    return listed.join(outcomes, "order_id", "left", maintain_order="left")
 
 
 def _check_apart(roles: tuple[Role, ...]) -> None:

@@ -114,7 +114,18 @@ def read_observations(source: Source, question: Question, settings: Settings) ->
         for name in needed
         if frame[name].has_nulls()
     ]
-    return Observations(question, replace(table, frame=frame, remarks=(*table.remarks, *gaps)))
+    remarks = (*table.remarks, *gaps, *_empty_controls(frame, question, table.name))
+    return Observations(question, replace(table, frame=frame, remarks=remarks))
+
+
+def _empty_controls(frame: pl.DataFrame, question: Question, file: str) -> list[str]:
+    empty = [name for name in question.controls if not frame[name].count()]
+    if len(empty) == len(question.controls):
+        raise DoorstepError(
+            f"{file}: every control is empty ({', '.join(empty)}), so nothing can be corrected "
+            "for. Name filled columns with --controls"
+        )
+    return [f"the control {name} is empty, so nothing was corrected for it" for name in empty]
 
 
 def _acted(column: pl.Series, question: Question, file: str) -> pl.Series:

@@ -2,7 +2,7 @@
 
 from doorstep.prep.backtesting import backtest
 from doorstep.prep.model import PrepModel
-from doorstep.prep.result import PrepBacktest
+from doorstep.prep.result import Backtest
 from doorstep.prep.training import train
 
-__all__ = ["PrepBacktest", "PrepModel", "backtest", "train"]
+__all__ = ["Backtest", "PrepModel", "backtest", "train"]

@@ -13,7 +13,7 @@ from doorstep.prep.model import PrepModel
 from doorstep.prep.order_map import order_map
 from doorstep.prep.orders import read_history
 from doorstep.prep.outcomes import MINUTES, TARGETS, Outcomes, as_known
-from doorstep.prep.result import PrepBacktest
+from doorstep.prep.result import Backtest
 from doorstep.prep.training import fit
 from doorstep.settings import Config, Settings, read_settings
 from doorstep.tables import Source
@@ -31,7 +31,7 @@ def backtest(
     breach: float | None = None,
     within: float | None = None,
     cluster: str | None = None,
-) -> PrepBacktest:
+) -> Backtest:
     """Refit at the start of each fold, and quote its orders from what was known before each."""
     settings = read_settings(config).overriding("prep", model=model, breach=breach, within=within)
     orders = read_history(source, items, settings)
@@ -45,7 +45,7 @@ def backtest(
         scored = replay(plan, refit, run.predict)
     assert run.model is not None
     drawn = order_map(run.model, orders.frame.filter(plan[-1].holds("placed_at")))
-    result = PrepBacktest(scored, drawn, run.model, orders.tables)
+    result = Backtest(scored, drawn, run.model, orders.tables)
     if not result.finished.height:
         raise DoorstepError(
             "no order in those folds has a preparation time. Choose another --start"

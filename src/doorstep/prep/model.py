@@ -12,6 +12,7 @@ import polars as pl
 
 from doorstep import store
 from doorstep.arrays import Floats, Frame
+from doorstep.batch import count_notes
 from doorstep.history.known import end_of_business
 from doorstep.history.tally import seconds
 from doorstep.prep import policy
@@ -27,7 +28,7 @@ from doorstep.settings import Config, Settings, read_settings
 from doorstep.tables import Source, read_moment
 
 _ORDERS_AT_ONCE = 4096
-_TARGET_SETTINGS = ("breach", "waiting_cost", "cooling_cost")
+_TARGET_SETTINGS = {"breach", "waiting_cost", "cooling_cost"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,11 +57,13 @@ class PrepModel:
         """Minutes for each order, from what was known before it was placed."""
         orders = read_new(source, items, self.settings, self.layout)
         notes = [note for table in orders.tables for note in replace(table, left_out=()).notes()]
-        for note in (*notes, *self._out_of_reach(orders.frame)):
+        for note in (*notes, *count_notes(self.out_of_reach(orders.frame))):
             warnings.warn(note, stacklevel=2)
         return self.predict_read(orders.frame)
 
-    def update(self, source: Source, items: Source = None, as_of: str | date | None = None) -> Self:
+    def update(
+        self, source: Source, items: Source = None, *, as_of: str | date | None = None
+    ) -> Self:
         """The model with these orders and events taken in. Nothing is retrained.
 
         A row needs only `order_id` and whatever is new. Rows are merged by that id, so repeats
@@ -86,12 +89,10 @@ class PrepModel:
 
     def configured(self, config: Config = None, *, breach: float | None = None) -> Self:
         """The same model with the settings that need no refit: reading, breaches and costs."""
-        given = read_settings(config).model_dump(exclude_unset=True)
-        reading = {name: given[name] for name in ("columns", "reading") if name in given}
-        targets = {name: given.get("prep", {}).get(name) for name in _TARGET_SETTINGS}
-        settings = Settings.checked(self.settings.model_dump() | reading)
-        settings = settings.overriding("prep", **targets).overriding("prep", breach=breach)
-        return replace(self, settings=settings)
+        given = read_settings(config)
+        targets = given.prep.model_dump(include=_TARGET_SETTINGS, exclude_unset=True)
+        settings = self.settings.reading_as(given).overriding("prep", **targets)
+        return replace(self, settings=settings.overriding("prep", breach=breach))
 
     def save(self, path: str | Path) -> None:
         store.save(path, "prep", self)
@@ -108,6 +109,20 @@ class PrepModel:
         parts = [pl.DataFrame(self._answers(self.layout.tickets(part))) for part in _parts(orders)]
         table = pl.concat([pl.DataFrame(schema=ANSWERS), *parts]).fill_nan(None)
         return table.insert_column(0, orders["order_id"])
+
+    def out_of_reach(self, orders: pl.DataFrame) -> dict[str, int]:
+        """How many orders the state is too new or too old for, by what to say of them."""
+        placed, state = seconds(orders["placed_at"]), self.state
+        early = (
+            "orders are older than the model's state and were quoted as of "
+            f"{self._since:%Y-%m-%d %H:%M}. To score past orders, use prep backtest"
+        )
+        late = (
+            "orders come long after any order that the model knows, so they were "
+            "quoted without the kitchens' queues. If it is behind, run prep update first"
+        )
+        silent = state.is_silent(placed[placed >= state.since]) & self.predictor.is_live
+        return {early: int((placed < state.since).sum()), late: int(silent.sum())}
 
     def knowing(self, news: pl.DataFrame, moment: datetime | None) -> Self:
         """The model with `news` replayed, still able to answer as of any time since the last."""
@@ -150,21 +165,6 @@ class PrepModel:
 
     def _unpacked(self, orders: pl.DataFrame) -> tuple[Tickets, Outcomes]:
         return self.layout.tickets(orders), Outcomes.of(orders, self.settings.prep.bad_labels)
-
-    def _out_of_reach(self, orders: pl.DataFrame) -> Iterator[str]:
-        placed, state = seconds(orders["placed_at"]), self.state
-        if early := (placed < state.since).sum():
-            yield (
-                f"{early:,} orders are older than the model's state and were quoted as of "
-                f"{self._since:%Y-%m-%d %H:%M}. To score past orders, use prep backtest"
-            )
-        if self.predictor.is_live and (
-            late := state.is_silent(placed[placed >= state.since]).sum()
-        ):
-            yield (
-                f"{late:,} orders come long after any order that the model knows, so they were "
-                "quoted without the kitchens' queues. If it is behind, run prep update first"
-            )
 
     @property
     def _since(self) -> datetime:

@@ -42,9 +42,13 @@ def read_history(source: Source, items: Source, settings: Settings) -> Orders:
 
 def read_new(source: Source, items: Source, settings: Settings, layout: Layout) -> Orders:
     """Orders to quote, in the file's order."""
+    return _read(source, items, settings, new_orders(layout))
+
+
+def new_orders(layout: Layout) -> Schema:
     asked = KITCHEN_ORDERS.without_outcomes()
     codes = texts(*(name for name in layout.texts if name not in _ROLES))
-    return _read(source, items, settings, replace(asked, roles=asked.roles + codes))
+    return replace(asked, roles=asked.roles + codes)
 
 
 def read_news(source: Source, items: Source, settings: Settings, known: pl.DataFrame) -> Orders:
@@ -57,28 +61,29 @@ def read_news(source: Source, items: Source, settings: Settings, known: pl.DataF
     return _read(source, items, settings, schema, known["order_id"])
 
 
-def _read(
-    source: Source,
-    items: Source,
-    settings: Settings,
-    schema: Schema,
-    known: pl.Series | None = None,
+def read_lines(items: Source, settings: Settings) -> Table | None:
+    return None if items is None else read_table(items, ORDER_LINES, settings)
+
+
+def with_lines(
+    table: Table, given: Table | None, settings: Settings, known: pl.Series | None = None
 ) -> Orders:
-    table = read_table(source, schema, settings)
+    """Join the `given` lines, or else those packed in `items`. Some may be of `known` orders."""
     frame = _with_every_role(table.frame, settings).with_columns(
         cs.boolean().cast(pl.Float64), (cs.temporal() - cs.by_name(_ROLES)).cast(pl.String)
     )
     ids = frame["order_id"] if known is None else pl.concat([frame["order_id"], known])
-    if items is not None:
-        lines = read_table(items, ORDER_LINES, settings)
-    else:
-        lines = Table(unpack_items(frame.select("order_id", "items")), f"{table.name}, items")
+    lines = given or Table(unpack_items(frame.select("order_id", "items")), f"{table.name}, items")
     lines = _checked(lines, ids)
     frame = frame.drop("items").join(
         _by_order(lines.frame), "order_id", "full", coalesce=True, maintain_order="left_right"
     )
-    was_given = items is not None or lines.set_aside.height
+    was_given = given is not None or lines.set_aside.height
     return Orders(frame, (table, lines) if was_given else (table,))
+
+
+def without_strays(lines: Table, is_stray: pl.Expr) -> Table:
+    return lines.setting_aside(is_stray, "order_id", "no such order")
 
 
 def merged(earlier: pl.DataFrame, later: pl.DataFrame) -> pl.DataFrame:
@@ -93,6 +98,17 @@ def merged(earlier: pl.DataFrame, later: pl.DataFrame) -> pl.DataFrame:
     )
     orders = rows.group_by("order_id").agg(pl.all().last(ignore_nulls=True))
     return orders.sort("placed_at", "order_id")
+
+
+def _read(
+    source: Source,
+    items: Source,
+    settings: Settings,
+    schema: Schema,
+    known: pl.Series | None = None,
+) -> Orders:
+    table = read_table(source, schema, settings)
+    return with_lines(table, read_lines(items, settings), settings, known)
 
 
 def _with_every_role(frame: pl.DataFrame, settings: Settings) -> pl.DataFrame:
@@ -111,7 +127,7 @@ def _with_every_role(frame: pl.DataFrame, settings: Settings) -> pl.DataFrame:
 def _checked(lines: Table, ids: pl.Series) -> Table:
     is_amount = pl.col("quantity").is_between(0, MAX_QUANTITY, closed="right").fill_null(False)
     return (
-        lines.setting_aside(~pl.col("order_id").is_in(ids.implode()), "order_id", "no such order")
+        without_strays(lines, ~pl.col("order_id").is_in(ids.implode()))
         .setting_aside(
             ~is_amount, "quantity", f"quantity is not above 0 and at most {MAX_QUANTITY:,}"
         )

@@ -12,7 +12,7 @@ from doorstep.reports import Figure, Report, Section, style
 from doorstep.reports.page import Chart
 
 if TYPE_CHECKING:
-    from doorstep.prep.result import PrepBacktest
+    from doorstep.prep.result import Backtest
 
 _TOLERANCES = (1, 2, 3, 5, 10)
 _ROWS_SHOWN = 12
@@ -23,7 +23,7 @@ _COLOURS = alt.Color(
 _ENCODERS = {"mean": "Mean of word vectors", "lstm": "Bidirectional LSTM"}
 
 
-def prep_report(result: PrepBacktest) -> Report:
+def prep_report(result: Backtest) -> Report:
     found, settings, placed = result.figures, result.settings, result.scored["placed_at"]
     sections = [_accuracy(result), _confidence(result), _courier(result), *_errors(result)]
     return Report(
@@ -53,7 +53,7 @@ def prep_report(result: PrepBacktest) -> Report:
     )
 
 
-def _accuracy(result: PrepBacktest) -> Section:
+def _accuracy(result: Backtest) -> Section:
     settings = result.settings
     table = pl.concat(
         result.finished.select(
@@ -90,7 +90,7 @@ def _accuracy(result: PrepBacktest) -> Section:
     return Section("Accuracy and breaches", [text, table, lines + target.encode(y="value:Q")])
 
 
-def _confidence(result: PrepBacktest) -> Section:
+def _confidence(result: Backtest) -> Section:
     groups = result.finished.group_by("unsure").agg(
         pl.len().alias("Orders"),
         scores.error("prep").alias("Error, minutes"),
@@ -104,7 +104,7 @@ def _confidence(result: PrepBacktest) -> Section:
     return Section("Confidence", [text, groups.sort("unsure").rename({"unsure": "Flagged"})])
 
 
-def _courier(result: PrepBacktest) -> Section:
+def _courier(result: Backtest) -> Section:
     settings, found = result.settings, result.figures
     rows = []
     for method, arrival in ((_OURS, "courier_minutes"), (_BASELINE, "prep_baseline")):
@@ -132,7 +132,7 @@ def _courier(result: PrepBacktest) -> Section:
     return Section("The courier", [text, pl.concat(rows), *others])
 
 
-def _errors(result: PrepBacktest) -> list[Section]:
+def _errors(result: Backtest) -> list[Section]:
     hours = result.errors["hour"].select(
         "hour", pl.col("error").alias(_OURS), pl.col("baseline_error").alias(_BASELINE)
     )
@@ -159,7 +159,7 @@ def _errors(result: PrepBacktest) -> list[Section]:
     return sections
 
 
-def _map(result: PrepBacktest) -> Section:
+def _map(result: Backtest) -> Section:
     points = result.order_map.join(result.finished.select("order_id", "prep_minutes"), "order_id")
     low, high = (points["prep_minutes"].quantile(share) or 0 for share in (0.05, 0.95))
     scale = alt.Scale(domain=[low, high], clamp=True, scheme="viridis", reverse=True)

@@ -9,13 +9,13 @@ import polars as pl
 
 from doorstep.prep import scores
 from doorstep.prep.model import PrepModel
-from doorstep.reports import Report, Result
+from doorstep.reports import Report, Result, for_people
 from doorstep.settings.prep import PrepSettings
 from doorstep.tables import Table
 
 
 @dataclass(frozen=True, repr=False)
-class PrepBacktest(Result):
+class Backtest(Result):
     scored: pl.DataFrame
     """Every order's answers, its lines, the believable outcomes and the baselines."""
     order_map: pl.DataFrame
@@ -66,13 +66,8 @@ class PrepBacktest(Result):
         return {"model": self.settings.model, **asked, **self.figures}
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        for_people = {
-            f"errors_by_{name}.{ending}": table
-            for name, table in self.errors.items()
-            for ending in ("csv", "xlsx")
-            if table.height
-        }
-        return {"predictions.parquet": self.predictions} | for_people
+        errors = {f"errors_by_{name}": table for name, table in self.errors.items()}
+        return {"predictions.parquet": self.predictions} | for_people(**errors)
 
     def report(self) -> Report:
         from doorstep.prep.report import prep_report

@@ -1,6 +1,6 @@
 """What every job's report and result object are built from."""
 
 from doorstep.reports.page import Figure, Report, Section
-from doorstep.reports.result import Result
+from doorstep.reports.result import Result, for_people
 
-__all__ = ["Figure", "Report", "Result", "Section"]
+__all__ = ["Figure", "Report", "Result", "Section", "for_people"]

@@ -16,6 +16,16 @@ from doorstep.reports.page import Chart, Report, Section
 from doorstep.tables import Table, write_table
 
 
+def for_people(**frames: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """A table that a person will open is saved as CSV and as xlsx. Empty ones are left out."""
+    return {
+        f"{name}.{ending}": frame
+        for name, frame in frames.items()
+        for ending in ("csv", "xlsx")
+        if frame.height
+    }
+
+
 class Result(ABC):
     """Subclasses are frozen dataclasses with `repr=False`."""
 

@@ -6,7 +6,4 @@ from doorstep.risk.model import RiskModel
 from doorstep.risk.results import Backtest
 from doorstep.risk.training import train
 
-rank = RiskModel.ranking
-update = RiskModel.update
-
-__all__ = ["Backtest", "Ranking", "RiskModel", "backtest", "compare", "rank", "train", "update"]
+__all__ = ["Backtest", "Ranking", "RiskModel", "backtest", "compare", "train"]

@@ -91,7 +91,10 @@ def _savings(rows: pl.DataFrame, chance: Floats, risk: RiskSettings) -> Floats:
 def _applies(action: Action, rows: pl.DataFrame) -> Flags:
     applies = np.ones(rows.height, bool)
     for name, values in action.only.items():
-        column = _column(rows, name, f'the action "{action.name}"').cast(pl.String)
+        column = _column(rows, name, f'the action "{action.name}"')
+        if column.dtype.is_float():  # attempt "2" is held as 2.0
+            column = column.cast(pl.String).str.strip_suffix(".0")
+        column = column.cast(pl.String).str.to_lowercase()
         wanted = [value.strip().lower() for value in values]
         applies &= column.is_in(wanted).fill_null(False).to_numpy()
     return applies

@@ -172,7 +172,8 @@ def _outcome(frame: pl.DataFrame, known_after: timedelta) -> dict[str, pl.Expr]:
     status = given("status", pl.String())
     arrived = (status == "delivered") | delivered_at.is_not_null()
     by_status = pl.when(status.is_in(["returned", "lost"])).then(True).when(arrived).then(False)
-    failed = ~pl.col("delivered") if "delivered" in frame.columns else by_status
+    has_flags = "delivered" in frame.columns and frame["delivered"].count()
+    failed = ~pl.col("delivered") if has_flags else by_status
     stamp = pl.coalesce(outcome_at, pl.when(failed).then(closed_at), delivered_at)
     # A bare date is known by the end of its day, and the rest just within `known_after`.
     end_of_day = stamp + timedelta(days=1, seconds=-1)

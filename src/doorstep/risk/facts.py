@@ -14,6 +14,8 @@ FEATURE = "feature:"
 IDENTITIES = ("customer_id", "customer_phone", "customer_email")
 OF_THE_DISPATCH_TIME = ("weekday", "hour", "holiday", "lead_days")
 _PHONE = r"^\(?\+?[\d\s().\-]{7,}$"
+_MASKED = r"(?i)^x{4,}(@|$)|\*{3}"
+"""How exports hide a contact. Many customers would share it."""
 _NATIONAL_DIGITS = 10
 _BRITISH_POSTCODE = r"^([A-Z]{1,2})(\d[A-Z\d]?)(\d)[A-Z]{2}$"
 
@@ -114,6 +116,7 @@ def _identity(column: pl.Series) -> pl.Expr:
     digits = text.str.replace_all(r"\D", "").str.tail(_NATIONAL_DIGITS)
     if column.name == "customer_phone":
         return pl.when(digits.str.len_bytes() >= 7).then(digits)
+    text = pl.when(~text.str.contains(_MASKED)).then(text)
     # A plain number may be an id, which must keep every digit.
     is_phone = text.str.contains(_PHONE) & text.str.contains(r"^0|\D")
     return pl.when(is_phone).then(digits).otherwise(text)

@@ -30,6 +30,7 @@ from doorstep.tables.roles import Kind
 
 ROWS_AT_ONCE = 50_000
 NO_SIGNAL = "these data hold no usable signal: the ranking did not clearly beat chance"
+_LEARNED = {"model", "balance", "outcome_known_after"}
 
 Answer = TypeVar("Answer")
 
@@ -56,17 +57,13 @@ class RiskModel:
     def features(self) -> dict[str, Kind]:
         return feature_kinds(self.state.recent)
 
-    def needed_columns(self) -> list[str]:
-        """What a table to rank must have, besides `order_id`. Cells may be empty."""
-        return sorted(filter(None, {fact(name).column for name in self.inputs.facts()}))
-
-    def rank(self, source: Source, config: Config = None) -> pl.DataFrame:
+    def rank(self, source: Source) -> pl.DataFrame:
         """The desk's list: chance, band, reasons and action, each day's riskiest first."""
-        return self.ranking(source, config).frame
+        return self.ranking(source).frame
 
-    def ranking(self, source: Source, config: Config = None) -> Ranking:
+    def ranking(self, source: Source) -> Ranking:
         """The list, with a headline and notes."""
-        settings = self._settings_under(config)
+        settings = self.settings
         table = read_planned(source, settings, self.features, self.state.next_day)
         rows = concealed(table.frame, self.key_mark)[0]
         rows = with_repeats(rows, self.state.recent).sort("dispatched_at", "order_id")
@@ -79,14 +76,10 @@ class RiskModel:
         return Ranking(frame, (*notes, *table.notes()))
 
     def update(
-        self,
-        source: Source,
-        as_of: str | date | None = None,
-        config: Config = None,
-        shipments: Source | None = None,
+        self, source: Source, *, shipments: Source | None = None, as_of: str | date | None = None
     ) -> Self:
         """A model that also knows these dispatches and outcomes. Nothing is refitted."""
-        table = read_history(source, self._settings_under(config), shipments, self.state.recent)
+        table = read_history(source, self.settings, shipments, self.state.recent)
         rows, mark = concealed(table.frame, self.key_mark)
         if as_of is not None:
             moment = read_moment(as_of, self.settings)
@@ -98,6 +91,17 @@ class RiskModel:
             notes.append(f"{table.name}: {old:,} dispatches over {OPEN_FOR.days} days old skipped")
         state = self.including(rows, moment).state.checkpointed()
         return replace(self, state=state, key_mark=mark, notes=tuple(notes))
+
+    def configured(self, config: Config) -> Self:
+        """The model under new settings for reading files and for the desk. Nothing is refitted."""
+        given = read_settings(config)
+        settings = self.settings.reading_as(given)
+        if "seed" in given.model_fields_set:
+            settings = settings.model_copy(update={"seed": given.seed})
+        if "risk" in given.model_fields_set:
+            # Taken whole, so that an action or a hold-out ends when its lines are deleted.
+            settings = settings.overriding("risk", **given.risk.model_dump(exclude=_LEARNED))
+        return replace(self, settings=settings)
 
     def including(self, rows: pl.DataFrame, as_of: datetime) -> Self:
         """This model with rows from `read_history` merged in and replayed."""
@@ -141,16 +145,6 @@ class RiskModel:
                 f"{file} lacks columns that the model learned from: {', '.join(columns)}. "
                 "Add them, empty where unknown, or map them under [columns]"
             )
-
-    def _settings_under(self, config: Config) -> Settings:
-        """New settings change how files are read and what the desk does, not what was learned."""
-        if config is None:
-            return self.settings
-        own = self.settings.model_dump()
-        given = read_settings(config).model_dump(exclude_unset=True)
-        learned = {name: own["risk"][name] for name in ("model", "balance", "outcome_known_after")}
-        risk = own["risk"] | given.get("risk", {}) | learned
-        return Settings.checked(own | given | {"calendar": own["calendar"], "risk": risk})
 
 
 def _in_parts(work: Callable[[pl.DataFrame], Answer], rows: pl.DataFrame) -> list[Answer]:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from doorstep.arrays import Floats
-from doorstep.reports import Report, Result
+from doorstep.reports import Report, Result, for_people
 from doorstep.risk import metrics
 from doorstep.risk.dispatches import KEY
 from doorstep.risk.metrics import Quality
@@ -112,12 +112,8 @@ class Backtest(Result):
             for model in self.models
             for kind, bins in zip(("fixed", "equal count"), self.calibration(model), strict=True)
         )
-        for_people = {"models": self.scores, "calibration": calibration}
-        return {"predictions.parquet": self.predictions} | {
-            f"{name}.{ending}": frame
-            for name, frame in for_people.items()
-            for ending in ("csv", "xlsx")
-        }
+        shown = for_people(models=self.scores, calibration=calibration)
+        return {"predictions.parquet": self.predictions} | shown
 
     def report(self) -> Report:
         from doorstep.risk.report import backtest_report

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 from pydantic import Field, field_validator
 
+from doorstep.settings.reading import Words
 from doorstep.settings.section import Duration, Section
 
 ModelName = Literal["default", "logistic", "tree", "forest", "boosting"]
@@ -18,7 +19,7 @@ class Action(Section):
     """The share of failures that the action is assumed to prevent."""
     capacity: int | None = Field(None, ge=0, le=10**9)
     """Dispatches a day; no limit when not given."""
-    only: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    only: dict[str, Words] = Field(default_factory=dict)
     """Columns, and the values that a dispatch must have in them."""
 
 

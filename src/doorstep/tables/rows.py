@@ -1,10 +1,10 @@
 """Typed rows on their way to a table, each still traceable to its place in the file."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import polars as pl
 
+from doorstep.parallel import threaded
 from doorstep.settings import Settings
 from doorstep.tables.cells import Column, Spelling, read_column
 from doorstep.tables.gather import FILE, ROW, Raw
@@ -71,11 +71,8 @@ def typed_rows(raw: Raw, schema: Schema, spelling: Spelling, settings: Settings)
     def read(role: Role) -> Column:
         return read_column(raw.cells[role.name], role, spelling, settings)
 
-    if raw.cells.height < _WORTH_THREADS:
-        columns = list(map(read, raw.roles))
-    else:
-        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-            columns = list(pool.map(read, raw.roles))
+    is_small = raw.cells.height < _WORTH_THREADS
+    columns = map(read, raw.roles) if is_small else threaded(read, raw.roles)
     by_role = dict(zip(raw.roles, columns, strict=True))
     frame = pl.DataFrame({role.name: column.values for role, column in by_role.items()})
     faults = [(role, *fault) for role, column in by_role.items() for fault in column.faults.items()]

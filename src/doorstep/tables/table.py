@@ -36,17 +36,6 @@ class Table:
     def setting_aside(self, condition: pl.Expr, column: str, reason: str) -> Self:
         """Drop the rows that meet `condition`, keeping an account of them."""
         bad = condition.fill_null(False)
-        account = self._account(bad, column, reason, ROW_DROPPED)
-        return replace(self, frame=self.frame.filter(~bad), set_aside=account)
-
-    def blanking(self, condition: pl.Expr, column: str, reason: str) -> Self:
-        """Empty `column` in the rows that meet `condition`, keeping an account of them."""
-        bad = condition.fill_null(False)
-        account = self._account(bad, column, reason, VALUE_IGNORED)
-        frame = self.frame.with_columns(pl.when(~bad).then(column).alias(column))
-        return replace(self, frame=frame, set_aside=account)
-
-    def _account(self, bad: pl.Expr, column: str, reason: str, effect: str) -> pl.DataFrame:
         entries = self.frame.filter(bad).with_columns(
             file=pl.lit(self.name),
             row=None,
@@ -54,9 +43,10 @@ class Table:
             column=pl.lit(column),
             value=column,
             reason=pl.lit(reason),
-            effect=pl.lit(effect),
+            effect=pl.lit(ROW_DROPPED),
         )
-        return pl.concat([self.set_aside, entries.select(SET_ASIDE.names()).cast(SET_ASIDE)])
+        account = pl.concat([self.set_aside, entries.select(SET_ASIDE.names()).cast(SET_ASIDE)])
+        return replace(self, frame=self.frame.filter(~bad), set_aside=account)
 
     def reasons(self) -> pl.DataFrame:
         counts = self.set_aside.group_by("reason", "effect").len("rows")

@@ -19,8 +19,7 @@ _FORMULA = r"^([=+\-@\t\r])"
 
 def write_table(frame: pl.DataFrame | pl.LazyFrame, path: str | Path) -> None:
     """Write in the format that the file's ending names. A lazy frame is streamed."""
-    ending = Path(path).suffix.lower()
-    check_choice(f"{path}: the ending", ending, FORMATS)
+    ending = ending_of(path)
     if ending == ".xlsx":
         write_workbook({"table": frame.lazy().collect()}, path)
         return
@@ -37,6 +36,12 @@ def write_table(frame: pl.DataFrame | pl.LazyFrame, path: str | Path) -> None:
             _defused(frame.lazy().with_columns(_LOCAL)).sink_csv(
                 file, separator=separator, datetime_format="%Y-%m-%d %H:%M:%S"
             )
+
+
+def ending_of(path: str | Path) -> str:
+    ending = Path(path).suffix.lower()
+    check_choice(f"{path}: the ending", ending, FORMATS)
+    return ending
 
 
 def write_workbook(sheets: Mapping[str, pl.DataFrame], path: str | Path) -> None:
