@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from doorstep.prep.schema import KITCHEN_ORDERS
+from doorstep.risk.dispatches import read_history
 from doorstep.settings import read_settings
 from doorstep.tables import read_orders, read_table
 
@@ -75,6 +76,33 @@ def test_shiprockets_returns_are_not_deliveries(init):
     frame = read_orders("export.csv", settings).frame
     assert frame["status"].to_list() == ["delivered", "returned", "open"]
     assert frame["placed_at"][0].isoformat() == "2024-03-01T10:00:00+05:30"
+
+
+def test_shiprockets_recipients_reach_risk(init):
+    _, settings = init(
+        "Order ID,Status,Channel Created At,Address Pincode,Courier Company,Order Delivered Date,"
+        "Customer Mobile,Customer Email,Address Line 1,Product Quantity",
+        "1,DELIVERED,2024-03-01 10:00,110001,Xpress,2024-03-05 14:00,9000000001,,4 Hill Road,1",
+        "1,DELIVERED,2024-03-01 10:00,110001,Xpress,2024-03-05 14:00,9000000001,,4 Hill Road,2",
+        "2,RTO DELIVERED,2024-03-01 11:00,560001,Xpress,N/A,xxxxxxxxxx,b@example.com,Market,1",
+    )
+    rows = read_history("export.csv", settings).frame
+    assert rows.select("recipient", "address_numbered", "failed").rows() == [
+        ("9000000001", True, False),
+        ("b@example.com", False, True),
+    ]
+
+
+def test_shopifys_recipients_reach_risk(init):
+    Path("tracking.csv").write_text("Order No,Date Delivered,Status\n1,2024-03-04,Delivered\n")
+    _, settings = init(
+        "Name,Email,Financial Status,Created at,Lineitem quantity,Shipping Street,Shipping Phone",
+        "#1,a@example.com,paid,2024-03-01 10:00:00 +0000,1,4 Hill Road,07700 900123",
+        "#1,a@example.com,,2024-03-01 10:00:00 +0000,2,,",
+        words=["--shipments", "tracking.csv"],
+    )
+    rows = read_history("export.csv", settings, "tracking.csv").frame
+    assert rows.select("recipient", "address_words").rows() == [("7700900123", " hill road ")]
 
 
 def test_zomato_takes_nothing_filled_in_afterwards(init):

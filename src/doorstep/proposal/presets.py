@@ -39,6 +39,9 @@ SHOPIFY = Preset(
         "dest_postcode": "Shipping Zip",
         "dest_city": "Shipping City",
         "dest_region": "Shipping Province",
+        "customer_phone": "Shipping Phone",
+        "customer_email": "Email",
+        "address": "Shipping Street",
     },
     where={
         "Lineitem requires shipping": Condition(never=("false",)),
@@ -96,6 +99,9 @@ SHIPROCKET = Preset(
         "dest_city": "Address City",
         "dest_region": "Address State",
         "tracking_number": "AWB Code",
+        "customer_phone": "Customer Mobile",
+        "customer_email": "Customer Email",
+        "address": "Address Line 1",
     },
     status={
         "open": "New Order, AWB Assigned, Manifest Generated, Pickup Scheduled, "

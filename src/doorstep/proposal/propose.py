@@ -78,6 +78,8 @@ def _sections(
     export: Export, tracking: Export | None, schema: Schema, given: Settings
 ) -> Iterator[Iterable[str]]:
     found = export.columns_for(schema)
+    if export.preset and schema is ORDERS:  # the same file serves risk
+        found |= export.columns_for(DISPATCHES)
     both = [(export, found), *([(tracking, tracking.columns_for(SHIPMENTS))] if tracking else [])]
     kind = f"a {export.preset.name} export" if export.preset else f"read as {schema.name}"
     yield [
