@@ -121,7 +121,9 @@ def _options(choice: Choice, lineup: Lineup) -> list[dict[str, Any]]:
     options = live.frame(filled).select(*changed, costs)
     wanted = local(choice.by, lineup.zone) if isinstance(choice.by, datetime) else choice.by
     order = live.frame([asked.order])
-    table = choose_option(asked.model.promiser, order, options, wanted, asked.target)
+    table = choose_option(
+        asked.model.promiser, order, options, asked.model.examples, wanted, asked.target
+    )
     rows = table.drop("order_id").to_dicts()
     return [{"option": option.get("option")} | row for option, row in zip(given, rows, strict=True)]
 
