@@ -58,3 +58,10 @@ def test_volume_alone_can_be_scored(business):
 def test_too_little_history_is_refused(business):
     with pytest.raises(DoorstepError, match="needs a finished week"):
         demand.backtest(volume=business.volume.tail(60))
+
+
+def test_weeks_with_no_volume_or_all_sold_out_are_not_scored(business):
+    last, before, third = (TODAY - timedelta(weeks=n) for n in (1, 2, 3))
+    sales = business.menu_sales.with_columns(sold_out=pl.col("week") == last)
+    volume = business.volume.filter(~pl.col("date").is_between(before, last, closed="left"))
+    assert demand.backtest(QUICK, folds=1, volume=volume, menu_sales=sales).weeks == [third]

@@ -86,6 +86,47 @@ def test_a_part_finished_last_period_is_not_a_drop(step):
     assert "part-finished" in str(result)
 
 
+@pytest.mark.parametrize(("step", "periods"), [(1, 10), (7, 3)])
+@pytest.mark.parametrize("factor", [0.4, 2])
+def test_a_lasting_step_is_followed(step, periods, factor):
+    volume = daily(280).gather_every(step)
+    is_late = pl.int_range(volume.height) >= volume.height - periods
+    volume = volume.with_columns(pl.col("orders") * pl.when(is_late).then(factor).otherwise(1))
+    result = demand.forecast(volume, horizon=7)
+    assert orders(result) == pytest.approx(factor * 1000 * np.resize(WEEKDAYS[::step], 7), 0.1)
+    assert "part-finished" not in str(result)
+
+
+@pytest.mark.parametrize("lists_zeros", [True, False])
+@pytest.mark.parametrize(("silent_days", "expected"), [(5, 7000), (21, 0)])
+def test_a_site_that_has_closed_gets_no_orders(lists_zeros, silent_days, expected):
+    is_open = pl.int_range(140) < 140 - silent_days
+    closed = daily(140).with_columns(pl.col("orders") * is_open, site=pl.lit("closed"))
+    closed = closed if lists_zeros else closed.filter(is_open)
+    volume = pl.concat([closed, daily(140).with_columns(site=pl.lit("open"))])
+    weeks = demand.forecast(volume, horizon=7).by_week.drop_nulls("site")
+    assert weeks["orders"].to_list() == pytest.approx([expected, 7000], 0.05)
+
+
+def test_zeros_before_a_site_opened_are_not_its_level():
+    volume = daily(140).with_columns(pl.col("orders") * (pl.int_range(140) >= 133))
+    assert orders(demand.forecast(volume, horizon=7)) == pytest.approx(1000 * WEEKDAYS, 0.1)
+
+
+def test_a_first_weekend_of_zeros_stays_shut():
+    volume = daily(7).with_columns(pl.col("orders") * (pl.int_range(7) < 5))
+    assert (orders(demand.forecast(volume, horizon=7)) > 0).tolist() == [True] * 5 + [False] * 2
+
+
+def test_a_mistyped_year_in_a_log_does_not_move_the_forecast():
+    dates = daily(70)["date"].gather(np.repeat(np.arange(70), 30))
+    log = dates.append(pl.Series([date(2032, 1, 5)])).to_frame().with_row_index("order_id")
+    assert demand.forecast(log, horizon=1).by_site["date", "orders"].row(0) == (
+        FIRST + timedelta(70),
+        pytest.approx(30),
+    )
+
+
 def test_days_that_are_always_shut_stay_shut():
     volume = daily(1085).filter(pl.col("date").dt.weekday() < 7)
     volume = volume.filter(pl.col("date").dt.strftime("%m%d") != "1225")
@@ -132,10 +173,13 @@ def test_orders_in_hand_tighten_the_forecast(business):
     ].sum()
 
 
-def test_a_log_counted_by_order_time_finishes_its_last_day():
+@pytest.mark.parametrize("column", ["placed_at", "delivered_at"])
+@pytest.mark.parametrize("cutoff_days", [None, 3])
+def test_a_log_counted_by_its_times_finishes_its_last_day(column, cutoff_days):
     hours = pl.datetime_range(datetime(2025, 1, 1), datetime(2025, 3, 20, 11), "10m", eager=True)
-    log = hours.to_frame("placed_at").with_row_index("order_id")
-    result = demand.forecast(log, horizon=2).by_site
+    log = hours.to_frame(column).with_row_index("order_id")
+    config = {"demand": {"cutoff_days": cutoff_days}}
+    result = demand.forecast(log, horizon=2, config=config).by_site
     assert result["date"][0] == date(2025, 3, 20)
     assert result["orders"].to_list() == pytest.approx([144, 144], abs=2)
 

@@ -142,12 +142,37 @@ def flour(**changes):
     return pl.DataFrame({"item": "pie", "ingredient": "flour", "amount": 1, "unit": "kg"} | changes)
 
 
+def test_letter_case_loses_no_stock_or_packaging():
+    bill = flour(item=["pie", "pie", "Box"], ingredient=["flour", "FLOUR", "carton"])
+    plan = pie_shop({"ingredient": "Flour", "on_hand": 600}, bill=bill)
+    assert plan.purchases["ingredient", "quantity"].rows() == [("FLOUR", 5000), ("carton", 700)]
+
+
+def test_cancelled_orders_are_not_bought_for():
+    orders = pl.DataFrame(
+        {"order_id": ["a", "b", "c"], "status": ["open", "Cancelled", None], "item": "pie"}
+    ).with_columns(date=MONDAY)
+    assert pie_shop(orders=orders).labour["boxes"][0] == 2
+
+
+def test_real_orders_past_the_cutoff_are_final_beside_a_log_of_deliveries():
+    times = pl.datetime_range(MONDAY - timedelta(35), MONDAY, "10m", closed="left", eager=True)
+    log = times.to_frame("delivered_at").with_row_index("order_id")
+    plan = pie_shop(volume=log, settings={"recipes_per_box": 1, "cutoff_days": 8})
+    assert plan.labour["boxes"].to_list() == [100] * 7
+
+
+SUNDAYS = pl.DataFrame({"date": [MONDAY - timedelta(8), MONDAY - timedelta(1)], "orders": 700})
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({"menu": pl.DataFrame({"item": ["pie", "tart"]})}, "no rows for tart"),
         ({"bill": flour(unit=["kg", "g"])}, r"mixes units for flour \(g and kg\)"),
         ({"bill": flour(amount=["1"] * 30 + ["lots"])}, "lots"),
+        ({"bill": flour(amount=[1, 1])}, "same row twice for flour in pie"),
+        ({"volume": SUNDAYS}, "start on Sunday, but those of menu on Monday"),
         ({"terms": {"unit": "g"}}, "mix units for flour"),
         ({"terms": {"site": "Hull", "on_hand": 1}}, "stock at Hull"),
         ({"settings": {"buy_for": "cost"}}, "shortage_cost for flour"),

@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
@@ -92,3 +94,12 @@ def test_the_seed_alone_decides_the_boxes():
     first = demand.simulate(shares, boxes=50, seed=1).lines
     assert_frame_equal(first, demand.simulate(shares.reverse(), boxes=50, seed=1).lines)
     assert not first.equals(demand.simulate(shares, boxes=50, seed=2).lines)
+
+
+@pytest.mark.parametrize(("week", "boxes"), [(None, 70), ("2025-06-09", 140)])
+def test_a_breakdown_without_sizes_still_gives_one_weeks_boxes(week, boxes):
+    days = pl.date_range(date(2025, 6, 2), date(2025, 6, 15), eager=True).to_frame("date")
+    sizes = days.with_columns(orders=10 + 10 * (pl.int_range(14) >= 7), recipes_per_box=None)
+    config = {"demand": {"recipes_per_box": 2}}
+    result = demand.simulate(table(a=0.4, b=0.3, c=0.3), sizes=sizes, week=week, config=config)
+    assert (result.simulated, result.lines.height) == (boxes, 2 * boxes)

@@ -11,6 +11,7 @@ import polars as pl
 from scipy import sparse
 
 from doorstep.arrays import Ints
+from doorstep.demand.volume.counts import without_cancelled
 from doorstep.errors import DoorstepError
 from doorstep.settings import Settings
 from doorstep.tables import Role, Schema, Source, Table, read_table
@@ -29,6 +30,7 @@ LINES = Schema(
         Role("placed_at", "time"),
         Role("site", "text"),
         Role("portions", "number", low=1, high=100),
+        Role("status", "status"),
     ),
 )
 
@@ -36,7 +38,7 @@ LINES = Schema(
 def read_lines(source: Source, settings: Settings) -> Table:
     """One row for each order and item. A line with no quantity is one unit."""
     table = read_table(source, LINES, settings)
-    frame = table.frame.with_columns(quantity=pl.coalesce("^quantity$", 1.0))
+    frame = without_cancelled(table.frame).with_columns(quantity=pl.coalesce("^quantity$", 1.0))
     frame = (
         frame.filter(pl.col("quantity") > 0)
         .group_by("order_id", "item")

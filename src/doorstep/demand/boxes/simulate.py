@@ -31,7 +31,7 @@ SHARES = Schema(
 SIZES = Schema(
     "sizes",
     (
-        Role("recipes_per_box", "number", needed=True, low=1, high=100),
+        Role("recipes_per_box", "number", low=1, high=100),
         Role("orders", "number", needed=True, low=0),
         Role("date", "date"),
     ),
@@ -107,17 +107,14 @@ def simulate(
         None if lines is None else read_lines(lines, settings) for lines in (history, orders)
     )
     baskets = None if past is None else Baskets.of(past)
-    first_day, wanted, remarks = _one_week(table, week, settings)
-
-    if mix is not None:
-        rows = _in_week(mix.frame, first_day)
-        weights = np.bincount(rows["recipes_per_box"].cast(pl.Int64), rows["orders"])
-        if not weights.any():
-            raise DoorstepError(f"{mix.name} has no orders in the week of the shares")
-    else:
-        weights = _size_weights(baskets, settings, remarks)
+    remarks: list[str] = []
+    chosen = None if week is None else read_moment(week, settings).date()
+    first_day = chosen or _first_day(table, mix, remarks)
+    wanted = _wanted(table, first_day, remarks)
+    expected = _expected(mix, first_day)
+    weights = _size_weights(expected, baskets, settings, remarks)
     placed = _real_lines(real, first_day)
-    total = round(weights.sum()) if boxes is None else boxes
+    total = round(expected["orders"].sum()) if boxes is None else boxes
     check_count(total)
     left = max(total - placed["order_id"].n_unique(), 0)
     rng = np.random.default_rng(settings.seed)
@@ -132,16 +129,22 @@ def simulate(
     return Boxes(lines, by_item, left, placed["order_id"].n_unique(), remarks, read)
 
 
-def _one_week(
-    table: Table, week: str | date | None, settings: Settings
-) -> tuple[date | None, pl.DataFrame, list[str]]:
-    """The chosen week, and its shares scaled to sum to 1."""
-    frame, first_day, remarks = table.frame, None, []
+def _first_day(shares: Table, sizes: Table | None, remarks: list[str]) -> date | None:
+    """The first week of the shares, or else of the sizes."""
+    for table, column in ((shares, "week"), (sizes, "date")):
+        if table is not None and column in table.frame.columns and table.frame[column].count():
+            days = table.frame[column].drop_nulls().sort()
+            first_day: date = days[0]
+            if (days[-1] - first_day).days >= 7:
+                remarks.append(f"{table.name} has several weeks; this is {first_day} (see --week)")
+            return first_day
+    return None
+
+
+def _wanted(table: Table, first_day: date | None, remarks: list[str]) -> pl.DataFrame:
+    """The week's shares, scaled to sum to 1."""
+    frame = table.frame
     if "week" in frame.columns and frame["week"].count():
-        weeks = frame["week"].drop_nulls().unique().sort()
-        first_day = weeks[0] if week is None else read_moment(week, settings).date()
-        if week is None and len(weeks) > 1:
-            remarks.append(f"{table.name} has several weeks; this is {first_day} (see --week)")
         frame = frame.filter(week=first_day)
     wanted = frame.filter(pl.col("share") > 0).select("item", "share").sort("item")
     if wanted.is_empty():
@@ -151,10 +154,25 @@ def _one_week(
         raise DoorstepError(f'{table.name} gives "{twice["item"][0]}" more than one share')
     if abs((total := float(wanted["share"].sum())) - 1) > 0.01:
         remarks.append(f"{table.name}: the shares add up to {total:g}, so they were scaled to 1")
-    return first_day, wanted.with_columns(pl.col("share") / total), remarks
+    return wanted.with_columns(pl.col("share") / total)
 
 
-def _size_weights(baskets: Baskets | None, settings: Settings, remarks: list[str]) -> Floats:
+def _expected(sizes: Table | None, first_day: date | None) -> pl.DataFrame:
+    """The week's orders by recipes_per_box, which is null where the forecast had no sizes."""
+    if sizes is None:
+        return pl.DataFrame(schema={"recipes_per_box": pl.Int64, "orders": pl.Float64})
+    rows = _in_week(sizes.frame, first_day).filter(pl.col("orders") > 0)
+    if rows.is_empty():
+        when = f" in the week of {first_day}" if first_day else ""
+        raise DoorstepError(f"{sizes.name} has no orders{when}")
+    return rows.with_columns(recipes_per_box=pl.coalesce("^recipes_per_box$", None).cast(pl.Int64))
+
+
+def _size_weights(
+    expected: pl.DataFrame, baskets: Baskets | None, settings: Settings, remarks: list[str]
+) -> Floats:
+    if (sized := expected.drop_nulls("recipes_per_box")).height:
+        return np.bincount(sized["recipes_per_box"], sized["orders"])
     size = settings.demand.recipes_per_box
     if size is None and baskets is not None:
         return np.bincount(baskets.recent_sizes)

@@ -52,6 +52,8 @@ class Backtest(Result):
         if not 1 <= folds <= MOST_FOLDS:
             raise DoorstepError(f"a backtest takes 1 to {MOST_FOLDS} weeks, not {folds}")
         given = files.sources.keys()
+        if given >= {"volume", "menu_sales"}:
+            files.check_weeks_agree(files.sales)
         can_buy = given >= {"volume", "menu_sales", "bill"}
         terms = weekly_terms(files.ingredients, files.bill) if can_buy else []
         lead = max((math.ceil(each.lead_days) for each in terms), default=0)
@@ -153,13 +155,16 @@ def _weeks(files: Files, until: date, lead: int) -> list[date]:
     warm_up, weeks = _WARM_UP + timedelta(lead), None
     if "menu_sales" in files.sources:
         sold = finished_before(files.sales, until).frame["week"].unique().sort()
-        weeks = [week for week in sold if week >= sold[0] + warm_up]
+        # A week in which everything sold out says nothing of shares.
+        telling = set(files.sales.frame.filter(~pl.col("sold_out"), pl.col("quantity") > 0)["week"])
+        weeks = [week for week in sold if week >= sold[0] + warm_up and week in telling]
     if weeks is None or "volume" in files.sources:
         volume = files.volume
         dates = volume.rows.filter(pl.col("orders") > 0)["date"].unique().sort()
         first_day = first_weekday(files.settings) if volume.step == 1 else dates[0].weekday()
-        if weeks is None:
-            weeks = sorted({day - timedelta((day.weekday() - first_day) % 7) for day in dates})
+        first_day = weeks[0].weekday() if weeks else first_day
+        traded = {day - timedelta((day.weekday() - first_day) % 7) for day in dates}
+        weeks = sorted(traded if weeks is None else traded.intersection(weeks))
         last = min(until, volume.latest.date()) - timedelta(weeks=1)
         weeks = [week for week in weeks if dates[0] + warm_up <= week <= last]
     if not weeks:

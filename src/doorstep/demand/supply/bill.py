@@ -62,7 +62,12 @@ class Bill:
 
 def read_bill(source: Source, settings: Settings) -> Bill:
     table = read_whole(source, BILL, settings)
+    _check_repeats(table)
+    box_item = settings.demand.box_item
+    is_box = pl.col("item").str.to_lowercase() == box_item.lower()
     frame = table.frame.with_columns(
+        item=pl.when(is_box).then(pl.lit(box_item)).otherwise("item"),
+        ingredient=pl.min("ingredient").over(pl.col("ingredient").str.to_lowercase()),
         portions=pl.coalesce("^portions$", None).cast(pl.Int32),
         amount=pl.col("amount") / pl.coalesce("^yield$", 1.0),
     )
@@ -75,7 +80,19 @@ def read_bill(source: Source, settings: Settings) -> Bill:
         raise DoorstepError(f"{table.name} mixes units for {listed(named)}. Use one for each")
     rows = frame.group_by("item", "ingredient", "portions").agg(pl.col("amount").sort().sum())
     ingredients = units.select("ingredient", "unit").sort("ingredient")
-    return Bill(table, rows, ingredients, settings.demand.box_item)
+    return Bill(table, rows, ingredients, box_item)
+
+
+def _check_repeats(table: Table) -> None:
+    """A row given twice may be a slip or a second use, and would double what is bought."""
+    repeated = table.frame.filter(table.frame.is_duplicated())
+    # A column that was left out, such as a step of the recipe, may tell equal rows apart.
+    if repeated.height and not table.left_out:
+        item, ingredient = repeated["item", "ingredient"].row(0)
+        raise DoorstepError(
+            f"{table.name} has the same row twice for {ingredient} in {item}. "
+            "Keep one, with the whole amount"
+        )
 
 
 def read_whole(source: Source, schema: Schema, settings: Settings) -> Table:

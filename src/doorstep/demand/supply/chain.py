@@ -52,7 +52,7 @@ def supply(
     real = _with_portions(real, unchosen, files)
     choices = Choices.of(shares, periods, real)
     files.bill.check_covers(choices.items)
-    is_past_cutoff = outlook.is_past_cutoff()[periods.places] & (not files.volume.is_timed)
+    is_past_cutoff = outlook.is_past_cutoff()[periods.places] & (not outlook.has_bookings)
     in_hand = boxes_by_site(real.unique("order_id"), list(unchosen), len(periods))
     for site, placed in zip(unchosen, in_hand, strict=True):
         unchosen[site] = unchosen[site].beyond(placed, is_past_cutoff & (placed > 0))

@@ -96,6 +96,16 @@ class Files:
         past = None if self.history is None else placed_between(self.history, date.min, day)
         return None if past is None or past.frame.is_empty() else Baskets.of(past, self.diets)
 
+    def check_weeks_agree(self, menu: Table) -> None:
+        """Weekly counts that straddle menu weeks would put each delivery on the wrong day."""
+        counted, offered = self.volume.rows["date"][0], menu.frame["week"][0]
+        is_weekly = self.volume.step == 7 and not self.volume.is_log
+        if is_weekly and counted.weekday() != offered.weekday():
+            raise DoorstepError(
+                f"the weeks of {self.volume.table.name} start on {counted:%A}, but those of "
+                f"{menu.name} on {offered:%A}. Date both by the first day of the menu week"
+            )
+
     def tables(self) -> list[Table]:
         """Those that have been read so far."""
         read = [getattr(value, "table", value) for value in vars(self).values()]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from doorstep.demand.supply.bill import Bill, read_whole
+from doorstep.demand.volume.counts import ONLY_SITE
 from doorstep.demand.wording import listed
 from doorstep.errors import DoorstepError
 from doorstep.settings import Settings
@@ -45,7 +46,10 @@ class Terms:
 
 def read_ingredients(source: Source, bill: Bill, settings: Settings) -> Table:
     table = read_whole(source, INGREDIENTS, settings)
-    frame = table.frame
+    spellings = {name.lower(): name for name in bill.ingredients["ingredient"]}
+    given = pl.col("ingredient")
+    as_billed = given.str.to_lowercase().replace_strict(spellings, default=given)
+    frame = table.frame.with_columns(as_billed)
     if (twice := frame.filter(frame.select("ingredient", "^site$").is_duplicated())).height:
         names = listed(twice["ingredient"].unique().sort())
         raise DoorstepError(f"{table.name} lists {names} twice. Keep one row for each site")
@@ -55,7 +59,7 @@ def read_ingredients(source: Source, bill: Bill, settings: Settings) -> Table:
         if mixed := both.filter(differs).select("ingredient", "unit", "unit_billed").rows():
             named = (f"{name} ({unit} and {billed})" for name, unit, billed in mixed)
             raise DoorstepError(f"{table.name} and {bill.table.name} mix units for {listed(named)}")
-    return table
+    return replace(table, frame=frame)
 
 
 def terms_by_site(table: Table | None, bill: Bill, sites: Sequence[str]) -> dict[str, list[Terms]]:
@@ -87,8 +91,9 @@ def weekly_terms(table: Table | None, bill: Bill) -> list[Terms]:
 def _check_sites(table: Table, sites: Sequence[str]) -> None:
     frame = table.frame.with_columns(site=pl.coalesce("^site$", None).cast(pl.String))
     if unknown := sorted(set(frame["site"].drop_nulls()) - set(sites)):
+        known = "no site" if ONLY_SITE in sites else f"only {listed(sites)}"
         raise DoorstepError(
-            f"{table.name} has stock at {listed(unknown)}, but the sites are {listed(sites)}"
+            f"{table.name} has stock at {listed(unknown)}, but the other tables name {known}"
         )
     held = pl.sum_horizontal("^on_(hand|order)$", pl.lit(0))
     unplaced = frame.filter(pl.col("site").is_null(), held > 0)

@@ -131,6 +131,7 @@ def plan(
     settings = read_settings(config).overriding("demand", service_level=service_level)
     files = Files(sources_in(config, settings, tables), settings)
     files.bill.check_covers(files.menu.frame["item"])
+    files.check_weeks_agree(files.menu)
     now = moment_of(as_of, files.volume, settings)
     last_week: date = files.menu.frame["week"][-1]
     days = (last_week - now.date()).days + 7

@@ -1,6 +1,7 @@
 """Periods that say nothing about demand: shut days, and a last period that is not over."""
 
 from collections.abc import Mapping
+from datetime import date, timedelta
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from doorstep.settings.calendar import WEEKDAYS, CalendarSettings
 _BUSY = 10
 """Orders a period at which a zero is no longer chance."""
 _WEEKS = 8
+_SILENCE = timedelta(weeks=2)
 
 
 def shut_periods(series: Series) -> Flags:
@@ -24,6 +26,17 @@ def shut_periods(series: Series) -> Flags:
     return np.asarray(is_shut)
 
 
+def has_closed(series: Series, last_order_anywhere: date) -> bool:
+    """Whether the site has been silent for too long to be chance, while others traded."""
+    until = min(last_order_anywhere, series.start - timedelta(series.step))
+    silence = until - series.last_order
+    if silence < _SILENCE:
+        return False
+    trading = series.orders[: np.flatnonzero(series.orders > 0)[-1] + 1]
+    a_day = np.nan_to_num(trading[-7 * _WEEKS // series.step :]).mean() / series.step
+    return bool(a_day * silence.days >= _BUSY)
+
+
 def closed_ahead(
     series: Series, horizon: int, occasions: Mapping[str, Flags], calendar: CalendarSettings
 ) -> tuple[Flags, list[str]]:
@@ -35,8 +48,9 @@ def closed_ahead(
         weekday = dates.dt.weekday().to_numpy() - 1
         recent, recent_weekday = np.nan_to_num(series.orders[-7 * _WEEKS :]), weekday[:past]
         totals = np.bincount(recent_weekday[-len(recent) :], recent, 7)
-        is_idle = (totals == 0) & (np.count_nonzero(recent) >= 2 * np.count_nonzero(totals))
-        is_idle &= totals.max() >= _BUSY
+        has_recurred = np.count_nonzero(recent) >= 2 * np.count_nonzero(totals)
+        has_zero = np.isin(range(7), weekday[:past][series.orders == 0])
+        is_idle = (totals == 0) & (has_recurred | has_zero) & (totals.max() >= _BUSY)
         is_declared = np.isin(WEEKDAYS, calendar.closed_weekdays)
         is_closed = (is_idle | is_declared)[weekday[past:]]
         is_closed |= dates[past:].is_in(list(calendar.closed_dates)).to_numpy()
@@ -57,7 +71,14 @@ def is_part_finished(values: Floats, step: int) -> bool:
     season = 7 // step
     changes = values[season:] - values[:-season]
     earlier = np.abs(changes[:-1][np.isfinite(changes[:-1])])
-    before = values[::-season][1:4]
-    if len(earlier) < 2 or not np.isfinite(before).any():
+    if len(earlier) < 2:
         return False
-    return bool(np.nanmedian(before) - values[-1] > max(0.15, 4 * np.median(earlier)))
+    # A fall that the period before had already shown is real.
+    fall = _last_fall(values, season) - np.fmax(_last_fall(values[:-1], season), 0)
+    return bool(fall > max(0.15, 4 * np.median(earlier)))
+
+
+def _last_fall(values: Floats, season: int) -> float:
+    """How far the last value is below those of the three weeks before; NaN if unknown."""
+    before = values[::-season][1:4]
+    return float(np.nanmedian(before) - values[-1]) if np.isfinite(before).any() else np.nan

@@ -47,6 +47,12 @@ class Series:
     rows: pl.DataFrame
     """The site's rows as known at the time, with those for later dates."""
 
+    @property
+    def last_order(self) -> date:
+        """The latest delivery date with an order, which may be still to come."""
+        day: date = self.rows.filter(pl.col("orders") > 0)["date"][-1]
+        return day
+
     def dates(self, first: int, last: int) -> pl.Series:
         """The dates of periods `first` to `last - 1`, where `start` is period 0."""
         days = np.datetime64(self.start) + self.step * np.arange(first, last)
@@ -60,6 +66,8 @@ class Volume:
     """site, date, the box size, orders and, where the table has times, known_at."""
     step: int
     is_log: bool
+    has_bookings: bool
+    """Whether orders are known before their delivery date."""
 
     @property
     def is_timed(self) -> bool:
@@ -68,9 +76,11 @@ class Volume:
     @cached_property
     def latest(self) -> datetime:
         """The local time just after the last thing that the table knows."""
-        if not self.is_timed:
-            return midnight(self.rows["date"][-1] + timedelta(self.step))
-        return end_of_business(self.rows["known_at"])
+        if self.is_timed:
+            return end_of_business(self.rows["known_at"])
+        dates = self.rows["date"]
+        last = end_of_business(dates.cast(pl.Datetime)).date() if self.is_log else dates[-1]
+        return midnight(last + timedelta(self.step))
 
     def series(self, as_of: datetime) -> list[Series]:
         """What was known of each site that has had orders lately."""
@@ -90,7 +100,9 @@ class Volume:
         return [self._series(site, sites[site,], start, unlogged) for (site,) in sorted(sites)]
 
     def _series(self, site: str, rows: pl.DataFrame, start: date, unlogged: int) -> Series:
-        past = rows.filter(pl.col("date") < start)
+        # Zeros before the first order are a site that had not opened.
+        opened = pl.col("date").filter(pl.col("orders") > 0).min()
+        past = rows.filter(pl.col("date").is_between(opened, start, closed="left"))
         ages = (start - past["date"]).dt.total_days().to_numpy() // self.step
         places = ages.max() - ages
         orders = np.bincount(places, past["orders"].to_numpy(), ages.max())
@@ -114,10 +126,7 @@ def read_volume(source: Source, settings: Settings) -> Volume:
             "Map one under [columns]"
         )
     table = _checked(table, is_log)
-    frame = table.frame
-    if "status" in frame.columns:
-        frame = frame.filter(~pl.col("status").is_in(["cancelled", "ignore"]).fill_null(False))
-    frame = _dated(frame, table.name)
+    frame = _dated(without_cancelled(table.frame), table.name)
     if is_log:
         frame = frame.sort("date").unique("order_id", keep="first").with_columns(orders=1.0)
     rows = frame.select(
@@ -131,7 +140,13 @@ def read_volume(source: Source, settings: Settings) -> Volume:
         raise DoorstepError(f"{table.name} has no orders with a date")
     if rows["site"].n_unique() > MOST_SITES:
         raise DoorstepError(f"{table.name} has over {MOST_SITES:,} sites. Split it")
-    return Volume(table, rows.sort("date", pl.exclude("date")), _step(rows, table.name), is_log)
+    rows = rows.sort("date", pl.exclude("date"))
+    has_bookings = {"date", "placed_at"} <= set(table.frame.columns)
+    return Volume(table, rows, _step(rows, table.name), is_log, has_bookings)
+
+
+def without_cancelled(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.filter(pl.coalesce("^status$", None).ne_missing("cancelled"))
 
 
 def _checked(table: Table, is_log: bool) -> Table:
@@ -158,7 +173,8 @@ def _dated(frame: pl.DataFrame, name: str) -> pl.DataFrame:
             moment = pl.col(column).dt.replace_time_zone(None)
             return frame.with_columns(date=moment.dt.date(), known_at=moment)
     raise DoorstepError(
-        f"{name} has no date, delivered_at or placed_at column. Map one under [columns]"
+        f"{name} has no date, delivered_at or placed_at column. "
+        'Name one under [columns], such as date = "week"'
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ import polars as pl
 from doorstep.arrays import Flags, Floats
 from doorstep.calendars import Holiday
 from doorstep.demand.volume.arima import Arima, weights_by_error
-from doorstep.demand.volume.closures import closed_ahead, is_part_finished, shut_periods
+from doorstep.demand.volume.closures import closed_ahead, has_closed, is_part_finished, shut_periods
 from doorstep.demand.volume.counts import Series
 from doorstep.demand.volume.effects import Regression
 from doorstep.demand.volume.regressors import MARGIN, Regressors, build_regressors
@@ -22,6 +23,8 @@ MODELS = ("ARIMA, mild seasons", "ARIMA, strong seasons", "recent average")
 _TRIALS = 26
 _SCORED = {1: 28, 7: 6}
 _ENOUGH_FOR_ARIMA = {1: 28, 7: 12}
+_LASTING = {1: 7, 7: 2}
+_LEAST_STEP = 0.2
 
 Models = Callable[[int, int], Floats]
 """Given the periods known and a horizon, a row of log forecasts for each of `MODELS`."""
@@ -36,6 +39,7 @@ class Task:
     events: Mapping[str, Floats]
     """Values on `days_covered`."""
     may_be_part_finished: bool
+    last_order_anywhere: date
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,9 @@ def fit_site(task: Task) -> Fit:
     regressors = build_regressors(days, step, np.isfinite(values), task.holidays, task.events)
     on_occasion = np.any(list(regressors.occasions.values()), axis=0)
     is_closed, remarks = closed_ahead(series, horizon, regressors.occasions, task.calendar)
+    if has_closed(series, task.last_order_anywhere):
+        is_closed[:] = True
+        remarks = [f"no orders since {series.last_order}, unlike other sites, so none are forecast"]
     if task.may_be_part_finished and not on_occasion[past - 1] and is_part_finished(values, step):
         values[-1] = np.nan
         remarks.append(f"{series.dates(-1, 0)[0]} looks part-finished, so it is not used")
@@ -83,6 +90,9 @@ def fit_site(task: Task) -> Fit:
     tried = np.isfinite(blended).any(axis=1)
     spread = Spread.of(blended[tried], missed_on_occasion[tried], step, _guess(values, step))
     logs = weights @ models(past, horizon)
+    if (stepped := _after_step(models, weights, values, on_occasion, step)) is not None:
+        logs = stepped
+        remarks.append("orders have moved sharply of late, so the forecast starts from there")
     return Fit(logs, is_closed, on_occasion[past:], spread, blended, weights, remarks)
 
 
@@ -138,6 +148,30 @@ def _past_misses(
         misses[trial, :, : len(actual)] = actual - models(origin, len(actual))
         occasions[trial, : len(actual)] = on_occasion[origin : origin + len(actual)]
     return misses, occasions
+
+
+def _after_step(
+    models: Models, weights: Floats, values: Floats, on_occasion: Flags, step: int
+) -> Floats | None:
+    """The forecast moved to a new level, if all the latest periods missed far and the same way.
+
+    The models take such periods for outliers, and would need weeks to follow. This is an
+    intercept correction.
+    """
+    past, lasting, season = len(values), _LASTING[step], 7 // step
+    origin = past - lasting
+    changes = np.abs(values[season:] - values[:-season])[: max(origin - season, 0)]
+    changes = changes[np.isfinite(changes)]
+    if len(changes) < 2 * lasting or on_occasion[origin:past].any():
+        return None
+    path = weights @ models(origin, len(on_occasion) - origin)
+    misses = values[origin:] - path[:lasting]
+    misses = misses[np.isfinite(misses)]
+    # Two weeks miss together by chance more easily than seven days do.
+    far = max(_LEAST_STEP, 4 * np.median(changes) / np.sqrt(lasting))
+    if len(misses) <= lasting / 2 or not ((misses > far).all() or (misses < -far).all()):
+        return None
+    return np.asarray(path[lasting:] + np.median(misses))
 
 
 def _blend(misses: Floats) -> Floats:

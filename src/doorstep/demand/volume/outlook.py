@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 import numpy as np
 import polars as pl
 
-from doorstep.arrays import Floats, Ints
+from doorstep.arrays import Flags, Floats, Ints
 from doorstep.calendars import holidays_in
 from doorstep.demand.volume.booked import bookings
 from doorstep.demand.volume.counts import Series, Volume
@@ -42,6 +42,7 @@ class Outlook:
     dates: pl.Series
     series: Sequence[Series]
     fits: Sequence[Fit]
+    has_bookings: bool
     settings: Settings
     remarks: Sequence[str]
 
@@ -67,14 +68,15 @@ class Outlook:
     ) -> SiteOutlook:
         booked = bookings(series, self.as_of, len(self.dates))
         logs, misses = booked.tighten(fit.logs, misses, rng)
-        is_settled = fit.is_closed | (self.is_past_cutoff() & (booked.placed > 0))
+        is_final = self.has_bookings & self.is_past_cutoff() & (booked.placed > 0)
+        is_settled = fit.is_closed | is_final
         paths = np.exp(logs + np.vstack([0 * logs, misses.clip(-5, 5)])) - OFFSET
         paths = np.where(is_settled, booked.placed, np.maximum(paths, booked.placed))
         mix = SizeMix.of(series)
         by_size = mix.split(paths[1:], rng)
         return SiteOutlook(series, fit, paths[0], booked.placed, paths[1:], by_size, mix)
 
-    def is_past_cutoff(self) -> Floats:
+    def is_past_cutoff(self) -> Flags:
         """The periods for which customers can no longer order or choose."""
         days = self.settings.demand.cutoff_days
         if days is None:
@@ -94,6 +96,7 @@ def look_ahead(
     sites = volume.series(as_of)
     start = sites[0].start
     holidays = holidays_in(settings.calendar, range(start.year - 5, start.year + 3))
+    last_order = max(series.last_order for series in sites)
     tasks = [
         Task(
             series,
@@ -102,12 +105,14 @@ def look_ahead(
             holidays,
             events.at(series.site, days_covered(series, horizon)) if events else {},
             may_be_part_finished=not volume.is_timed and as_of >= volume.latest,
+            last_order_anywhere=last_order,
         )
         for series in sites
     ]
     fits = list(each(fit_site, tasks, "Forecasting sites"))
     remarks = _remarks(volume, events, start, sites, fits)
-    return Outlook(as_of, sites[0].dates(0, horizon), sites, fits, settings, remarks)
+    dates = sites[0].dates(0, horizon)
+    return Outlook(as_of, dates, sites, fits, volume.has_bookings, settings, remarks)
 
 
 def _remarks(
