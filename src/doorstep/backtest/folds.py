@@ -41,9 +41,10 @@ def plan_folds(
     if count is not None and not 1 <= count <= MAX_FOLDS:
         raise DoorstepError(f"--folds must be from 1 to {MAX_FOLDS}, not {count}")
     fitting = max(1, -((first - end) // step))
-    if start is None:
-        first += max(0, fitting - (count or USUAL_FOLDS)) * step
-        fitting = min(fitting, USUAL_FOLDS)
+    if start is None and fitting > (count or USUAL_FOLDS):
+        fitting = count or USUAL_FOLDS
+        grain = min(step, timedelta(days=1))
+        first += -((first - end) // grain) * grain - fitting * step
     if not times[0] < first < end:
         raise DoorstepError(
             f"a backtest from {first:%Y-%m-%d} needs rows both before and after that day, but "

@@ -81,7 +81,11 @@ def compare(
                 if models:
                     raise
                 skipped.append(f"{name} is left out: {error}")
-    return Comparison(shop, results, tuple(skipped))
+    comparison = Comparison(shop, results, tuple(skipped))
+    for card in comparison.scorecards.values():
+        if not card.can_judge:
+            raise DoorstepError(card.too_early())
+    return comparison
 
 
 def _folds(
@@ -90,6 +94,15 @@ def _folds(
     placed = shop.history["placed_at"]
     if shop.complete_until:
         placed = placed.filter(placed < shop.complete_until)
+    elif start is None and count is not None:
+        # A few folds at the very end would hold mostly promises that are not yet due.
+        slow = (shop.history["delivered_at"] - placed).drop_nulls().sort()
+        due = (
+            placed.filter(placed < shop.last_heard - slow[len(slow) * 19 // 20])
+            if len(slow)
+            else placed
+        )
+        placed = due if len(due) > len(placed) / 2 else placed
     return plan_folds(placed, shop.settings, start, every, count)
 
 

@@ -14,11 +14,14 @@ from doorstep.eta.atlas import Atlas
 from doorstep.eta.clock import STILL, Clock, Span
 from doorstep.eta.fields import Fields, ManyOrders, OneOrder
 from doorstep.eta.groups import Groups, Key
-from doorstep.eta.journeys import Orders, Setback
+from doorstep.eta.journeys import Orders, Setback, reach
+from doorstep.eta.outlook import FURTHEST
 from doorstep.learn.vocabulary import Vocabulary
 from doorstep.settings.eta import Disruption
 
 BATCH = 250_000
+HORIZON_JOURNEYS = 2.5
+"""The horizon, in 99th percentile journeys."""
 COORDINATES = ("origin_lat", "origin_lon", "dest_lat", "dest_lon")
 _NUMBERS = (
     *COORDINATES,
@@ -117,8 +120,9 @@ class Encoder:
 
     def _span(self, placed: Floats, until: float) -> Span:
         first, last = (placed.min(), max(placed.max(), until)) if len(placed) else (0, 0)
-        # Closed hours stretch the horizon, which is counted in open steps.
-        return self.clock.span(first, last + 4 * self.horizon + 60 * self.clock.timeline.per_day)
+        # Closed hours stretch the reach, which is counted in open steps.
+        ahead = 3 * FURTHEST * reach(self.horizon, self._setbacks)
+        return self.clock.span(first, last + ahead + 60 * self.clock.timeline.per_day)
 
     def _encode(
         self, fields: Fields, placed: Floats, span: Span, slot_of: Callable[[Key], int] | None

@@ -65,13 +65,23 @@ def history_before(history: pl.DataFrame, moment: datetime) -> pl.DataFrame:
 def merged(
     book: pl.DataFrame, news: pl.DataFrame, settings: Settings, also: Sequence[str] = ()
 ) -> pl.DataFrame:
+    """The book's orders and new ones, keeping its columns and those named in `also`."""
+    return overlaid(book, news, settings, also).drop_nulls("placed_at")
+
+
+def overlaid(
+    book: pl.DataFrame, news: pl.DataFrame, settings: Settings, also: Sequence[str] = ()
+) -> pl.DataFrame:
     """The book with `news` laid over it. An empty cell or an open status erases nothing."""
     if "status" in news:
         news = news.with_columns(pl.col("status").replace("open", None))
     rows = pl.concat([book, news], how="diagonal_relaxed")
-    latest = rows.group_by("order_id").last(ignore_nulls=True).drop_nulls("placed_at")
+    latest = rows.group_by("order_id").last(ignore_nulls=True)
     day = pl.col("placed_at").dt.date()
-    possible = (pl.when(pl.col(event).dt.date() >= day).then(event) for event in EVENTS)
+    possible = (
+        pl.when(pl.col(event).dt.date() < day).then(None).otherwise(event).alias(event)
+        for event in EVENTS
+    )
     kept = [*book.columns, *(name for name in also if name in news)]
     return tidy_history(latest.with_columns(possible), settings).select(kept)
 
@@ -82,19 +92,22 @@ def event_times(history: pl.DataFrame) -> pl.Series:
     return pl.concat(history[column].drop_nulls().rename("at") for column in columns)
 
 
-def complete_until(history: pl.DataFrame) -> datetime | None:
+def complete_until(history: pl.DataFrame, slow: timedelta | None = None) -> datetime | None:
     """For an export of delivered orders only, the time up to which it hides almost no slow ones.
 
-    Such a file has no open order, though deliveries were in full flow when it was made.
+    Such a file has no open order, though deliveries were in full flow when it was made. A `slow`
+    journey is by default the file's own 99th percentile.
     """
     arrived = history.drop_nulls("delivered_at")
     if arrived.is_empty() or (history["status"] == "open").any():
         return None
     end = end_of_business(arrived["delivered_at"])
     took = pl.col("delivered_at") - pl.col("placed_at")
-    typical, slow = arrived.select(a=took.median(), b=took.quantile(0.99)).row(0)
+    typical, own = arrived.select(a=took.median(), b=took.quantile(0.99)).row(0)
     lately = arrived.filter(pl.col("delivered_at") > end - typical, pl.col("delivered_at") < end)
     if lately.height < 10 or arrived["placed_at"][-1] < end - typical:
         return None
-    cautious: datetime = max(end - slow, arrived["placed_at"][arrived.height // 2])
+    cautious: datetime = (
+        end - slow if slow else max(end - own, arrived["placed_at"][arrived.height // 2])
+    )
     return cautious

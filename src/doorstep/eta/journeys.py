@@ -23,6 +23,12 @@ class Setback:
     delay: float
 
 
+def reach(horizon: int, setbacks: tuple[Setback, ...]) -> int:
+    """How far ahead promises must be able to go, in open steps."""
+    lost = (each.delay + each.lost_share * (each.last - each.first) for each in setbacks)
+    return horizon + int(sum(lost))
+
+
 @dataclass(frozen=True)
 class Orders:
     placed: Floats

@@ -84,7 +84,9 @@ class EtaModel:
         moment = read_moment(by, self.settings)
         whole_day = len(str(by)) <= len("2025-12-24")
         wanted = moment.date() if whole_day else moment
-        return options.choose_option(self.promiser, frame, choices, wanted, self._target(on_time))
+        return options.choose_option(
+            self.promiser, frame, choices, self.examples, wanted, self._target(on_time)
+        )
 
     def table(
         self, on_time: float | None = None, *, start: str | date | None = None, digits: int = 2

@@ -8,12 +8,14 @@ from doorstep.errors import DoorstepError
 from doorstep.eta.promiser import Promiser
 
 MAX_OPTIONS = 100
+_GO_WITH = {"vendor_id": ("origin_",), "carrier": ("carrier_type", "service")}
 
 
 def choose_option(
     promiser: Promiser,
     orders: pl.DataFrame,
     options: pl.DataFrame,
+    examples: pl.DataFrame,
     wanted: date | datetime,
     target: float,
 ) -> pl.DataFrame:
@@ -31,10 +33,12 @@ def choose_option(
         )
     # Another origin replaces the order's own altogether.
     moved = any(name.startswith("origin_") for name in changed)
-    stale = [
-        name for name in orders.columns if name in options or (moved and name.startswith("origin_"))
-    ]
+    stale = [n for n in orders.columns if n in options or (moved and n.startswith("origin_"))]
     pairs = orders.drop(stale).join(options, how="cross", maintain_order="left_right")
+    for key, starts in _GO_WITH.items():
+        if key in changed and key in examples:
+            tied = [n for n in examples.columns if n.startswith(starts) and n not in options]
+            pairs = _following(pairs, examples, key, tied)
     promises = promiser.promise(pairs, [target]).drop("order_id", "on_time")
     timeline = promiser.timeline
     keeps = timeline.steps(promises["latest"]) <= timeline.steps(pl.Series([wanted]))
@@ -48,3 +52,21 @@ def choose_option(
     return table.with_columns(keeps_date=keeps).with_columns(
         chosen=preference.rank("ordinal").over("order_id") == 1
     )
+
+
+def _following(
+    pairs: pl.DataFrame, examples: pl.DataFrame, key: str, tied: list[str]
+) -> pl.DataFrame:
+    """Replace the `tied` fields by the key's usual ones, unless it has been seen with them."""
+    if not tied:
+        return pairs
+    pairs = pairs.with_columns(
+        pl.lit(None, examples[n].dtype).alias(n) for n in tied if n not in pairs
+    )
+    seen = examples.group_by(key, *tied).len("_orders").sort("_orders", *tied, descending=True)
+    usual = pairs.select(key).join(
+        seen.unique(key, keep="first"), key, "left", maintain_order="left"
+    )
+    known = pairs.select(key, *tied).join(seen, [key, *tied], "left", maintain_order="left")
+    stays = known["_orders"].is_not_null()
+    return pairs.with_columns(pl.when(stays).then(n).otherwise(usual[n]).alias(n) for n in tied)

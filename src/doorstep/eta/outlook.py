@@ -7,9 +7,11 @@ from typing import Self
 import numpy as np
 
 from doorstep.arrays import Floats, Ints
-from doorstep.eta.journeys import Orders
+from doorstep.eta.journeys import Orders, reach
 from doorstep.learn.distribution import Durations
 
+FURTHEST = 4
+"""In horizons. Past the first, the steps are few, for the rare order that needs them."""
 _COARSENING = 1.02
 
 
@@ -26,7 +28,8 @@ class Outlook:
         cls, orders: Orders, durations: Durations, horizon: int, since: Floats | None = None
     ) -> Self:
         """`durations` run from each order's start, or from `since` for orders under way."""
-        steps = orders.open_steps(orders.placed if since is None else since, _ahead(horizon))
+        ahead = _ahead(reach(horizon, orders.setbacks))
+        steps = orders.open_steps(orders.placed if since is None else since, ahead)
         elapsed = orders.elapsed(steps + 1)
         if since is not None:
             elapsed -= orders.elapsed(since)[:, None]
@@ -59,4 +62,6 @@ class Outlook:
 def _ahead(horizon: int) -> Ints:
     """Every step at first, then further apart, so that a long horizon stays cheap."""
     count = int(np.log(horizon) / np.log(_COARSENING)) + 2
-    return np.unique(np.geomspace(1, horizon, count).round().astype(np.int64)) - 1
+    beyond = np.geomspace(horizon, FURTHEST * horizon, 12)
+    steps = np.concatenate([np.geomspace(1, horizon, count), beyond])
+    return np.unique(steps.round().astype(np.int64) - 1)

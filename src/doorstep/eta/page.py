@@ -33,10 +33,10 @@ def completed(partial: pl.DataFrame, examples: pl.DataFrame) -> pl.DataFrame:
     same area by the same service. A destination that is given is never mixed with another.
     """
     rows = partial.join(
-        pl.DataFrame({"guess": range(GUESSES)}), how="cross", maintain_order="left_right"
+        pl.DataFrame({"_guess": range(GUESSES)}), how="cross", maintain_order="left_right"
     )
     if examples.is_empty() or rows.is_empty():
-        return rows.drop("guess")
+        return rows.drop("_guess")
     lacking = (pl.lit(None, kind).alias(n) for n, kind in examples.schema.items() if n not in rows)
     rows = rows.with_columns(lacking)
     product = [pl.col(name) for name in ("product_id", "vendor_id", "category") if name in examples]
@@ -60,7 +60,7 @@ def completed(partial: pl.DataFrame, examples: pl.DataFrame) -> pl.DataFrame:
         of_product = name in _OF_THE_PRODUCT or name.startswith("origin_")
         return pl.col(name).fill_null((same_product if of_product else same_area)[name])
 
-    return rows.with_columns(map(filled, examples.columns)).drop("guess")
+    return rows.with_columns(map(filled, examples.columns)).drop("_guess")
 
 
 def page_promises(
@@ -90,8 +90,8 @@ def promise_grid(
     keys = [pl.col(name) for name in (area, "service") if name in examples.columns]
     if area == "dest_postcode":
         keys[0] = keys[0].str.head(digits).str.strip_chars().str.to_uppercase()
-    if timeline.unit != "day" or examples.is_empty():
-        raise DoorstepError('a table needs a model trained on past orders, with eta.unit = "day"')
+    if timeline.unit != "day":
+        raise DoorstepError('a table of days needs a model with eta.unit = "day"')
     days = (first.date() + timedelta(days=ahead) for ahead in range(7))
     cells = pl.DataFrame(
         {"placed_at": [datetime.combine(day, time(23), first.tzinfo) for day in days]}
@@ -121,18 +121,20 @@ def promise_grid(
 
 def _donors(rows: pl.DataFrame, examples: pl.DataFrame, keys: list[pl.Expr]) -> pl.Series:
     """For each row, an example that shares the first of `keys` that any does."""
-    numbered = examples.with_row_index("donor")
+    numbered = examples.with_row_index("_donor")
     choices = []
     for key in [*keys, pl.lit("any")]:
-        wanted = rows.select("guess", key=key)
-        if not wanted["key"].count():
+        wanted = rows.select("_guess", _key=key)
+        if not wanted["_key"].count():
             continue
-        alike = numbered.select("donor", key=key).join(wanted, "key", "semi", maintain_order="left")
+        alike = numbered.select("_donor", _key=key).join(
+            wanted, "_key", "semi", maintain_order="left"
+        )
         # Guesses are spread evenly over the matching examples.
-        evenly = pl.col("donor").gather(pl.int_range(GUESSES) * pl.len() // GUESSES)
-        pools = alike.group_by("key").agg(evenly)
-        found = wanted.join(pools, "key", "left", maintain_order="left")
-        choices.append(found.select(pl.col("donor").list.get("guess")).to_series())
+        evenly = pl.col("_donor").gather(pl.int_range(GUESSES) * pl.len() // GUESSES)
+        pools = alike.group_by("_key").agg(evenly)
+        found = wanted.join(pools, "_key", "left", maintain_order="left")
+        choices.append(found.select(pl.col("_donor").list.get("_guess")).to_series())
     return pl.select(pl.coalesce(choices)).to_series()
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from doorstep.arrays import Floats
 from doorstep.errors import DoorstepError
 from doorstep.eta.clock_learning import declared_clock, learn_clock
-from doorstep.eta.encoding import Encoder
+from doorstep.eta.encoding import HORIZON_JOURNEYS, Encoder
 from doorstep.eta.history import history_before
 from doorstep.eta.journeys import Outcomes
 from doorstep.eta.live.feeds import Feeds
@@ -54,11 +54,17 @@ class Past:
         if len(took) < LEAST_DELIVERIES and settings.eta.model != "rules":
             raise DoorstepError(
                 f"only {len(took):,} orders had been delivered by {moment:%Y-%m-%d}, and learning "
-                f"needs {LEAST_DELIVERIES}. Give more history, or start with --model rules"
+                f"needs {LEAST_DELIVERIES}. Give more history, or start with --model rules and "
+                f"your own [eta.rules] table"
             )
-        days = np.quantile(took, [0.5, 0.99]) / 86_400 if len(took) >= LEAST_DELIVERIES else (5, 20)
+        enough = len(took) >= LEAST_DELIVERIES
+        days = np.quantile(took, [0.5, 0.99, 0.999]) / 86_400 if enough else np.array([5, 20, 20])
         timeline = _timeline(shop.unit, settings, days[0])
-        typical, slow = (max(float(x) * timeline.per_day, 1) for x in days)
+        typical = max(float(days[0]) * timeline.per_day, 1)
+        longest = settings.eta.rules.longest if settings.eta.model == "rules" else 0
+        horizon = max(
+            int(max(HORIZON_JOURNEYS * days[1], 1.3 * days[2], 2 * longest) * timeline.per_day), 30
+        )
         if known.height:
             # The silence after a stale export's last order says nothing about deliveries.
             last = end_of_business(known["placed_at"])
@@ -70,7 +76,7 @@ class Past:
         now = timeline.tick_at(moment) * timeline.tick
         history = known.head(int((timeline.positions(known["placed_at"]) < now).sum()))
         history = history_before(history, timeline.moment(now))
-        return cls(shop, moment, known, history, timeline, typical, max(int(2.5 * slow), 30))
+        return cls(shop, moment, known, history, timeline, typical, horizon)
 
     @property
     def delivered(self) -> int:

@@ -57,6 +57,11 @@ def read_shop(orders: Source | None, settings: Settings, shipments: Source | Non
         raise DoorstepError("give an order history to learn from, or start with --model rules")
     if orders is not None and table.frame.is_empty():
         raise DoorstepError(f"{table.name} has no rows")
+    for name in table.features:
+        if table.frame[name].dtype.is_temporal():
+            raise DoorstepError(f'the feature "{name}" holds dates. Give it as a number of days')
+        if name in ("current", "current_from"):
+            raise DoorstepError(f'a feature cannot be named "{name}". Rename its column')
     history = with_current_promise(tidy_history(table.frame, settings), settings)
     return Shop(settings, table, history, _unit(history, settings), complete_until(history))
 
@@ -64,6 +69,8 @@ def read_shop(orders: Source | None, settings: Settings, shipments: Source | Non
 def _unit(history: pl.DataFrame, settings: Settings) -> Unit:
     """The unit in the settings, or else the one that suits the median journey."""
     arrived = history.drop_nulls("delivered_at")
+    # The reader gives a bare date on the day of the order that order's own time.
+    arrived = arrived.filter(pl.col("delivered_at") != pl.col("placed_at"))
     times_of_day = arrived["delivered_at"].dt.time().n_unique() > 1
     if settings.eta.unit in ("hour", "minute") and arrived.height > 1 and not times_of_day:
         raise DoorstepError('delivered_at has dates but no times of day. Set eta.unit = "day"')

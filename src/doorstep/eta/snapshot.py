@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
-from doorstep.eta.history import complete_until, event_times, history_before, merged
+from doorstep.eta.encoding import HORIZON_JOURNEYS
+from doorstep.eta.history import EVENTS, complete_until, event_times, history_before, overlaid
 from doorstep.eta.predictor import LiveState, Predictor, rows_of
 from doorstep.eta.promiser import Promiser
 from doorstep.history.known import end_of_business
@@ -37,9 +38,7 @@ def advance(
 ) -> Advanced:
     """State is a function of the book alone, so news may come in any order, in any pieces."""
     timeline, notes = predictor.encoder.clock.timeline, []
-    whole = merged(book, news, settings)
-    if strays := news.join(whole, "order_id", "anti").height:
-        notes.append(f"{strays:,} rows have no placed_at and are of no order that is followed")
+    whole = overlaid(book, news, settings)
     visible = max(as_of or datetime.now(settings.calendar.zone), was)
     book = history_before(_unsettled(whole, checkpoint, predictor), visible)
     times = event_times(book)
@@ -48,7 +47,8 @@ def advance(
         # The clock waits for the feed: a silence may be only a stale export.
         one_tick = timedelta(days=timeline.tick / timeline.per_day)
         moment = min(as_of, times.sort()[-1] + one_tick) if as_of else end_of_business(times)
-    if complete := complete_until(whole.join(news, "order_id", "semi")):
+    slow = timedelta(days=predictor.encoder.horizon / HORIZON_JOURNEYS / timeline.per_day)
+    if complete := complete_until(book.join(checkpoint.awaited, "order_id", "anti"), slow):
         moment = min(moment, complete)
         notes.append(
             f"there are no open orders, so the slow ones are hidden: the model stops at "
@@ -63,6 +63,14 @@ def advance(
         predictor, checkpoint = past.predictor, past.state
         book = _unsettled(book, checkpoint, predictor)
     present = predictor.replay(checkpoint, book, tick)
+    last_event = pl.max_horizontal(*EVENTS, "cancelled_at")
+    since = timeline.moment(checkpoint.tick * timeline.tick)
+    orphans = whole.filter(pl.col("placed_at").is_null(), last_event >= since)
+    if orphans.height:
+        notes.append(
+            f"{orphans.height:,} orders have events but no placed_at yet, and are kept for it"
+        )
+    book = pl.concat([book, orphans])
     return Advanced(present.predictor, checkpoint, present.state, book, moment, tuple(notes))
 
 

@@ -55,7 +55,12 @@ def train(
     trained = fit(shop, min(moment, shop.complete_until or moment))
     if previous is not None:
         trained = trained.succeeding(previous)
-    return replace(trained, notes=(*shop.notes(), *trained.notes))
+    notes = [*shop.notes(), *trained.notes]
+    if as_of is None and (tail := (shop.history["placed_at"] >= moment).sum()):
+        notes.append(
+            f"{tail:,} stray orders after {moment:%Y-%m-%d} are left out; --as-of sets the end"
+        )
+    return replace(trained, notes=tuple(notes))
 
 
 def fit(shop: Shop, moment: datetime, *, tracking: bool = True) -> EtaModel:

@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 
 TAIL_SHARE = 0.1
+LONG_SILENCE_DAYS = 10
+STRAY_ROWS = 3
 
 
 def known_before(
@@ -28,13 +30,17 @@ def known_before(
 def end_of_business(times: pl.Series) -> datetime:
     """The moment just after the last of `times`, ignoring the stray tail that exports have.
 
-    A day belongs to the tail when it, and every later one, has under a tenth of the rows that a
-    typical row's day has lately. The first such day is kept, since it may have only just begun.
+    The tail is the closing days that have under a tenth of a busy day's rows, and any few rows
+    after a long silence. Its first day is kept, since that day may have only just begun.
     """
     times = times.drop_nulls().sort()
-    days = times.dt.date().rle().struct.unnest()
-    recent = days.tail(90)["len"].to_numpy()
-    typical = np.average(recent, weights=recent)
-    last_day = days.filter(pl.col("len") >= TAIL_SHARE * float(typical))["value"][-1]
+    runs = times.dt.date().rle().struct.unnest()
+    rows, days = runs["len"].to_numpy(), runs["value"].to_physical().to_numpy()
+    busy = rows >= TAIL_SHARE * np.quantile(rows[-120:], 0.75)
+    gaps = np.diff(days, prepend=days[0])
+    long = gaps > max(LONG_SILENCE_DAYS, 10 * np.median(gaps))
+    remaining = rows[::-1].cumsum()[::-1]
+    stray = np.maximum.accumulate(long & (remaining <= STRAY_ROWS))
+    last_day = runs["value"][int(np.flatnonzero(~stray & (busy | ~busy[~stray].any()))[-1])]
     last: datetime = times.filter(times.dt.date() <= last_day + timedelta(days=1))[-1]
     return last + timedelta(seconds=1)

@@ -43,7 +43,7 @@ class Rule(Section):
 
 
 class Rules(Section):
-    table: tuple[Rule, ...] = (
+    table: Annotated[tuple[Rule, ...], Field(min_length=1)] = (
         Rule(max_km=50, days=1),
         Rule(max_km=300, days=2),
         Rule(max_km=1000, days=4),
@@ -51,6 +51,10 @@ class Rules(Section):
     )
     packing_days: Days = 1
     buffer_days: Days = 2
+
+    @property
+    def longest(self) -> float:
+        return self.packing_days + max(rule.days for rule in self.table) + self.buffer_days
 
 
 class Costs(Section):

@@ -21,7 +21,8 @@ from doorstep.learn.distribution import Durations
 LADDER = np.array([0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.92, 0.94, 0.95, 0.96, 0.97, 0.98, 0.99, 0.995])
 _ALLOWED = 1 - LADDER
 _PRICE_HALF_LIFE_DAYS = 3
-_BREACH_HALF_LIFE_DAYS = 120
+_BREACH_JOURNEYS, _LEAST_BREACH_DAYS = 12, 14
+"""The half-life of the breach counts."""
 _PRIOR_JOURNEYS, _LEAST_PRIOR_DAYS = 18, 3
 """Breaches come in waves as long as a journey, so the model's word counts for this many."""
 _PRIOR_BREACHES = 10
@@ -108,9 +109,8 @@ class Feedback:
         feeds: Feeds,
     ) -> tuple[list[Balance], Pledges]:
         """The balance at the start of each tick and after the last, and the pledges made."""
-        quick, slow = ticks.fading(
-            np.array([_PRICE_HALF_LIFE_DAYS, _BREACH_HALF_LIFE_DAYS]) * self.per_day
-        )
+        memory = max(_BREACH_JOURNEYS * self.typical, _LEAST_BREACH_DAYS * self.per_day)
+        quick, slow = ticks.fading(np.array([_PRICE_HALF_LIFE_DAYS * self.per_day, memory]))
         latest, counted = pledges.latest.copy(), pledges.counted.copy()
         ended = np.minimum(outcomes.ended, orders.placed + self.horizon)
         waiting = np.flatnonzero((orders.placed < ticks.begin) & (ended >= ticks.begin))

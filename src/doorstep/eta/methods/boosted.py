@@ -17,7 +17,7 @@ _ROUNDS = 60
 _PARAMS = {
     "learning_rate": 0.14,
     "num_leaves": 16,
-    "min_data_in_leaf": 40,
+    "min_data_in_leaf": 3,  # counted by curvature, of which a far slower minority has little
     "max_bin": 63,
     "feature_fraction": 0.5,
     "feature_pre_filter": False,

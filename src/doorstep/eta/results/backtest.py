@@ -37,20 +37,23 @@ class Backtest(Result):
 
     def headline(self) -> str:
         card, unit = self.scorecard, f"{self.shop.unit}s"
+        if not card.can_judge:
+            return card.too_early()
         ours = card.measures()
         plain = (
             f"Promises of {ours['length']:.1f} {unit} on average were kept {ours['on_time']:.1%} "
             f"of the time"
         )
-        if self.sooner is None:
+        if not card.has_current:
             return f"{plain}, for a target of {card.target:.1%}."
         today = card.measures("current_from", "current")
         rates, lengths = card.curve("rungs").points()
-        if today["on_time"] > rates[-1]:
+        if self.sooner is None:
+            nearest, than = (0, "less") if today["on_time"] < rates[0] else (-1, "more")
             return (
                 f"Your promise of {today['length']:.1f} {unit} is kept {today['on_time']:.1%} of "
-                f"the time, more than any target here; {lengths[-1]:.1f} {unit} would be kept "
-                f"{rates[-1]:.1%}."
+                f"the time, {than} than at any target here; {lengths[nearest]:.1f} {unit} would be "
+                f"kept {rates[nearest]:.1%}."
             )
         gain = self.sooner
         interval = f"(95% interval {gain.low:.1f} to {gain.high:.1f})"
@@ -66,13 +69,17 @@ class Backtest(Result):
 
     def summary(self) -> dict[str, Any]:
         card = self.scorecard
-        return {
+        run = {
             "model": self.model.predictor.scorer.method,
             "unit": self.shop.unit,
             "target": card.target,
             "folds": self.folds,
             "orders": card.orders.height,
             "orders_judged": card.judged.height,
+        }
+        if not card.can_judge:
+            return run
+        return run | {
             "sooner": asdict(self.sooner) if self.sooner else None,
             "promise": card.measures() | card.accuracy(),
             "current_promise": card.measures("current_from", "current")
@@ -92,7 +99,7 @@ class Backtest(Result):
     def notes(self) -> list[str]:
         card = self.scorecard
         notes = [*self.shop.notes(), *self.model.notes]
-        kept = card.measures()["on_time"]
+        kept = card.measures()["on_time"] if card.can_judge else 1
         if 1 - kept > (1 + _OFF_TARGET) * (1 - card.target):
             notes.append(
                 f"this history did not support the target of {card.target:.1%}: only {kept:.1%} "
@@ -103,6 +110,8 @@ class Backtest(Result):
         ]
 
     def report(self) -> Report:
+        if not self.scorecard.can_judge:
+            return Report("Delivery promises", self.headline())
         from doorstep.eta.results.backtest_report import report_on  # charts are slow to import
 
         return report_on(self)

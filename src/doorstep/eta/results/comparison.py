@@ -25,10 +25,9 @@ class Comparison(Result):
     def scorecards(self) -> dict[str, Scorecard]:
         """Every method judged on the same orders."""
         cards = {name: result.scorecard for name, result in self.backtests.items()}
-        first = common = next(iter(cards.values())).judged.select("order_id", "block", "weight")
+        common = next(iter(cards.values())).judged.select("order_id", "block", "weight")
         for card in cards.values():
             common = common.join(card.judged, "order_id", "semi", maintain_order="left")
-        common = common if common.height else first
         return {
             name: replace(
                 card,

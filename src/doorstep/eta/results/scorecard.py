@@ -17,7 +17,7 @@ TODAY, RULE = "Today's promise", "Simple rule"
 BLOCKS = 15
 """Stretches of time that are resampled whole, since neighbouring orders share their luck."""
 _RESAMPLES = 1000
-_LEAST_JUDGED = 20
+LEAST_JUDGED = 20
 WEIGHT, TOOK = pl.col("weight"), pl.col("took")
 
 
@@ -60,8 +60,6 @@ class Scorecard:
         current = pl.when(pl.col("current").is_finite()).then("current")
         passed = pl.max_horizontal("latest", current) + 1 <= pl.col("watched")
         judged = orders.filter(passed, WEIGHT > 0)
-        if judged.height < _LEAST_JUDGED:
-            judged = orders.filter(passed | TOOK.is_finite(), WEIGHT > 0)
         at = pl.col("placed_at").dt.epoch()
         block = (at - at.min()) / (at.max() - at.min() + 1) * BLOCKS
         return cls(orders, judged.with_columns(block=block.cast(pl.Int64)), timeline, target)
@@ -73,10 +71,17 @@ class Scorecard:
 
     @property
     def has_current(self) -> bool:
-        return self.promised.height > 0
+        return self.promised.height >= LEAST_JUDGED
 
-    def mean(self, value: pl.Expr) -> float:
-        return float(self.judged.select(weighted(value)).item())
+    @property
+    def can_judge(self) -> bool:
+        return self.judged["took"].is_finite().sum() >= LEAST_JUDGED
+
+    def too_early(self) -> str:
+        return (
+            f"Too few of these {self.orders.height:,} promises can be judged: under {LEAST_JUDGED} "
+            "have both fallen due and arrived. Choose an earlier --start, or more --folds."
+        )
 
     def curve(self, column: str, orders: pl.DataFrame | None = None) -> Curve:
         """For a column of promises, or of arrays of them, on the orders fit to compare."""
@@ -92,10 +97,14 @@ class Scorecard:
         return Curve(np.bincount(block, weight, BLOCKS), sums(kept), sums(lengths))
 
     def sooner(self) -> Estimate | None:
-        """How much shorter our promises are at the current promise's own on-time rate."""
+        """How much shorter our promises are at the current promise's own on-time rate, if any
+        target gives that rate."""
         if not self.has_current:
             return None
         ours, theirs = self.curve("rungs"), self.curve("current")
+        rates = ours.points()[0]
+        if not rates[0] <= theirs.points()[0][0] <= rates[-1]:
+            return None
 
         def gap(counts: Floats) -> float:
             rate, length = theirs.points(counts)
