@@ -113,6 +113,14 @@ def test_zeros_before_a_site_opened_are_not_its_level():
     assert orders(demand.forecast(volume, horizon=7)) == pytest.approx(1000 * WEEKDAYS, 0.1)
 
 
+@pytest.mark.parametrize(
+    ("sites", "name"), [(["Hull"] * 57 + ["HULL", "Hull.", "hull"], "Hull"), ([None] * 60, "all")]
+)
+def test_one_site_stays_one_however_it_is_typed(sites, name):
+    volume = daily(60).with_columns(site=pl.Series(sites, dtype=pl.String))
+    assert demand.forecast(volume, horizon=1).by_site["site"].to_list() == [name]
+
+
 def test_a_first_weekend_of_zeros_stays_shut():
     volume = daily(7).with_columns(pl.col("orders") * (pl.int_range(7) < 5))
     assert (orders(demand.forecast(volume, horizon=7)) > 0).tolist() == [True] * 5 + [False] * 2

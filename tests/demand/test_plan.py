@@ -145,7 +145,7 @@ def flour(**changes):
 def test_letter_case_loses_no_stock_or_packaging():
     bill = flour(item=["pie", "pie", "Box"], ingredient=["flour", "FLOUR", "carton"])
     plan = pie_shop({"ingredient": "Flour", "on_hand": 600}, bill=bill)
-    assert plan.purchases["ingredient", "quantity"].rows() == [("FLOUR", 5000), ("carton", 700)]
+    assert plan.purchases["ingredient", "quantity"].rows() == [("carton", 700), ("flour", 5000)]
 
 
 def test_cancelled_orders_are_not_bought_for():

@@ -96,3 +96,13 @@ def test_one_sale_and_one_item_are_enough():
 def test_a_menu_before_all_sales_is_refused():
     with pytest.raises(DoorstepError, match="no sales before"):
         demand.shares(steady({"a": 3}), menu=pl.DataFrame({"item": "a", "week": START}))
+
+
+def test_an_item_keeps_its_record_in_another_letter_case():
+    weeks = [date(2025, 6, 2)] * 2 + [date(2025, 6, 9)] * 2
+    sales = pl.DataFrame(
+        {"week": weeks, "item": ["pie", "stew", "PIE", "stew"], "quantity": [900, 100] * 2}
+    )
+    pie = demand.shares(sales, menu=pl.DataFrame({"item": ["Pie", "stew"]})).first_week()[0]
+    assert pie["item", "is_new"].row(0) == ("Pie", False)
+    assert pie["share"][0] == pytest.approx(0.9, abs=0.03)

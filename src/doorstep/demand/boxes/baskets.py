@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -99,5 +100,5 @@ class Baskets:
         return bool(np.mean(self.counts.data > 1) < _ALMOST_NEVER)
 
     def names(self) -> list[list[str]]:
-        named = self.items.to_numpy()[self.counts.indices]
-        return [basket.tolist() for basket in np.split(named, self.counts.indptr[1:-1])]
+        named = self.items.to_numpy()[self.counts.indices].tolist()
+        return [named[start:end] for start, end in pairwise(self.counts.indptr.tolist())]

@@ -5,6 +5,7 @@ from datetime import date, timedelta
 
 import polars as pl
 
+from doorstep.demand.names import in_one_spelling
 from doorstep.errors import DoorstepError
 from doorstep.settings import Settings
 from doorstep.settings.calendar import WEEKDAYS
@@ -75,5 +76,6 @@ def _weekly(frame: pl.DataFrame, *totals: pl.Expr) -> pl.DataFrame:
     frame = frame.with_columns(
         pl.coalesce(f"^{name}$", None).cast(kind).alias(name) for name, kind in kinds.items()
     )
+    frame = frame.with_columns(in_one_spelling(frame["item"]))
     traits = (pl.col(NUMBERS).median(), pl.col(*LABELS, "description").min())
     return frame.group_by("week", "item").agg(*traits, *totals).sort("week", "item")

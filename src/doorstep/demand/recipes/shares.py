@@ -7,6 +7,7 @@ from typing import Any, Self
 import polars as pl
 
 from doorstep.demand.boxes.baskets import Baskets, read_lines
+from doorstep.demand.names import spelled_as
 from doorstep.demand.recipes.menus import read_menu, read_sales
 from doorstep.demand.recipes.model import forecast_menu
 from doorstep.demand.recipes.report import shares_report
@@ -33,6 +34,7 @@ class Shares(Result):
         past = sales.frame.filter(pl.col("week") < first)
         if past.is_empty():
             raise DoorstepError(f"{sales.name} has no sales before the menu's first week, {first}")
+        past = past.with_columns(spelled_as(past["item"], menu.frame["item"]))
         found = forecast_menu(past, menu.frame, baskets.names() if baskets else [], seed)
         remarks = []
         if past.height < sales.frame.height:

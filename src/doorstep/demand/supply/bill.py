@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 from scipy import sparse
 
+from doorstep.demand.names import in_one_spelling, spelled_as
 from doorstep.demand.wording import listed
 from doorstep.errors import DoorstepError
 from doorstep.settings import Settings
@@ -64,22 +65,21 @@ def read_bill(source: Source, settings: Settings) -> Bill:
     table = read_whole(source, BILL, settings)
     _check_repeats(table)
     box_item = settings.demand.box_item
-    is_box = pl.col("item").str.to_lowercase() == box_item.lower()
     frame = table.frame.with_columns(
-        item=pl.when(is_box).then(pl.lit(box_item)).otherwise("item"),
-        ingredient=pl.min("ingredient").over(pl.col("ingredient").str.to_lowercase()),
+        map(in_one_spelling, table.frame["item", "ingredient", "unit"])
+    )
+    frame = frame.with_columns(
+        item=spelled_as(frame["item"], pl.Series([box_item])),
         portions=pl.coalesce("^portions$", None).cast(pl.Int32),
         amount=pl.col("amount") / pl.coalesce("^yield$", 1.0),
     )
-    units = frame.group_by("ingredient").agg(
-        pl.min("unit"), spellings=pl.col("unit").str.to_lowercase().unique().sort()
-    )
-    mixed = units.filter(pl.col("spellings").list.len() > 1).sort("ingredient")
+    units = frame.group_by("ingredient").agg(pl.col("unit").unique().sort()).sort("ingredient")
+    mixed = units.filter(pl.col("unit").list.len() > 1)
     if mixed.height:
-        named = (f"{name} ({' and '.join(found)})" for name, _, found in mixed.rows())
+        named = (f"{name} ({' and '.join(found)})" for name, found in mixed.rows())
         raise DoorstepError(f"{table.name} mixes units for {listed(named)}. Use one for each")
     rows = frame.group_by("item", "ingredient", "portions").agg(pl.col("amount").sort().sum())
-    ingredients = units.select("ingredient", "unit").sort("ingredient")
+    ingredients = units.with_columns(pl.col("unit").list.first())
     return Bill(table, rows, ingredients, box_item)
 
 

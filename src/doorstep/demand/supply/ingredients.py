@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from doorstep.demand.names import spelled_as
 from doorstep.demand.supply.bill import Bill, read_whole
 from doorstep.demand.volume.counts import ONLY_SITE
 from doorstep.demand.wording import listed
@@ -46,16 +47,17 @@ class Terms:
 
 def read_ingredients(source: Source, bill: Bill, settings: Settings) -> Table:
     table = read_whole(source, INGREDIENTS, settings)
-    spellings = {name.lower(): name for name in bill.ingredients["ingredient"]}
-    given = pl.col("ingredient")
-    as_billed = given.str.to_lowercase().replace_strict(spellings, default=given)
-    frame = table.frame.with_columns(as_billed)
+    frame = table.frame.with_columns(
+        spelled_as(table.frame[known.name], known)
+        for known in bill.ingredients
+        if known.name in table.frame.columns
+    )
     if (twice := frame.filter(frame.select("ingredient", "^site$").is_duplicated())).height:
         names = listed(twice["ingredient"].unique().sort())
         raise DoorstepError(f"{table.name} lists {names} twice. Keep one row for each site")
     if "unit" in frame.columns:
         both = frame.join(bill.ingredients, on="ingredient", suffix="_billed").sort("ingredient")
-        differs = pl.col("unit").str.to_lowercase() != pl.col("unit_billed").str.to_lowercase()
+        differs = pl.col("unit") != pl.col("unit_billed")
         if mixed := both.filter(differs).select("ingredient", "unit", "unit_billed").rows():
             named = (f"{name} ({unit} and {billed})" for name, unit, billed in mixed)
             raise DoorstepError(f"{table.name} and {bill.table.name} mix units for {listed(named)}")

@@ -1,6 +1,6 @@
 """Orders by site and delivery date, from counts or from an order log."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from doorstep.arrays import Floats
+from doorstep.demand.names import in_one_spelling
 from doorstep.errors import DoorstepError
 from doorstep.history.known import end_of_business
 from doorstep.settings import Settings
@@ -125,12 +126,12 @@ def read_volume(source: Source, settings: Settings) -> Volume:
             f"{table.name} needs an orders column (counts) or an order_id column (a log). "
             "Map one under [columns]"
         )
-    table = _checked(table, is_log)
+    table = _checked(_with_sites(table), is_log)
     frame = _dated(without_cancelled(table.frame), table.name)
     if is_log:
         frame = frame.sort("date").unique("order_id", keep="first").with_columns(orders=1.0)
     rows = frame.select(
-        pl.col("site") if "site" in frame.columns else pl.lit(ONLY_SITE).alias("site"),
+        "site",
         "date",
         *(pl.coalesce(f"^{name}$", None).cast(pl.Int32).alias(name) for name in SIZE),
         "orders",
@@ -147,6 +148,13 @@ def read_volume(source: Source, settings: Settings) -> Volume:
 
 def without_cancelled(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.filter(pl.coalesce("^status$", None).ne_missing("cancelled"))
+
+
+def _with_sites(table: Table) -> Table:
+    frame = table.frame
+    is_named = "site" in frame.columns and frame["site"].count()
+    site = in_one_spelling(frame["site"]) if is_named else pl.lit(ONLY_SITE)
+    return replace(table, frame=frame.with_columns(site=site))
 
 
 def _checked(table: Table, is_log: bool) -> Table:
