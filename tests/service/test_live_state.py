@@ -1,12 +1,16 @@
 """Orders and events move the live state, in the same way however they arrive."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
+from threading import Event
 
+import numpy as np
 import polars as pl
 import pytest
 
 import doorstep
 from doorstep import eta
+from doorstep.ledger import frames
 from doorstep.sample.parcels import SETTINGS, exported
 
 
@@ -58,6 +62,25 @@ def test_an_acknowledged_event_counts_in_the_next_quote_as_in_the_command(serve,
     expected = updated.promise(shop.orders(0, 1).with_columns(placed_at=shop.day(2)))["chance"]
     assert chances(client, shop, 2) == pytest.approx(expected.to_list(), abs=1e-5)
     assert chances(client, shop, 2) != before
+
+
+def test_a_late_event_makes_its_sender_wait_and_not_the_quotes(serve, shop, monkeypatch):
+    client, begun, release, absorbing = serve(), Event(), Event(), eta.EtaModel.absorbing
+
+    def slow(*given):
+        begun.set()
+        assert release.wait(60)
+        return absorbing(*given)
+
+    client.ok("/v1/events", shop.events(0, 1).head(5))
+    before = chances(client, shop, 1)
+    monkeypatch.setattr(eta.EtaModel, "absorbing", slow)
+    with ThreadPoolExecutor() as pool:
+        writing = pool.submit(client.ok, "/v1/events", shop.events(0, 1))
+        assert begun.wait(60)
+        assert (chances(client, shop, 1), writing.done()) == (before, False)
+        release.set()
+    assert chances(client, shop, 1) != before
 
 
 def test_neither_a_later_event_nor_a_later_quote_moves_the_clock(serve, shop):
@@ -119,6 +142,25 @@ def test_a_wholly_quiet_feed_is_named(serve):
     health = serve().ok("/healthz")
     assert health["status"] == "degraded"
     assert "nothing heard since 2025-09-08" in health["warnings"][0]
+
+
+def test_a_model_in_minutes_moves_tick_by_tick_and_judges_to_the_minute(serve, tmp_path):
+    start, draw = datetime(2025, 3, 1), np.random.default_rng(0)
+    placed = [start + timedelta(minutes=7 * number) for number in range(900)]
+    arrived = [at + timedelta(minutes=round(draw.lognormal(3.4, 0.25))) for at in placed]
+    rides = pl.DataFrame({"placed_at": placed, "delivered_at": arrived})
+    rides = rides.with_columns(order_id=pl.int_range(900).cast(pl.String))
+    model = eta.train(rides, SETTINGS, as_of=placed[880], model="boosted")
+    model.save(tmp_path / "rides.doorstep")
+    client = serve(tmp_path / "rides.doorstep")
+    events = rides[860:].select("order_id", event=pl.lit("delivered"), at="delivered_at")
+    client.ok("/v1/events", events)
+    told = client.feed(rides[880:].drop("delivered_at"), events.clear())
+    expected = model.update(rides, as_of=placed[-1]).quote({"placed_at": placed[-1]})
+    assert told[-1]["chance"] == pytest.approx(expected.chance, abs=1e-5)
+    latest = [datetime.fromisoformat(each["latest"]).replace(tzinfo=None) for each in told]
+    kept = [came <= due for came, due in zip(arrived[880:], latest, strict=True)]
+    assert frames.export(client.lineup.ledger)["on_time"].to_list() == kept
 
 
 def test_kitchen_events_count_as_in_the_command(serve, kitchens):

@@ -71,7 +71,10 @@ def test_kitchen_and_risk_models_retrain_on_history_and_ledger(
     prep, risk = (shutil.copy(path, tmp_path) for path in (prep, risk))
     client = serve(db=tmp_path / "doorstep.db")
     late = rows["dispatched_at"].max()
-    client.ok("/v1/orders", {"order_id": "new", "vendor_id": "kitchen-9", "placed_at": late})
+    client.ok(
+        "/v1/orders",
+        {"order_id": "new", "vendor_id": "kitchen-9", "city": "York", "placed_at": late},
+    )
     client.ok("/v1/events", [{"order_id": "new", "event": "dispatched", "at": late}])
     for name, table in {"orders": orders, "lines": lines, "dispatches": rows}.items():
         table.write_parquet(tmp_path / f"{name}.parquet")

@@ -38,9 +38,21 @@ def test_quotes_that_are_answered_together_each_get_their_own(shop):
 
 
 def test_an_order_is_placed_now_by_default(serve):
-    answer = serve().ok("/v1/eta/quote", {"vendor_id": "new", "dest_postcode": "ZZ9"})
+    answer = serve().ok("/v1/eta/quote", {})
     assert datetime.fromisoformat(answer["order_by"]) > datetime.now().astimezone()
     assert 0 < (date.fromisoformat(answer["latest"]) - date.today()).days < 30
+
+
+def test_an_unknown_vendor_and_postcode_get_a_wider_promise(serve, shop):
+    client, known = serve(), shop.orders(0, 3)
+    unknown = known.drop("^dest_.*$").with_columns(
+        vendor_id=pl.lit("new"), dest_postcode=pl.lit("ZZ9")
+    )
+    width = (pl.col("latest").str.to_date() - pl.col("earliest").str.to_date()).mean()
+    usual, wider = (
+        pl.DataFrame(client.ok("/v1/eta/quotes", orders)) for orders in (known, unknown)
+    )
+    assert wider.select(width).item() > usual.select(width).item()
 
 
 def test_the_product_page_and_the_options_equal_the_librarys(serve, shop):

@@ -25,6 +25,7 @@ from doorstep.service.quoting import answers
 
 _LISTED = 10
 _SUGGESTED = 50
+_UNSEEN = 0.002
 _POLICY = (
     "default-src 'none'; connect-src 'self'; img-src data:; script-src 'unsafe-inline'; "
     "style-src 'unsafe-inline'; frame-ancestors 'none'; form-action 'none'; base-uri 'none'"
@@ -81,14 +82,16 @@ def add_console_routes(
         parts = reasons.explain(promiser, live.frame([asked.order]), model.examples, asked.target)
         outlook = promiser.outlook(promiser.encode_one(asked.order))
         chances = -np.diff(outlook.risk[0].astype(float), prepend=1)
-        shown = zip(outlook.steps[0].tolist(), chances, outlook.risk[0] + chances, strict=True)
+        sooner = chances.cumsum()
+        shown = (sooner > _UNSEEN) & (sooner - chances < 1 - (1 - asked.target) / 10)
         return answers([asked])[0] | {
             "unit": live.timeline.unit,
             "reasons": parts.drop("order_id").to_dicts(),
             "distribution": [
                 {"by": live.timeline.label(step), "chance": round(chance, 5)}
-                for step, chance, left in shown
-                if left > (1 - asked.target) / 10
+                for step, chance in zip(
+                    outlook.steps[0][shown].tolist(), chances[shown], strict=True
+                )
             ],
         }
 
@@ -101,6 +104,7 @@ def _overview(live: LiveParcels) -> dict[str, Any]:
     overdue = tracked.filter(is_overdue)
     return {
         "as_of": now,
+        "unit": live.timeline.unit,
         "target": model.settings.eta.on_time,
         "record_days": RECORD_SPAN.days,
         "record": _record(live.rows(), tracked, now).to_dicts(),

@@ -1,6 +1,7 @@
 // Every value reaches the page as text, never as markup.
 const MAIN_FIELDS = ["vendor_id", "dest_postcode", "dest_region", "carrier", "service", "product_id"];
 const REFRESH_MILLISECONDS = 30_000;
+const PER_DAY = { day: 1, hour: 24, minute: 1440 };
 const MOST_LABELS = 14;
 const CHART_PIXELS = 150;
 
@@ -55,18 +56,19 @@ function showRecord(eta) {
   const total = (value) => told.reduce((sum, arm) => sum + value(arm), 0);
   const judged = total((arm) => arm.judged);
   const onTime = judged ? total((arm) => arm.judged * arm.on_time) / judged : null;
-  const days = judged ? (total((arm) => arm.judged * arm.promise_days) / judged).toFixed(1) : "–";
+  const length = (days) => (days * PER_DAY[eta.unit]).toFixed(1);
+  const promised = judged ? length(total((arm) => arm.judged * arm.promise_days) / judged) : "–";
   byId("figures").replaceChildren(
     figure(percent(onTime, 1), "on time", `target ${percent(eta.target, 1)}`, judged && onTime < eta.target),
-    figure(days, "days promised", "on average"),
+    figure(promised, `${eta.unit}s promised`, "on average"),
     figure(count(eta.open), "open orders", `${count(eta.overdue)} already late`),
     figure(count(eta.at_risk), "at risk", "likely to be late"),
   );
   byId("as-of").textContent =
     `As of ${when(eta.as_of)}. The rate is of ${count(judged)} promises that fell due in the last ` +
     `${eta.record_days} days; ${count(total((arm) => arm.ended_otherwise))} more were cancelled, lost or returned.`;
-  const arms = eta.record.map((arm) => [arm.arm, count(arm.judged), percent(arm.on_time, 1), arm.promise_days.toFixed(2)]);
-  showTable("arms", ["Arm", "#Promises", "#On time", "#Days promised"], arms.length > 1 ? arms : []);
+  const arms = eta.record.map((arm) => [arm.arm, count(arm.judged), percent(arm.on_time, 1), length(arm.promise_days)]);
+  showTable("arms", ["Arm", "#Promises", "#On time", `#Promised, in ${eta.unit}s`], arms.length > 1 ? arms : []);
 }
 
 function showTrouble(eta) {

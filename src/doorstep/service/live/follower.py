@@ -23,7 +23,7 @@ _MOST_PENDING = 5000
 class Follower(ABC, Generic[Model]):
     """Its state is a function of the saved model and the set of entries, so workers converge.
 
-    News is only noted as it comes. It is replayed when an answer needs it, with no database.
+    News is noted as it comes, and replayed, with no database, only if an answer needs it.
     """
 
     job: ClassVar[str]

@@ -38,11 +38,12 @@ class LiveParcels(Follower[EtaModel]):
         self._clock = self._reach = saved.state.tick
         self._states = {self._clock: saved}
         self._origin = saved
+        self._in_use: int | None = None
 
     @cached_property
     def since(self) -> datetime:
         checkpoint = self._start_of(self.saved.checkpoint.tick)
-        return min([checkpoint, *self.saved.book["placed_at"].head(1)]) - RECORD_SPAN
+        return min([checkpoint, *self.saved.book["placed_at"].drop_nulls().head(1)]) - RECORD_SPAN
 
     def rows_of(self, stories: Sequence[Story]) -> pl.DataFrame:
         return promised_rows(stories, self.roles, self.zone)
@@ -56,7 +57,8 @@ class LiveParcels(Follower[EtaModel]):
 
     def ready(self, moment: datetime) -> EtaModel | None:
         """The model that answers for `moment`, unless it needs a replay first."""
-        return self._states.get(self._tick_for(moment))
+        tick = self._in_use = self._tick_for(moment)
+        return self._states.get(tick)
 
     def at(self, moment: datetime) -> EtaModel:
         if model := self.ready(moment):
@@ -100,24 +102,25 @@ class LiveParcels(Follower[EtaModel]):
 
     def _outdate(self, stories: Sequence[Story], earliest: datetime) -> None:
         tick_at = self.timeline.tick_at
-        changed = tick_at(earliest)
-        # A state that a silence held back from its tick is outdated by any news.
-        self._states = {t: m for t, m in self._states.items() if m.state.tick == t <= changed}
+        changed, placed = tick_at(earliest), (s.order.placed_at for s in stories if s.order)
+        clock = max([self._clock, *map(tick_at, placed)])
         if changed < self._origin.checkpoint.tick:
             self._origin = self.saved
-        if placed := [story.order.placed_at for story in stories if story.order]:
-            self._clock = max(self._clock, tick_at(max(placed)))
-        if self.heard_at:
-            self._reach = tick_at(self.heard_at) + 1
+        # A state that a silence held back from its tick is outdated by any news.
+        states = {t: m for t, m in self._states.items() if m.state.tick == t <= changed}
+        # The state in use is replayed now, so that the writer waits and quotes do not.
+        in_use, self._in_use = self._in_use, None
+        if in_use is not None and in_use >= clock and in_use not in states:
+            states[in_use] = self._origin = self._advanced(in_use, self.rows())
+        self._states, self._clock = states, clock
+        self._reach = tick_at(self.heard_at or earliest) + 1
 
     def _advanced(self, tick: int, rows: pl.DataFrame) -> EtaModel:
         origin = self._origin if self._origin.state.tick <= tick else self.saved
         if origin is not self.saved:
             rows = rows.filter(pl.col("heard_at") >= self._start_of(origin.checkpoint.tick))
-        # With the book's ids, deliveries alone do not read as an export without its open orders.
-        news = pl.concat([origin.book.select("order_id"), rows], how="diagonal")
         end = self._start_of(tick + 1) - _INSTANT
-        return self._replayed(lambda: origin.absorbing(news, end), origin)
+        return self._replayed(lambda: origin.absorbing(rows, end), origin)
 
     def _start_of(self, tick: int) -> datetime:
         return self.timeline.moment(tick * self.timeline.tick)
