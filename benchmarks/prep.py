@@ -152,8 +152,8 @@ def plain_lightgbm(past, asked, settings):
 
 def file_size(model):
     with tempfile.TemporaryDirectory() as folder:
-        model.compacted().save(Path(folder) / "prep.model")
-        return (Path(folder) / "prep.model").stat().st_size
+        model.compacted().save(Path(folder) / "prep.doorstep")
+        return (Path(folder) / "prep.doorstep").stat().st_size
 
 
 def milliseconds(answer, questions):

@@ -163,7 +163,7 @@ def test_targets_and_costs_move_the_decisions_without_a_refit(live, dinner):
     [
         ({"vendor_id": None}, "vendor_id"),
         ({"placed_at": "teatime"}, "placed_at"),
-        ({"price": float("nan")}, "price"),
+        ({"price": float("inf")}, "price"),
         ({"items": [{"item": "Chips", "quantity": -1}]}, "items.0.quantity"),
     ],
 )
@@ -183,3 +183,9 @@ def test_a_saved_network_quotes_the_same_without_jax(result, dinner, tmp_path):
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, check=True
     )
     assert not {"jax", "gensim"} & set(run.stdout.decode().split())
+
+
+def test_a_gap_from_pandas_is_a_missing_value(model, cut):
+    order = {"vendor_id": "kitchen-1", "placed_at": cut}
+    gaps = dict.fromkeys(("price", "city", "items"), np.nan)
+    assert model.quote(order | gaps) == model.quote(order)

@@ -101,8 +101,8 @@ def test_contacts_are_stored_only_as_hashes(small, tmp_path, column, form, secre
     rows = small.with_columns(contact=contact, address=pl.col("address") + " " + contact)
     rows = rows.drop("customer_id").with_columns(pl.col("contact").alias(column))
     trained = risk.train(rows.head(1_200), {"features": ["contact"]}).update(rows.slice(1_200))
-    trained.save(tmp_path / "risk.model")
-    stored = everything_in(tmp_path / "risk.model")
+    trained.save(tmp_path / "risk.doorstep")
+    stored = everything_in(tmp_path / "risk.doorstep")
     assert "D100001" in stored
     assert secret not in stored.replace(" ", "")
     assert next(tmp_path.rglob("hash.key")).read_text() not in stored

@@ -38,8 +38,8 @@ def test_pieces_in_any_order_give_one_state(model, later, tomorrow, expected, se
 
 def test_weekly_updates_through_files_equal_one_update(model, later, tomorrow, expected, tmp_path):
     for _, week in later.group_by(pl.col("dispatched_at").dt.week(), maintain_order=True):
-        model.update(week).save(tmp_path / "risk.model")
-        model = doorstep.load(tmp_path / "risk.model")
+        model.update(week).save(tmp_path / "risk.doorstep")
+        model = doorstep.load(tmp_path / "risk.doorstep")
     same(model.rank(tomorrow), expected)
 
 
@@ -70,8 +70,10 @@ def test_row_order_does_not_change_training(small):
 @pytest.mark.parametrize("name", ["logistic", "tree", "forest", "boosting"])
 def test_each_classic_model_survives_saving(small, name, tmp_path):
     trained = risk.train(small, model=name)
-    trained.save(tmp_path / "risk.model")
-    same(doorstep.load(tmp_path / "risk.model").rank(small.tail(20)), trained.rank(small.tail(20)))
+    trained.save(tmp_path / "risk.doorstep")
+    same(
+        doorstep.load(tmp_path / "risk.doorstep").rank(small.tail(20)), trained.rank(small.tail(20))
+    )
 
 
 def test_attempts_are_counted_across_history_and_new_rows():

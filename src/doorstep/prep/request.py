@@ -1,5 +1,6 @@
 """One order, given as a dictionary, checked and made into a ticket without building a frame."""
 
+import math
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated, Any
@@ -46,6 +47,7 @@ class Order(BaseModel):
 
 
 def ticket_from(fields: Mapping[str, Any], layout: Layout, settings: Settings) -> Tickets:
+    fields = {name: value for name, value in fields.items() if not _is_gap(value)}
     try:
         order = Order.model_validate(fields)
     except ValidationError as error:
@@ -73,6 +75,11 @@ def ticket_from(fields: Mapping[str, Any], layout: Layout, settings: Settings) -
             np.array([line.price for line in lines], float),
         ),
     )
+
+
+def _is_gap(value: object) -> bool:
+    """As in a row from pandas."""
+    return isinstance(value, float) and math.isnan(value)
 
 
 def _text(value: object) -> str | None:
