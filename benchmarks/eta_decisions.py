@@ -25,7 +25,10 @@ def tracking(orders: pl.DataFrame) -> None:
             tracked = model.track(recent, as_of=day).filter(promised=(day + WARNING).date())
             seen.append(
                 tracked.select(
-                    "order_id", "breach_chance", "changed", age=day - pl.col("placed_at")
+                    "order_id",
+                    "breach_chance",
+                    "changed",
+                    age=day.date() - pl.col("placed_at").dt.date(),
                 )
             )
     arrived = orders.filter(status="delivered").drop_nulls("delivered_at").with_columns(late=LATE)

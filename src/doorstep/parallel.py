@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any, TypeVar
 
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from doorstep.errors import DoorstepError, needs_extra
 from doorstep.progress import shown
@@ -46,7 +47,8 @@ def threaded(work: Callable[[Piece], Answer], pieces: Sequence[Piece]) -> list[A
     """`work(piece)` for every piece, on this machine's cores. It suits NumPy and LightGBM."""
     if len(pieces) < 2:
         return list(map(work, pieces))
-    with ThreadPoolExecutor(cores()) as threads:
+    # BLAS's own threads would spin against these.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(cores()) as threads:
         return list(threads.map(work, pieces))
 
 

@@ -110,4 +110,4 @@ def test_compare_ranks_the_methods_and_names_what_it_leaves_out(history, config,
         history.select("order_id", "placed_at", "delivered_at")[::20], config, folds=1
     )
     assert list(bare.backtests) == ["boosted", "neural", "blend"]
-    assert "shipped_at" in bare.notes()[-1]
+    assert any("shipped_at" in note for note in bare.notes())

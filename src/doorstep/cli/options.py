@@ -68,7 +68,9 @@ def deliver(result: Result, out: Path, *inputs: str | Path | None) -> None:
 def load_model(path: Path, job: str, config: Path | None) -> Any:
     """The job's saved model, under the settings that can change without training."""
     from doorstep import store
+    from doorstep.learn.trees import import_lean
 
+    import_lean()
     kind = getattr(import_module(f"doorstep.{job}"), f"{job.title()}Model")
     return store.load(path, job, kind).configured(config)
 

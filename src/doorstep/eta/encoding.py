@@ -12,7 +12,7 @@ import polars as pl
 from doorstep.arrays import Floats
 from doorstep.eta.atlas import Atlas
 from doorstep.eta.clock import STILL, Clock, Span
-from doorstep.eta.fields import Fields, ManyOrders, OneOrder
+from doorstep.eta.fields import FewOrders, Fields, ManyOrders
 from doorstep.eta.groups import Groups, Key
 from doorstep.eta.journeys import Orders, Setback, reach
 from doorstep.eta.outlook import FURTHEST
@@ -114,9 +114,9 @@ class Encoder:
         texts = frame.cast({name: pl.String for name in self.labels if name in frame})
         return self._encode(ManyOrders(texts), placed, self._span(placed, until), slot_of)
 
-    def encode_one(self, order: Mapping[str, Any]) -> Orders:
-        placed = np.array([self.clock.timeline.position(order["placed_at"])])
-        return self._encode(OneOrder(order), placed, self._span(placed, -np.inf), None)
+    def encode_few(self, orders: Sequence[Mapping[str, Any]]) -> Orders:
+        placed = np.array([self.clock.timeline.position(order["placed_at"]) for order in orders])
+        return self._encode(FewOrders(orders), placed, self._span(placed, -np.inf), None)
 
     def _span(self, placed: Floats, until: float) -> Span:
         first, last = (placed.min(), max(placed.max(), until)) if len(placed) else (0, 0)

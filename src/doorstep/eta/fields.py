@@ -24,18 +24,21 @@ class Fields(Protocol):
 
 
 @dataclass(frozen=True)
-class OneOrder:
-    order: Mapping[str, Any]
+class FewOrders:
+    """Dictionaries, for which a frame would cost more than all the rest."""
+
+    orders: Sequence[Mapping[str, Any]]
 
     def numbers(self, names: Sequence[str]) -> list[Any]:
-        return [[self.order.get(name)] for name in names]
+        return [[order.get(name) for order in self.orders] for name in names]
 
     def lookup(self, names: Sequence[str], find: Find) -> Any:
-        return [find(*map(self.order.get, names))]
+        return [find(*map(order.get, names)) for order in self.orders]
 
     def filled(self, rows: Any, table: pl.DataFrame) -> Self:
-        given = {name: value for name, value in self.order.items() if value is not None}
-        return type(self)(table.row(rows[0], named=True) | given)
+        given = ({name: x for name, x in order.items() if x is not None} for order in self.orders)
+        pairs = zip(rows, given, strict=True)
+        return type(self)([table.row(row, named=True) | order for row, order in pairs])
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ class EtaModel:
 
     def quote(self, order: Mapping[str, Any], on_time: float | None = None) -> Quote:
         """The promise for one order. `placed_at` is now unless given."""
-        return self.promiser.quote(self.read_order(order), self._target(on_time))
+        return self.promiser.quotes([self.read_order(order)], self._target(on_time))[0]
 
     def promise(
         self, orders: Source, on_time: Targets = None, *, explain: bool = False, page: bool = False
@@ -65,9 +65,8 @@ class EtaModel:
         """A promise from a product and a postcode, which checkout will seldom put back."""
         fields = self.read_order(order)
         placed = np.array([self.promiser.timeline.position(fields["placed_at"])])
-        return self.promiser.as_quote(
-            self._page(self.as_frame([fields]), self._target(on_time)), placed
-        )
+        promises = self._page(self.as_frame([fields]), self._target(on_time))
+        return self.promiser.as_quotes(promises, placed)[0]
 
     def explain(self, orders: Source, on_time: float | None = None) -> pl.DataFrame:
         """Each promise's parts: `order_id`, `reason` and `amount`, in the model's unit."""
@@ -112,7 +111,7 @@ class EtaModel:
         model, book = self, self.book
         if orders is not None:
             news = read_news(orders, shipments, self.predictor.encoder, self.settings).frame
-            model = self.absorbing(news, self._moment(as_of))
+            model = self.absorbing(news, self._moment(as_of), exported=True)
             book = merged(self.book, news, self.settings, also=("promised_date", "promised_at"))
         now = self._moment(as_of) or model.as_of
         book = read_tracked(
@@ -133,7 +132,7 @@ class EtaModel:
         Rows are merged by `order_id`, so repeats and the order of arrival change nothing.
         """
         news = read_news(orders, shipments, self.predictor.encoder, self.settings)
-        model = self.absorbing(news.frame, self._moment(as_of))
+        model = self.absorbing(news.frame, self._moment(as_of), exported=True)
         return replace(model, notes=(*news.notes(), *model.notes, *lanes.alerts(model.promiser)))
 
     def configured(self, config: Config) -> Self:
@@ -215,10 +214,22 @@ class EtaModel:
             notes.append(f"{table.name} lacks {', '.join(missing)}; typical values stand in")
         return notes
 
-    def absorbing(self, news: pl.DataFrame, as_of: datetime | None) -> Self:
-        """Take in rows under their role names, each with an `order_id` and whatever is new."""
+    def absorbing(
+        self, news: pl.DataFrame, as_of: datetime | None, *, exported: bool = False
+    ) -> Self:
+        """Take in rows under their role names, each with an `order_id` and whatever is new.
+
+        Unlike a live feed, `exported` rows may be those of delivered orders only.
+        """
         advanced = snapshot.advance(
-            self.predictor, self.checkpoint, self.book, self.as_of, news, as_of, self.settings
+            self.predictor,
+            self.checkpoint,
+            self.book,
+            self.as_of,
+            news,
+            as_of,
+            self.settings,
+            exported,
         )
         return replace(self, **vars(advanced))
 

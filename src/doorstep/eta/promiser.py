@@ -20,7 +20,7 @@ from doorstep.eta.predictor import LiveState, Predictor
 from doorstep.eta.timeline import Timeline
 from doorstep.parallel import threaded
 
-CACHED_ROWS = 2048
+CACHED_ROWS = 4096
 """Outlooks this long stay in the processor's cache."""
 
 
@@ -68,18 +68,16 @@ class Promiser:
     def decide(self, outlook: Outlook, target: float) -> Promises:
         return choose(outlook, self.terms(target), self.predictor.shape)
 
-    def encode_one(self, order: Mapping[str, Any]) -> Orders:
-        return self.encoder.encode_one(order)
+    def quotes(self, orders: Sequence[Mapping[str, Any]], target: float) -> list[Quote]:
+        """For checked orders, by the same steps as a table."""
+        encoded = self.encoder.encode_few(orders)
+        return self.as_quotes(self.decide(self.outlook(encoded), target), encoded.placed)
 
-    def quote(self, order: Mapping[str, Any], target: float) -> Quote:
-        orders = self.encode_one(order)
-        return self.as_quote(self.decide(self.outlook(orders), target), orders.placed)
-
-    def as_quote(self, promises: Promises, placed: Floats) -> Quote:
+    def as_quotes(self, promises: Promises, placed: Floats) -> list[Quote]:
         steps = (promises.earliest, promises.likely, promises.latest)
-        earliest, likely, latest = (self.timeline.label(step.item()) for step in steps)
-        order_by = self.timeline.moment(self.encoder.clock.window(placed)[1].item())
-        return Quote(earliest, likely, latest, promises.chance.item(), order_by)
+        earliest, likely, latest = (map(self.timeline.label, column.tolist()) for column in steps)
+        order_by = map(self.timeline.moment, self.encoder.clock.window(placed)[1].tolist())
+        return list(map(Quote, earliest, likely, latest, promises.chance.tolist(), order_by))
 
     def promise(self, frame: pl.DataFrame, targets: Sequence[float]) -> pl.DataFrame:
         """A row for each order and target, in the orders' order."""

@@ -35,6 +35,7 @@ def advance(
     news: pl.DataFrame,
     as_of: datetime | None,
     settings: Settings,
+    exported: bool,
 ) -> Advanced:
     """State is a function of the book alone, so news may come in any order, in any pieces."""
     timeline, notes = predictor.encoder.clock.timeline, []
@@ -48,7 +49,8 @@ def advance(
         one_tick = timedelta(days=timeline.tick / timeline.per_day)
         moment = min(as_of, times.sort()[-1] + one_tick) if as_of else end_of_business(times)
     slow = timedelta(days=predictor.encoder.horizon / HORIZON_JOURNEYS / timeline.per_day)
-    if complete := complete_until(book.join(checkpoint.awaited, "order_id", "anti"), slow):
+    recent = book.join(checkpoint.awaited, "order_id", "anti")
+    if exported and (complete := complete_until(recent, slow)):
         moment = min(moment, complete)
         notes.append(
             f"there are no open orders, so the slow ones are hidden: the model stops at "

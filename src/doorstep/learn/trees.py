@@ -1,5 +1,7 @@
 """LightGBM on NumPy arrays, reproducible and storable as text."""
 
+import re
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,6 +26,20 @@ def lightgbm() -> Any:
     return lightgbm
 
 
+def import_lean() -> None:
+    """Import LightGBM without scikit-learn and pandas, which it would take a second to load.
+
+    Its wrappers for them are then lost to the process, so this is for commands only.
+    """
+    hidden = [name for name in ("sklearn", "pandas") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        lightgbm()
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+
+
 @dataclass(frozen=True)
 class Trees:
     text: str
@@ -32,11 +48,21 @@ class Trees:
     def booster(self) -> Any:
         return lightgbm().Booster(model_str=self.text)
 
-    def predict(self, inputs: Floats) -> Floats:
+    def __len__(self) -> int:
+        return self.text.count("\nTree=")
+
+    def __add__(self, other: "Trees") -> "Trees":
+        """One booster that predicts the sum of two, and reads each row only once to do so."""
+        ours, end, rest = self.text.partition("end of trees")
+        theirs = other.text[other.text.index("Tree=0") : other.text.index(end)]
+        return Trees(re.sub("tree_sizes=.*\n", "", ours) + theirs + end + rest)
+
+    def predict(self, inputs: Floats, first: int = 0, count: int = -1) -> Floats:
+        """The sum of `count` trees from the `first`; by default of all."""
         threads = 0 if len(inputs) >= _ROWS_WORTH_THREADS else 1
         if not len(inputs):
             return np.empty(0)
-        return np.asarray(self.booster.predict(inputs, num_threads=threads))
+        return np.asarray(self.booster.predict(inputs, first, count, num_threads=threads))
 
     def contributions(self, inputs: Floats) -> Floats:
         """SHAP values: a column for each input, then one for the baseline."""

@@ -81,7 +81,7 @@ class Encoder:
         present = np.zeros((count, LINES_READ), np.float32)
         padded[slots], present[slots] = described[slowest_first[is_read]], 1
 
-        weight = lines.quantity * np.maximum(price, 1e-3)
+        weight = np.maximum(lines.quantity, 1e-6) * np.maximum(price, 1e-3)
         meaning = np.zeros((count, WORD_SIZE), np.float32)
         np.add.at(
             meaning, lines.order, vectors * (weight / tickets.total(weight)[lines.order])[:, None]

@@ -80,7 +80,7 @@ def add_console_routes(
         asked, live = question_for(parcel, lineup)
         model, promiser = asked.model, asked.model.promiser
         parts = reasons.explain(promiser, live.frame([asked.order]), model.examples, asked.target)
-        outlook = promiser.outlook(promiser.encode_one(asked.order))
+        outlook = promiser.outlook(promiser.encoder.encode_few([asked.order]))
         chances = -np.diff(outlook.risk[0].astype(float), prepend=1)
         sooner = chances.cumsum()
         shown = (sooner > _UNSEEN) & (sooner - chances < 1 - (1 - asked.target) / 10)

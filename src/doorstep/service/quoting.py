@@ -2,16 +2,12 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-import numpy as np
-
 from doorstep.eta import EtaModel, Quote
-from doorstep.eta.journeys import Orders
-from doorstep.eta.promiser import Promiser
 from doorstep.service.live import LiveParcels
 
 
@@ -46,16 +42,14 @@ def timed(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def answers(questions: Sequence[Question]) -> list[dict[str, Any]]:
-    encoded = [question.model.promiser.encode_one(question.order) for question in questions]
     alike = defaultdict(list)
-    for number, (question, order) in enumerate(zip(questions, encoded, strict=True)):
-        alike[id(question.model), question.target, id(order.span)].append(number)
+    for number, question in enumerate(questions):
+        # Orders of one year at a time, so that a stray date cannot stretch the others' calendar.
+        alike[id(question.model), question.target, question.order["placed_at"].year].append(number)
     quotes: dict[int, Quote] = {}
     for numbers in alike.values():
-        first, orders = questions[numbers[0]], _stacked([encoded[number] for number in numbers])
-        quotes.update(
-            zip(numbers, _quotes(first.model.promiser, orders, first.target), strict=True)
-        )
+        first, orders = questions[numbers[0]], [questions[number].order for number in numbers]
+        quotes.update(zip(numbers, first.model.promiser.quotes(orders, first.target), strict=True))
     return [question.answered(quotes[number]) for number, question in enumerate(questions)]
 
 
@@ -83,17 +77,3 @@ class Counter:
         else:
             for (_, answer), terms in zip(waiting, found, strict=True):
                 answer.set_result(terms)
-
-
-def _stacked(orders: Sequence[Orders]) -> Orders:
-    arrays = (name for name, value in vars(orders[0]).items() if isinstance(value, np.ndarray))
-    joined: dict[str, Any] = {n: np.concatenate([getattr(o, n) for o in orders]) for n in arrays}
-    return replace(orders[0], **joined)
-
-
-def _quotes(promiser: Promiser, orders: Orders, target: float) -> Iterator[Quote]:
-    promises, timeline = promiser.decide(promiser.outlook(orders), target), promiser.timeline
-    steps = (promises.earliest, promises.likely, promises.latest)
-    earliest, likely, latest = (map(timeline.label, column.tolist()) for column in steps)
-    order_by = map(timeline.moment, promiser.encoder.clock.window(orders.placed)[1].tolist())
-    return map(Quote, earliest, likely, latest, promises.chance.tolist(), order_by)

@@ -32,7 +32,9 @@ _PARAMS = {
 class Halves:
     """Two boosters of a log duration, each grown on half the orders."""
 
-    trees: tuple[Trees, ...]
+    trees: Trees
+    split: int
+    """Where the second half's trees begin."""
     level: float
     """The log duration, lately, of an order that scores zero."""
 
@@ -61,16 +63,16 @@ class Halves:
             return trees, float(np.average(loss.levels[period], weights=weight))
 
         trees, levels = zip(*threaded(grow_half, lessons.halves(usable)), strict=True)
-        return cls(trees, float(np.mean(levels)))
+        return cls(trees[0] + trees[1], len(trees[0]), float(np.mean(levels)))
 
     def predict(self, *inputs: Floats, half: Flags | None = None) -> Floats:
         """The halves' mean or, for the training orders, the score from the other `half`."""
         rows = np.concatenate([*inputs, np.zeros((len(inputs[0]), 1), np.float32)], axis=1)
-        first, second = self.trees
         if half is None:
-            return np.asarray((first.predict(rows) + second.predict(rows)) / 2)
+            return self.trees.predict(rows) / 2
         scores = np.empty(len(rows))
-        scores[half], scores[~half] = second.predict(rows[half]), first.predict(rows[~half])
+        scores[half] = self.trees.predict(rows[half], first=self.split)
+        scores[~half] = self.trees.predict(rows[~half], count=self.split)
         return scores
 
 

@@ -15,6 +15,7 @@ from doorstep.eta.methods.boosted import Halves
 from doorstep.eta.methods.lessons import Lessons
 from doorstep.eta.methods.lookback import VALUE, Lookback
 from doorstep.learn.distribution import FOREVER
+from doorstep.learn.trees import Trees
 from doorstep.tables.headers import MissingColumnError
 
 STAGES = ("packing", "pickup", "transit")
@@ -67,7 +68,7 @@ class Staged:
             route,
             [n for n, name in enumerate(lessons.record_names) if name in _PLACES],
             encoder.clock.timeline.per_day,
-            Halves((), 0),
+            Halves(Trees(""), 0, 0),
         )
         dispatch = np.where(shipped, outcomes.shipped, orders.start)
         inputs = blank._transit_inputs(orders, lessons.records, dispatch)
