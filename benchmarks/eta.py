@@ -84,12 +84,13 @@ def training_seconds(orders: pl.DataFrame, methods: list[str]) -> dict[str, floa
     """The total over every third fold, taking turns so that all meet the same machine."""
     seconds = dict.fromkeys(methods, 0.0)
     for start in STARTS[2::3]:
+        placed = orders.filter(pl.col("placed_at") < start)
         for method in methods:
             began = time.perf_counter()
             if method == "peer":
-                Peer.train(orders, start)
+                Peer.train(placed, start)
             else:
-                eta.train(orders, SETTINGS, as_of=start, model=method)
+                eta.train(placed, SETTINGS, as_of=start, model=method)
             seconds[method] += time.perf_counter() - began
     return seconds
 

@@ -15,6 +15,9 @@ from hypothesis import settings
 
 from doorstep.cli import main
 
+# Tests run in two processes, whose threads would only spin against each other.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 

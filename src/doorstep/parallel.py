@@ -22,13 +22,19 @@ _client: ContextVar[Any] = ContextVar("client", default=None)
 
 def each(work: Callable[[Piece], Answer], pieces: Sequence[Piece], label: str) -> Iterator[Answer]:
     """Yield `work(piece)` for every piece, in order. `work` must be pure and picklable."""
-    client = _client.get()
+    client, work = _client.get(), partial(_repeatably, work)
     if client is None:
         answers: Iterator[Answer] = map(work, pieces)
     else:
         futures = client.map(work, pieces, pure=False)
         answers = (future.result() for future in futures)
     return shown(answers, label, len(pieces))
+
+
+def _repeatably(work: Callable[[Piece], Answer], piece: Piece) -> Answer:
+    """BLAS rounds differently on more threads, and a worker may have any number."""
+    with threadpool_limits(1, "blas"):
+        return work(piece)
 
 
 def streamed(

@@ -61,8 +61,8 @@ def load(path: str | Path, job: str, kind: type[Model]) -> Model:
     with _opened(path) as archive:
         _checked_job(archive, [job])
         tensors = safetensors.numpy.load(archive.read("arrays.safetensors"))
-        fields = json.loads(archive.read("model.json"))
-        model: Model = TypeAdapter(kind).validate_python(fields, context=tensors)
+        fields = archive.read("model.json")
+        model: Model = TypeAdapter(kind).validate_json(fields, context=tensors)
         return model
 
 

@@ -19,7 +19,6 @@ from doorstep.eta.outlook import FURTHEST
 from doorstep.learn.vocabulary import Vocabulary
 from doorstep.settings.eta import Disruption
 
-BATCH = 250_000
 HORIZON_JOURNEYS = 2.5
 """The horizon, in 99th percentile journeys."""
 COORDINATES = ("origin_lat", "origin_lon", "dest_lat", "dest_lon")
@@ -164,7 +163,7 @@ class Encoder:
         )
 
 
-def batches(count: int, size: int = BATCH) -> Iterator[slice]:
+def batches(count: int, size: int) -> Iterator[slice]:
     """Slices that cover `count` rows: always at least one, so that no rows give empty arrays."""
     return (slice(first, first + size) for first in range(0, max(count, 1), size))
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from doorstep.eta.predictor import LiveState, Predictor
 from doorstep.eta.timeline import Timeline
 from doorstep.parallel import threaded
 
+_THREAD_ROWS = 50_000
 CACHED_ROWS = 4096
 """Outlooks this long stay in the processor's cache."""
 
@@ -81,16 +82,13 @@ class Promiser:
 
     def promise(self, frame: pl.DataFrame, targets: Sequence[float]) -> pl.DataFrame:
         """A row for each order and target, in the orders' order."""
-        return pl.concat(self._promise(frame[rows], targets) for rows in batches(frame.height))
+        parts = [frame[rows] for rows in batches(frame.height, _THREAD_ROWS)]
+        return pl.concat(threaded(partial(self._promise, targets), parts))
 
-    def _promise(self, frame: pl.DataFrame, targets: Sequence[float]) -> pl.DataFrame:
+    def _promise(self, targets: Sequence[float], frame: pl.DataFrame) -> pl.DataFrame:
         orders = self.encoder.encode(frame)
-
-        def decide(rows: slice) -> list[Promises]:
-            outlook = self.outlook(orders[rows])
-            return [self.decide(outlook, target) for target in targets]
-
-        parts = threaded(decide, list(batches(len(orders), CACHED_ROWS)))
+        outlooks = (self.outlook(orders[rows]) for rows in batches(len(orders), CACHED_ROWS))
+        parts = [[self.decide(outlook, target) for target in targets] for outlook in outlooks]
         promises = dict(zip(targets, map(Promises.joined, zip(*parts, strict=True)), strict=True))
         ids = frame.select("order_id")
         return promise_table(ids, promises, self.timeline, **self._stages(orders))

@@ -80,7 +80,7 @@ def _promises(order: Order, lineup: Lineup) -> tuple[Promise, ...]:
 
 def _delivery(order: Order, fields: dict[str, Any], arm: str, live: LiveParcels) -> Promise:
     asked = Question.of(fields, live, live.for_new(Story(order.order_id, order), order.placed_at))
-    quote, timeline = asked.model.promiser.quote(asked.order, asked.target), live.timeline
+    quote, timeline = asked.model.promiser.quotes([asked.order], asked.target)[0], live.timeline
     if isinstance(quote.latest, datetime):
         due_at, days = quote.latest, (quote.latest - order.placed_at) / timedelta(days=1)
     else:

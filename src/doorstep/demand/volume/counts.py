@@ -147,7 +147,7 @@ def read_volume(source: Source, settings: Settings) -> Volume:
 
 
 def without_cancelled(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.filter(pl.coalesce("^status$", None).ne_missing("cancelled"))
+    return frame.filter(pl.col("status").ne_missing("cancelled")) if "status" in frame else frame
 
 
 def _with_sites(table: Table) -> Table:

@@ -60,7 +60,7 @@ class Nowcast:
 
     def empty(self) -> Pace:
         slots = len(self.groups)
-        return Pace(np.zeros((3, 2, slots)), np.zeros((3, 2, 3)))
+        return Pace(np.zeros((3, 2, slots), np.float32), np.zeros((3, 2, 3)))
 
     def read(self, pace: Pace, slots: Ints, gap: Floats | None = None) -> Floats:
         """Shrunk log ratios. Positive is quick, and groups are relative to the network.
@@ -69,7 +69,7 @@ class Nowcast:
         """
         shared, overall = pace.shared
         counts = pace.groups[:, :, slots[:, self._watched].T]
-        expected = counts[:, EXPECTED] * overall[:, None, None]
+        expected = counts[:, EXPECTED] * overall[:, None, None].astype(np.float32)
         signals = np.empty((len(self.names), len(slots)))
         width = len(self._watched)
         signals[:6] = shared[:, None]
@@ -110,7 +110,7 @@ class Nowcast:
         for tick, (end, placed, asking) in enumerate(zip(ticks.ends(), *events, strict=True)):
             if len(asking):
                 signals[asking] = self.read(pace, orders.slots[asked[0][asking]])
-            pace.groups[:] *= fading
+            pace.groups[:] *= fading.astype(np.float32)
             pace = Pace(pace.groups, pace.network * fading)
             pace.network[:, SEEN, 2] += len(placed)
             pace.network[:, EXPECTED, 2] += 1
@@ -126,7 +126,8 @@ class Nowcast:
             due[feeds.unheard(tick, waiting)] = 0
             where, old = watched[waiting].ravel(), before < 0.5
             for kind, values in ((SEEN, arrived), (EXPECTED, due)):
-                pace.groups[:, kind] += np.bincount(where, values.repeat(watched.shape[1]), size)
+                totals = np.bincount(where, values.repeat(watched.shape[1]), size)
+                pace.groups[:, kind] += totals.astype(np.float32)
                 pace.network[:, kind, :2] += np.bincount(old, values, 2)
             pace.groups[:, :, UNKNOWN] = 0
             waiting = waiting[ended[waiting] >= end]
