@@ -11,6 +11,8 @@ from doorstep.learn.distribution import Durations, likelihood_slopes, log_likeli
 FIXED = np.inf
 """A penalty that holds a weight at its prior."""
 _MAX_STEPS = 25
+_CURVATURE_ROWS = 5000
+"""The curvature only steers the search, so a sample of the rows will do."""
 _SETTLED = 2e-5
 
 
@@ -33,6 +35,7 @@ class Head:
         low, high, weight = (x.astype(np.float32) for x in (low, high, weight))
         parameter, column = free = np.nonzero(np.isfinite(penalty))
         ridge, root = penalty[free], np.sqrt(weight)
+        stride = max(len(inputs) // _CURVATURE_ROWS, 1)
 
         def moved(shift: Floats) -> Floats:
             weights = self.weights.copy()
@@ -47,10 +50,10 @@ class Head:
         shift = np.zeros(len(ridge))
         raw, best = assess(shift)
         for _ in range(_MAX_STEPS):
-            slopes = (likelihood_slopes(raw, low, high) * root)[parameter] * design[column]
-            step = np.linalg.solve(
-                slopes @ slopes.T + np.diag(ridge), slopes @ root - ridge * shift
-            )
+            slopes = likelihood_slopes(raw, low, high) * root
+            gradient = ((slopes * root) @ design.T)[free] - ridge * shift
+            sample = slopes[parameter, ::stride] * design[column, ::stride]
+            step = np.linalg.solve(stride * (sample @ sample.T) + np.diag(ridge), gradient)
             for size in 0.5 ** np.arange(8):
                 raw, score = assess(shift + size * step)
                 if score > best:
