@@ -7,7 +7,6 @@ import logging
 import resource
 import sys
 import time
-import warnings
 
 import numpy as np
 import polars as pl
@@ -97,7 +96,6 @@ def training_seconds(orders: pl.DataFrame, methods: list[str]) -> dict[str, floa
 
 def main() -> None:
     logging.disable(logging.INFO)
-    warnings.filterwarnings("ignore", "X does not have valid feature names")
     orders = pl.read_parquet(sys.argv[1])
     methods = sys.argv[2:] or ["boosted", "blend", "neural", "staged", "rules", "peer"]
     rows = {name: peer(orders) if name == "peer" else ours(orders, name) for name in methods}

@@ -1,5 +1,6 @@
 """What the delivery-promise benchmarks share: the Olist orders, their folds and the peer."""
 
+import warnings
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -8,6 +9,8 @@ import pandas as pd
 import polars as pl
 from lightgbm import LGBMRegressor
 from mapie.regression import ConformalizedQuantileRegressor
+
+warnings.filterwarnings("ignore", "X does not have valid feature names")
 
 START, EVERY, FOLDS = datetime(2017, 6, 1), timedelta(days=14), 30
 FIRST_OF_2018 = 15

@@ -31,9 +31,15 @@ def each(work: Callable[[Piece], Answer], pieces: Sequence[Piece], label: str) -
     return shown(answers, label, len(pieces))
 
 
-def _repeatably(work: Callable[[Piece], Answer], piece: Piece) -> Answer:
-    """BLAS rounds differently on more threads, and a worker may have any number."""
+@contextmanager
+def repeatable() -> Iterator[None]:
+    """Hold BLAS to one thread: on more it rounds differently, and spins against other threads."""
     with threadpool_limits(1, "blas"):
+        yield
+
+
+def _repeatably(work: Callable[[Piece], Answer], piece: Piece) -> Answer:
+    with repeatable():
         return work(piece)
 
 
@@ -53,8 +59,7 @@ def threaded(work: Callable[[Piece], Answer], pieces: Sequence[Piece]) -> list[A
     """`work(piece)` for every piece, on this machine's cores. It suits NumPy and LightGBM."""
     if len(pieces) < 2:
         return list(map(work, pieces))
-    # BLAS's own threads would spin against these.
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(cores()) as threads:
+    with repeatable(), ThreadPoolExecutor(cores()) as threads:
         return list(threads.map(work, pieces))
 
 

@@ -21,6 +21,7 @@ from doorstep.eta.shop import Shop, read_shop
 from doorstep.eta.tracking import Landmarks, fit_tracker
 from doorstep.history.known import end_of_business
 from doorstep.learn.head import Head
+from doorstep.parallel import repeatable
 from doorstep.progress import steps
 from doorstep.settings import Config, read_settings
 from doorstep.tables import Source, read_moment
@@ -65,7 +66,7 @@ def train(
 
 def fit(shop: Shop, moment: datetime, *, tracking: bool = True) -> EtaModel:
     """A model of the shop as it stood just before `moment`."""
-    with steps("Training", 4) as done:
+    with steps("Training", 4) as done, repeatable():
         past = Past.before(shop, moment)
         lessons, records, feeds = past.lessons()
         done()
