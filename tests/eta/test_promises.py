@@ -133,3 +133,11 @@ def test_delivered_only_exports_are_recognised(parcels, config, new, on_time, no
     assert on_time(model.promise(new)) > 0.92
     finished = parcels.filter(pl.col("placed_at") < now).drop_nulls("delivered_at")
     assert not any("hides" in note for note in eta.train(finished, config).notes)
+
+
+@pytest.mark.filterwarnings("ignore:.*lacks")
+@pytest.mark.parametrize(
+    "lacking", ["^(carrier|service).*$", "^(dest|origin|vendor|carrier|service).*$"]
+)
+def test_orders_that_lack_fields_are_still_on_time(model, new, on_time, lacking):
+    assert on_time(model.promise(new.drop(lacking))) > 0.9

@@ -16,7 +16,7 @@ from doorstep.eta.fields import FewOrders, Fields, ManyOrders
 from doorstep.eta.groups import Groups, Key
 from doorstep.eta.journeys import Orders, Setback, reach
 from doorstep.eta.outlook import FURTHEST
-from doorstep.learn.vocabulary import Vocabulary
+from doorstep.learn.vocabulary import UNSEEN, Vocabulary
 from doorstep.settings.eta import Disruption
 
 HORIZON_JOURNEYS = 2.5
@@ -140,14 +140,16 @@ class Encoder:
         if values:
             inputs[3:] = np.array(values, np.float32)
         inputs[2] = _distance(inputs[3:7]) if self.numbers[:4] == COORDINATES else np.nan
+        missing, labels = np.isnan(inputs), self.label_columns.start
         if self.usual is not None:
-            np.copyto(inputs, self.usual[:, None], where=np.isnan(inputs))
+            np.copyto(inputs, self.usual[:, None], where=missing)
+        missing[labels:] = inputs[labels:] == UNSEEN
         slots = np.array(self.groups.slots(fields, slot_of), np.int32)
         affected = np.array(
             [fields.lookup(_DECLARED, partial(_touches, d)) for d in self.disruptions], bool
         )
         slots, affected = (rows.reshape(len(rows), len(placed)).T for rows in (slots, affected))
-        return Orders(placed, start, inputs.T, slots, affected, self._setbacks, span)
+        return Orders(placed, start, inputs.T, missing.T, slots, affected, self._setbacks, span)
 
     @cached_property
     def _setbacks(self) -> tuple[Setback, ...]:

@@ -35,6 +35,8 @@ class Orders:
     start: Floats
     """Where each order's clock starts: the middle of its ordering window."""
     inputs: Floats
+    missing: Flags
+    """The inputs for which a typical value stands in, or whose label is new."""
     slots: Ints
     """A column for each grouping, giving the order's place in the live counters."""
     affected: Flags
@@ -50,6 +52,7 @@ class Orders:
             self.placed[rows],
             self.start[rows],
             self.inputs[rows],
+            self.missing[rows],
             self.slots[rows],
             self.affected[rows],
             self.setbacks,

@@ -211,7 +211,9 @@ class EtaModel:
         if isinstance(self.predictor.scorer, RuleBook):
             self.predictor.scorer.check(given)
         elif missing := [name for name in encoder.fields if name not in given]:
-            notes.append(f"{table.name} lacks {', '.join(missing)}; typical values stand in")
+            notes.append(
+                f"{table.name} lacks {', '.join(missing)}; its promises are the wider for that"
+            )
         return notes
 
     def absorbing(

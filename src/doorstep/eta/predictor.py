@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from doorstep.arrays import Floats, Frame, Ints
+from doorstep.eta.doubt import Doubt
 from doorstep.eta.encoding import Encoder
 from doorstep.eta.heads import score_inputs
 from doorstep.eta.journeys import Orders, Outcomes
@@ -59,6 +60,7 @@ class Predictor:
     scorer: Scorer
     usual: Head
     current: Head
+    doubt: Doubt
     shape: Shape
 
     @cached_property
@@ -86,10 +88,11 @@ class Predictor:
 
     def forecast(self, state: LiveState, orders: Orders) -> Durations:
         scores = self.scorer.scores(orders, self.track_records(state, orders))
-        return self.durations(scores, self.signals(state, orders, orders.placed))
+        return self.durations(orders, scores, self.signals(state, orders, orders.placed))
 
-    def durations(self, scores: Floats, signals: Floats) -> Durations:
-        return self.current.durations(np.hstack([score_inputs(scores), signals]))
+    def durations(self, orders: Orders, scores: Floats, signals: Floats) -> Durations:
+        durations = self.current.durations(np.hstack([score_inputs(scores), signals]))
+        return self.doubt.widened(durations, orders.missing)
 
     def replay(self, state: LiveState, book: pl.DataFrame, tick: int) -> Replayed:
         """Advance `state` to `tick` through the `book`, which holds its open orders and later ones.
@@ -120,7 +123,7 @@ class Predictor:
 
         forecasts = Durations(usual.raw.copy())
         forecasts.raw[:, old] = state.forecasts.raw
-        forecasts.raw[:, new] = self.durations(scores[new], signals).raw
+        forecasts.raw[:, new] = self.durations(orders[new], scores[new], signals).raw
         pledges = state.pledges[rows_of(book, state.awaited)]
         balances, pledges = self.feedback.sweep(
             state.balance, pledges, orders, outcomes, forecasts, ticks, feeds

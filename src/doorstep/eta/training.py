@@ -9,6 +9,7 @@ import polars as pl
 from doorstep.arrays import Floats, Ints
 from doorstep.eta import heads
 from doorstep.eta.customers import shape_for
+from doorstep.eta.doubt import Doubt
 from doorstep.eta.history import EVENTS
 from doorstep.eta.live.feedback import Pledges
 from doorstep.eta.live.nowcast import Nowcast
@@ -28,7 +29,7 @@ from doorstep.tables import Source, read_moment
 
 EXAMPLES = 30_000
 LANDMARKS = 25_000
-_PRICED_ORDERS = 1000
+_PRICED_ORDERS = 500
 
 
 def train(
@@ -89,9 +90,10 @@ def fit(shop: Shop, moment: datetime, *, tracking: bool = True) -> EtaModel:
             current = scorer.head(len(nowcast.names))
         else:
             current = heads.fit_current(lessons, usual, scores, at_checkout, nowcast.names)
+        doubt = Doubt.measured(lessons, scorer)
         shape = shape_for(past.known, past.timeline, shop.settings.eta)
-        predictor = Predictor(encoder, past.typical, scorer, usual, current, shape)
-        forecasts = predictor.durations(scores, at_checkout)
+        predictor = Predictor(encoder, past.typical, scorer, usual, current, doubt, shape)
+        forecasts = predictor.durations(orders, scores, at_checkout)
         tracker = fit_tracker(lessons, marks, forecasts, at_marks, nowcast.names)
 
     recent = np.s_[-_PRICED_ORDERS:]
