@@ -12,14 +12,11 @@ jobs:
   check:
     runs-on: ubuntu-latest
     timeout-minutes: 20
-    strategy:
-      matrix:
-        python: ["3.11", "3.13"]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          python-version: "3.11"
       - run: .ci/run
-        env:
-          UV_PYTHON: ${{ matrix.python }}
+      - name: Test on the newest supported Python
+        run: uv run --locked --python 3.13 pytest
