@@ -17,8 +17,8 @@ VERBS = {"eta": "promise", "prep": "predict", "risk": "rank"}
 
 
 def answers(path):
-    job = path.stem.partition("-")[0]
-    asked, news = (path.with_name(f"{job}.{part}.parquet") for part in ("asked", "news"))
+    job, case = path.stem.partition("-")[0], path.stem.rsplit("-", 1)[0]
+    asked, news = (path.with_name(f"{case}.{part}.parquet") for part in ("asked", "news"))
     model = doorstep.load(path)
     return pl.concat(getattr(each, VERBS[job])(asked) for each in (model, model.update(news)))
 
