@@ -8,7 +8,7 @@ import argparse
 import polars as pl
 
 from doorstep import demand
-from doorstep.sample.meal_kits import meal_kits
+from doorstep.simulate.meal_kits import meal_kits
 
 CONFIG = {"calendar": {"country": "GB"}, "demand": {"cutoff_days": 3}}
 

@@ -8,7 +8,7 @@ import argparse
 import numpy as np
 
 from doorstep import impact
-from doorstep.sample.recommendations import CONTROLS, simulate_recommendations, simulate_trial
+from doorstep.simulate.recommendations import CONTROLS, simulate_recommendations, simulate_trial
 
 ROWS = 1000
 SCENARIOS = {

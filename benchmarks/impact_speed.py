@@ -25,8 +25,8 @@ args = parser.parse_args()
 
 rng = np.random.default_rng(0)
 x = rng.normal(size=(args.rows, args.controls))
-acted = (rng.random(args.rows) < expit(x[:, 0] - 0.5 * x[:, 1] ** 2 + 0.3 * x[:, 2])) * 1.0
-y = 2 * x[:, 0] + np.sin(x[:, 1]) + x[:, 2] * x[:, 3] + acted * (1 + 0.5 * x[:, 0])
+treated = (rng.random(args.rows) < expit(x[:, 0] - 0.5 * x[:, 1] ** 2 + 0.3 * x[:, 2])) * 1.0
+y = 2 * x[:, 0] + np.sin(x[:, 1]) + x[:, 2] * x[:, 3] + treated * (1 + 0.5 * x[:, 0])
 y += rng.normal(size=args.rows)
 regressor, classifier = LGBMRegressor(verbose=-1), LGBMClassifier(verbose=-1)
 seconds = {}
@@ -40,13 +40,13 @@ def timed(name):
 
 
 def doubleml(score):
-    return DoubleMLIRM(DoubleMLData.from_arrays(x, y, acted), regressor, classifier, score=score)
+    return DoubleMLIRM(DoubleMLData.from_arrays(x, y, treated), regressor, classifier, score=score)
 
 
 with timed("doorstep"):
     controls = pl.DataFrame(x)
     ours = impact.estimate(
-        controls.with_columns(acted=acted, y=y),
+        controls.with_columns(treated=treated, y=y),
         treatment="acted",
         outcome="y",
         controls=controls.columns,

@@ -14,11 +14,12 @@ import numpy as np
 import polars as pl
 
 from doorstep import prep
-from doorstep.prep import scores
-from doorstep.prep.orders import read_history
-from doorstep.prep.outcomes import MINUTES, as_known
-from doorstep.settings import read_settings
+from doorstep.core.settings import read_settings
+from doorstep.prep.data.log import KitchenLog, read_history
+from doorstep.prep.data.outcomes import MINUTES
+from doorstep.prep.evaluation import scores
 from doorstep.tables import read_moment
+from doorstep.workflows.model import Sources
 
 PARTS = {
     "simple model": {"model": "simple"},
@@ -45,7 +46,7 @@ def main():
     options = parser.parse_args()
 
     settings = read_settings(options.config).overriding("prep", breach=options.breach)
-    orders = read_history(options.orders, options.items, settings).frame
+    orders = read_history(Sources(options.orders, items=options.items), settings).frame
     start = read_moment(options.start, settings)
     asked = orders.filter(
         pl.col("placed_at").is_between(start, start + timedelta(options.days), "left")
@@ -83,7 +84,9 @@ def main():
     )
     rows.append(scored("outlet's median", medians))
     began = time.perf_counter()
-    booster, table = plain_lightgbm(as_known(orders, start), asked, settings)
+    booster, table = plain_lightgbm(
+        KitchenLog(orders, settings).as_of(start).frame, asked, settings
+    )
     guesses = pl.Series(booster.predict(table))
     peer = result.scored.with_columns(
         prep_estimate=guesses, prep_median=guesses, prep_quote=guesses
@@ -99,8 +102,8 @@ def main():
     ):
         print(pl.DataFrame(rows, infer_schema_length=None))
 
-    tickets = asked.tail(options.quotes).drop("order_id").rename({"lines": "items"}).to_dicts()
-    ours = milliseconds(result.model.quote, tickets)
+    arrays = asked.tail(options.quotes).drop("order_id").rename({"lines": "items"}).to_dicts()
+    ours = milliseconds(result.model.quote, arrays)
     theirs = milliseconds(booster.predict, table[: options.quotes, None])
     print(f"one quote: {ours:.2f} ms; LightGBM's one number from a ready row: {theirs:.2f} ms")
 

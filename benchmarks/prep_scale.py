@@ -9,7 +9,7 @@ import time
 import warnings
 
 from doorstep import prep
-from doorstep.sample.kitchens import simulate_kitchens
+from doorstep.simulate.kitchens import simulate_kitchens
 
 
 def main():

@@ -18,8 +18,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from doorstep import risk
-from doorstep.risk.metrics import Quality
-from doorstep.settings import read_settings
+from doorstep.core.settings import read_settings
+from doorstep.learn.classification import Quality
 from doorstep.tables import read_moment
 
 PEERS = {

@@ -17,7 +17,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 from doorstep import risk
 from doorstep.demo.risk import SETTINGS
-from doorstep.sample.dispatches import simulate_dispatches
+from doorstep.simulate.dispatches import simulate_dispatches
 
 CATEGORIES = ["vendor_id", "dest_postcode", "channel", "payment_type", "category"]
 NUMBERS = ["price", "item_count", "lead_days", "attempt", "address_length", "has_number"]

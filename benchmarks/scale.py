@@ -24,7 +24,7 @@ SHAPES = {
 
 
 def write_shop(shape: str, folder: Path) -> None:
-    from doorstep.sample.parcels import END, exported, simulate_parcels
+    from doorstep.simulate.parcels import END, exported, simulate_parcels
 
     orders = exported(simulate_parcels(**SHAPES[shape], seed=7))
     orders.write_parquet(folder / "orders.parquet")

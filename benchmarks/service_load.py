@@ -68,7 +68,7 @@ async def load(server: Server, bodies: list[bytes], count: int, connections: int
 
 def prepare(options: argparse.Namespace, path: Path) -> list[bytes]:
     from doorstep import eta
-    from doorstep.sample import parcels
+    from doorstep.simulate import parcels
 
     source = options.orders or parcels.exported(parcels.simulate_parcels())
     config = options.config if options.orders else parcels.SETTINGS

@@ -21,11 +21,12 @@ import polars as pl
 from service_client import DOORSTEP, Server, started
 
 from doorstep import eta
-from doorstep.eta.history import EVENTS, history_before
-from doorstep.eta.shop import read_shop
+from doorstep.core.settings import read_settings
+from doorstep.eta.data.log import EVENTS, OrderLog
+from doorstep.eta.data.reading import read_history
 from doorstep.ledger import Ledger
-from doorstep.settings import read_settings
 from doorstep.tables import read_moment
+from doorstep.workflows.model import Sources
 
 DATES = ("earliest", "likely", "latest")
 
@@ -74,7 +75,7 @@ def main() -> None:
     half = options.days // 2
     days = [options.start + timedelta(days=n) for n in range(2 * half)]
     tested = eta.backtest(options.orders, settings, start=days[0], every=f"{half}d", folds=2)
-    history = read_shop(options.orders, settings).history
+    history = read_history(Sources(options.orders), settings).frame
     model = eta.train(options.orders, settings, as_of=days[0])
     orders = history.select("order_id", "placed_at", *model.predictor.encoder.fields)
     events, told = events_of(history), {}
@@ -83,7 +84,7 @@ def main() -> None:
         path, past = Path(folder, "eta.doorstep"), Path(folder, "past.parquet")
         ledger = ("--db", Path(folder, "ledger.db"))
         model.save(path)
-        known = history_before(history, read_moment(days[0], settings))
+        known = OrderLog(history, settings).as_of(read_moment(days[0], settings)).frame
         status = pl.col("status").replace("unknown", "lost")
         known.select(*orders.columns, *EVENTS, status).write_parquet(past)
 
@@ -107,9 +108,9 @@ def main() -> None:
         with started(DOORSTEP, "serve", path, *ledger) as server:
             send(server, later)
         with contextlib.closing(Ledger(str(ledger[1]))) as reopened:
-            stories = [story for news in reopened.news() for story in news.stories]
+            records = [record for news in reopened.news() for record in news.records]
 
-    kept = {s.order_id: s.order.promise("eta").terms for s in stories if s.order}
+    kept = {s.order_id: s.order.promise("eta").terms for s in records if s.order}
     lost = sum(told[key] != {"order_id": key} | kept.get(key, {}) for key in told)
     sent = events.filter(pl.col("at").dt.date().is_in(days)).height
     both = tested.predictions.join(pl.DataFrame(list(told.values())), "order_id", suffix="_live")
@@ -122,7 +123,7 @@ def main() -> None:
     print(f"Quotes during the swap: {answered:,}, none failed")
     print(f"Writes still to send at the crash: {cut_off:,}")
     print(f"Promises lost or changed: {lost}")
-    print(f"Events on record: {sum(len(story.events) for story in stories):,} of {sent:,}")
+    print(f"Events on record: {sum(len(record.events) for record in records):,} of {sent:,}")
 
 
 if __name__ == "__main__":

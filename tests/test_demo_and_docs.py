@@ -1,5 +1,7 @@
 """The demo runs as a new user meets it, and the guides' examples run on its files."""
 
+import doctest
+import inspect
 import re
 import shlex
 import shutil
@@ -7,10 +9,16 @@ from pathlib import Path
 
 import pytest
 
+import doorstep as library
 from doorstep import DoorstepError, demo
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    ROOT / "CHANGELOG.md",
+    *sorted((ROOT / "docs").rglob("*.md")),
+]
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +62,30 @@ def test_a_guide_s_examples_run(guide, request, doorstep, tmp_path):
             program, *words = shlex.split(line, comments=True)
             run = doorstep(*words)
             assert (program, run.code) == ("doorstep", 0), f"{line}\n{run.err}"
+
+
+def public_calls(job):
+    """The job's functions, and the methods of its model that the API page lists."""
+    package, page = getattr(library, job), (ROOT / "docs" / "api.md").read_text()
+    calls = [call for name in package.__all__ if inspect.isfunction(call := getattr(package, name))]
+    if hasattr(package, "JOB"):
+        listed = set(re.findall(r"`\.(\w+)\(", page)) - {"save"}
+        calls += [getattr(package.JOB.model, n) for n in sorted(listed & {*dir(package.JOB.model)})]
+    return calls + ([library.load, package.JOB.model.save] if job == "eta" else [])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("job", demo.STORY)
+def test_every_public_call_has_an_example_that_runs(job, folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(folder / job, tmp_path / job))
+    if method := {"eta": "boosted", "prep": "simple"}.get(job):
+        model = getattr(library, job).train("orders.csv", "doorstep.toml", model=method)
+        model.save(f"{job}.doorstep")
+    for call in dict.fromkeys(public_calls(job)):
+        names = {"doorstep": library}
+        example = doctest.DocTestParser().get_doctest(call.__doc__, names, call.__name__, None, 0)
+        failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example)
+        assert tried and not failed, call
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

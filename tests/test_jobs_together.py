@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from doorstep.sample.dispatches import simulate_dispatches
+from doorstep.simulate.dispatches import simulate_dispatches
 
 SETTINGS = """
 [risk]

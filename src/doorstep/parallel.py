@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from doorstep.errors import DoorstepError, needs_extra
-from doorstep.progress import shown
+from doorstep.core.errors import DoorstepError, needs_extra
+from doorstep.core.progress import shown
 
 Piece = TypeVar("Piece")
 Answer = TypeVar("Answer")
@@ -47,8 +47,13 @@ def streamed(
     work: Callable[[Piece], Iterator[Answer]], pieces: Sequence[Piece], label: str
 ) -> Iterator[Answer]:
     """As `each`, for work that yields its answers. Here they are never all held at once."""
-    whole = work if _client.get() is None else partial(_listed, work)
+    whole = partial(_yielded if _client.get() is None else _listed, work)
     return chain.from_iterable(each(whole, pieces, label))
+
+
+def _yielded(work: Callable[[Piece], Iterator[Answer]], piece: Piece) -> Iterable[Answer]:
+    with repeatable():
+        yield from work(piece)
 
 
 def _listed(work: Callable[[Piece], Iterator[Answer]], piece: Piece) -> Iterable[Answer]:

@@ -1,7 +1,7 @@
 import pytest
 
-from doorstep.sample.meal_kits import meal_kits
-from doorstep.settings.demand import TABLES
+from doorstep.core.settings.demand import TABLES
+from doorstep.simulate.meal_kits import meal_kits
 
 
 @pytest.fixture(scope="session")

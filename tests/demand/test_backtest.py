@@ -5,7 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from doorstep import DoorstepError, demand
-from doorstep.sample.meal_kits import TODAY
+from doorstep.simulate.meal_kits import TODAY
 
 QUICK = {"demand": {"scenarios": 300}}
 

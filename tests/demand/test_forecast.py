@@ -6,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from doorstep import DoorstepError, demand
-from doorstep.sample.meal_kits import TODAY
+from doorstep.simulate.meal_kits import TODAY
 
 FIRST = date(2023, 1, 2)
 WEEKDAYS = np.array([1.2, 1.0, 0.9, 0.9, 1.1, 1.3, 0.6])

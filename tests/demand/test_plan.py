@@ -6,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from doorstep import DoorstepError, demand
-from doorstep.sample.meal_kits import meal_kits
+from doorstep.simulate.meal_kits import meal_kits
 
 MONDAY = date(2025, 6, 2)
 QUICK = {"scenarios": 300}

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from doorstep import eta
-from doorstep.sample.parcels import SETTINGS, exported, simulate_parcels
+from doorstep.simulate.parcels import SETTINGS, exported, simulate_parcels
 from doorstep.tables.orders import ORDERS
 
 OUTCOMES = [role.name for role in ORDERS.roles if role.outcome]

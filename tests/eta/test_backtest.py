@@ -5,9 +5,10 @@ import polars as pl
 import pytest
 
 from doorstep import DoorstepError, eta
-from doorstep.eta.shop import read_shop
-from doorstep.sample.parcels import exported
-from doorstep.settings import read_settings
+from doorstep.core.settings import read_settings
+from doorstep.eta.data.reading import read_history
+from doorstep.simulate.parcels import exported
+from doorstep.workflows.model import Sources
 
 FOLDS = {"start": "2025-09-01", "every": "14d", "folds": 2}
 HOSTILE = "<script>document.title='run'</script>"
@@ -90,11 +91,13 @@ def test_a_stated_promise_counts_business_days(config):
         }
     )
     stated = {"standard": "3-5 business days", "express": "1 day"}
-    history = read_shop(frame, read_settings(config | {"eta": {"current_promise": stated}})).history
+    history = read_history(
+        Sources(frame), read_settings(config | {"eta": {"current_promise": stated}})
+    ).frame
     assert history["current_from"].dt.day().to_list() == [27, 10, 9, None]
     assert history["current"].dt.day().to_list() == [29, 12, 9, None]
     with pytest.raises(DoorstepError, match="soonish"):
-        read_shop(frame, read_settings({"eta": {"current_promise": "soonish"}}))
+        read_history(Sources(frame), read_settings({"eta": {"current_promise": "soonish"}}))
 
 
 def test_compare_ranks_the_methods_and_names_what_it_leaves_out(history, config, tmp_path):

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from doorstep import eta
-from doorstep.eta.timeline import Timeline
+from doorstep.eta.data.timeline import Timeline
 
 LONDON = {"calendar": {"timezone": "Europe/London"}, "eta": {"model": "boosted"}}
 

@@ -4,18 +4,18 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from doorstep.sample.parcels import exported
+from doorstep.simulate.parcels import exported
 
 
 @pytest.fixture
-def shop(doorstep, model, new):
+def log(doorstep, model, new):
     model.save("eta.doorstep")
     new.head(50).write_csv("new.csv")
     return doorstep
 
 
-def test_the_command_gives_python_s_promises(shop, model, new):
-    run = shop(
+def test_the_command_gives_python_s_promises(log, model, new):
+    run = log(
         "eta",
         "promise",
         "eta.doorstep",
@@ -43,22 +43,22 @@ def test_train_update_and_track(doorstep, history, parcels):
     assert pl.read_excel("open.xlsx").height == exported(parcels)[::4].filter(status="open").height
 
 
-def test_an_unreadable_order_is_set_aside_in_a_file(shop, new):
+def test_an_unreadable_order_is_set_aside_in_a_file(log, new):
     rows = new.head(50).with_columns(pl.col("placed_at").cast(pl.String))
     rows[3, "placed_at"] = "never"
     rows.write_csv("new.csv")
-    run = shop("eta", "promise", "eta.doorstep", "new.csv")
+    run = log("eta", "promise", "eta.doorstep", "new.csv")
     assert "49 promises" in run.out
     assert pl.read_csv("promises.set_aside.csv")["value"].to_list() == ["never"]
 
 
-def test_an_input_is_never_overwritten(shop):
+def test_an_input_is_never_overwritten(log):
     before = Path("new.csv").read_bytes()
-    assert shop("eta", "promise", "eta.doorstep", "new.csv", "--out", "new.csv").code == 2
+    assert log("eta", "promise", "eta.doorstep", "new.csv", "--out", "new.csv").code == 2
     assert Path("new.csv").read_bytes() == before
 
 
-def test_damaged_and_newer_models_get_a_clear_error(shop):
+def test_damaged_and_newer_models_get_a_clear_error(log):
     whole = Path("eta.doorstep").read_bytes()
     Path("cut").write_bytes(whole[: len(whole) // 2])
     Path("flipped").write_bytes(whole[:5000] + bytes(100) + whole[5100:])
@@ -70,7 +70,7 @@ def test_damaged_and_newer_models_get_a_clear_error(shop):
         ("newer", "Upgrade"),
         ("none", "cannot read"),
     ):
-        run = shop("eta", "promise", name, "new.csv")
+        run = log("eta", "promise", name, "new.csv")
         assert (run.code, words in run.err) == (2, True)
 
 
@@ -82,7 +82,7 @@ def test_damaged_and_newer_models_get_a_clear_error(shop):
         (["train"], "--model rules"),
     ],
 )
-def test_mistakes_exit_2_with_the_cause(shop, words, message):
-    run = shop("eta", *words)
+def test_mistakes_exit_2_with_the_cause(log, words, message):
+    run = log("eta", *words)
     assert run.code == 2
     assert message in run.err

@@ -4,10 +4,11 @@ import polars as pl
 import pytest
 
 from doorstep import DoorstepError, eta
-from doorstep.eta.customers import Responses
-from doorstep.eta.shop import read_shop
-from doorstep.sample.parcels import exported
-from doorstep.settings import read_settings
+from doorstep.core.settings import read_settings
+from doorstep.eta.data.reading import read_history
+from doorstep.eta.decisions.costs import Responses
+from doorstep.simulate.parcels import exported
+from doorstep.workflows.model import Sources
 
 CARRIERS = pl.DataFrame(
     {
@@ -114,9 +115,9 @@ def test_the_table_is_longer_for_far_places_and_slow_services(model):
 
 
 def test_customers_responses_are_learned(parcels, config):
-    shop = read_shop(exported(parcels), read_settings(config))
+    log = read_history(Sources(exported(parcels)), read_settings(config))
     timeline = eta.train(config=config, model="rules").promiser.timeline
-    responses = Responses.of(shop.history, timeline, None)
+    responses = Responses.of(log.frame, timeline, None)
     costs = responses.costs()
     # In the simulator a day of promise loses 0.2% of orders and a little goodwill.
     assert 0.002 < costs.waiting < 0.02

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from doorstep import eta
-from doorstep.sample.parcels import exported
+from doorstep.simulate.parcels import exported
 
 
 def promised_at(model, orders, moment):
@@ -98,17 +98,17 @@ def burnt(model, parcels, now):
 
 
 def test_broken_promises_make_later_ones_safer(model, burnt):
-    before, after = (each.promiser.terms(0.95) for each in (model, burnt[0]))
+    before, after = (each.promiser.risk_price(0.95) for each in (model, burnt[0]))
     assert before.inflation.item() == pytest.approx(1)
     assert after.inflation.item() > 1.3
     assert after.cap < before.cap / 1.3
-    assert after.inflation > burnt[0].promiser.terms(0.8).inflation
+    assert after.inflation > burnt[0].promiser.risk_price(0.8).inflation
 
 
 def test_feedback_survives_a_refit(burnt, config):
     old, news = burnt
     refitted = eta.train(news, config, previous=old)
-    assert refitted.promiser.terms(0.95).inflation == pytest.approx(
-        old.promiser.terms(0.95).inflation, rel=0.02
+    assert refitted.promiser.risk_price(0.95).inflation == pytest.approx(
+        old.promiser.risk_price(0.95).inflation, rel=0.02
     )
-    assert np.isfinite(refitted.state.pledges.latest).any()
+    assert np.isfinite(refitted.state.open_promises.latest).any()

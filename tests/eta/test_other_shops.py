@@ -12,7 +12,7 @@ BOOSTED = {"eta": {"model": "boosted"}}
 START = np.datetime64("2025-01-06", "us")
 
 
-def shop(took, days=120, placed=None, **columns):
+def log(took, days=120, placed=None, **columns):
     """An export after `days`, of orders that take about `took` days each."""
     draw = np.random.default_rng(0)
     placed = np.sort(draw.uniform(0, days, len(took))) if placed is None else placed
@@ -28,20 +28,20 @@ def length(model, **order):
 
 def test_a_small_and_far_slower_minority_is_learned():
     in_stock = np.random.default_rng(1).random(4000) > 0.03
-    model = eta.train(shop(np.where(in_stock, 3, 30), in_stock=in_stock), BOOSTED)
+    model = eta.train(log(np.where(in_stock, 3, 30), in_stock=in_stock), BOOSTED)
     assert length(model, in_stock=True) <= 6
     assert 33 <= length(model, in_stock=False) <= 55
 
 
 def test_bare_delivery_dates_are_promised_in_days_even_on_the_same_day():
-    orders = shop(np.full(1000, 0.4)).with_columns(pl.col("delivered_at").dt.date())
+    orders = log(np.full(1000, 0.4)).with_columns(pl.col("delivered_at").dt.date())
     assert eta.train(orders, BOOSTED).promiser.timeline.unit == "day"
 
 
 def test_long_rules_and_delays_are_not_cut_short():
     rules = {"table": [{"days": 90}], "packing_days": 0, "buffer_days": 2}
     assert length(eta.train(config={"eta": {"model": "rules", "rules": rules}})) in (92, 93, 94)
-    model = eta.train(shop(np.full(1000, 2)), BOOSTED)
+    model = eta.train(log(np.full(1000, 2)), BOOSTED)
     delay = {"start": "2025-05-01", "end": "2025-05-30", "delay_days": 35}
     assert length(model.configured({"eta": {"disruptions": [delay]}})) - length(model) in range(
         34, 38
@@ -49,7 +49,7 @@ def test_long_rules_and_delays_are_not_cut_short():
 
 
 def test_promises_not_yet_due_are_not_judged_by_their_early_arrivals():
-    orders, last = shop(np.full(2000, 20)), {"start": "2025-04-20", "folds": 1}
+    orders, last = log(np.full(2000, 20)), {"start": "2025-04-20", "folds": 1}
     result = eta.backtest(orders, BOOSTED, **last)
     assert "Too few" in result.headline()
     assert "earlier --start" in result.html()
@@ -61,7 +61,7 @@ def test_promises_not_yet_due_are_not_judged_by_their_early_arrivals():
 
 def test_a_promise_that_is_seldom_kept_is_not_called_equally_reliable():
     result = eta.backtest(
-        shop(np.full(2000, 4)), {"eta": {"model": "boosted", "current_promise": "3 days"}}, folds=1
+        log(np.full(2000, 4)), {"eta": {"model": "boosted", "current_promise": "3 days"}}, folds=1
     )
     assert result.sooner is None
     assert "less than at any target" in result.headline()
@@ -69,7 +69,7 @@ def test_a_promise_that_is_seldom_kept_is_not_called_equally_reliable():
 
 def test_another_vendor_brings_its_own_origin():
     far = np.arange(2000) % 2 == 0
-    orders = shop(
+    orders = log(
         np.where(far, 8, 2),
         vendor_id=np.where(far, "far", "near"),
         origin_region=np.where(far, "North", "South"),
@@ -85,20 +85,18 @@ def test_another_vendor_brings_its_own_origin():
 def test_the_weeks_after_a_sale_are_no_stray_tail():
     draw = np.random.default_rng(0)
     placed = np.sort(np.r_[draw.uniform(0, 120, 1200), draw.uniform(80, 83, 900)])
-    assert eta.train(shop(np.full(2100, 3), placed=placed), BOOSTED).as_of.date() == date(
-        2025, 5, 5
-    )
+    assert eta.train(log(np.full(2100, 3), placed=placed), BOOSTED).as_of.date() == date(2025, 5, 5)
 
 
 def test_one_mistyped_date_does_not_move_a_small_shop_s_clock():
-    orders = shop(np.full(400, 4))
+    orders = log(np.full(400, 4))
     model = eta.train(orders, BOOSTED, as_of="2025-04-25")
     orders[-20, "delivered_at"] = datetime(2025, 11, 4)
     assert model.update(orders).as_of.date() == date(2025, 5, 5)
 
 
 def test_orders_and_their_deliveries_may_come_in_separate_files_in_either_order():
-    orders = shop(np.full(3000, 4))
+    orders = log(np.full(3000, 4))
     model, whole = eta.train(orders, BOOSTED, as_of="2025-04-20"), orders.tail(800)
     placings = whole.with_columns(delivered_at=pl.lit(None, pl.Datetime))
     deliveries = whole.select("order_id", "delivered_at").drop_nulls()

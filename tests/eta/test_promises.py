@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import doorstep
 from doorstep import DoorstepError, eta
-from doorstep.sample.parcels import exported
+from doorstep.simulate.parcels import exported
 
 TARGETS = st.floats(0.5, 0.995)
 

@@ -5,7 +5,7 @@ import json
 import polars as pl
 import pytest
 
-from doorstep.sample.recommendations import simulate_recommendations, simulate_trial
+from doorstep.simulate.recommendations import simulate_recommendations, simulate_trial
 
 TABLE = simulate_recommendations(500, 1).table
 ESTIMATE = ("impact", "estimate", "in.csv", "--treatment", "followed", "--outcome", "sales")

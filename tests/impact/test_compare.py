@@ -9,8 +9,8 @@ from scipy.signal import lfilter
 from scipy.stats import ttest_1samp
 
 from doorstep import DoorstepError, impact
-from doorstep.impact.contrast import day_to_day, paired_days
-from doorstep.sample.recommendations import simulate_trial
+from doorstep.impact.inference.contrast import day_to_day, paired_days
+from doorstep.simulate.recommendations import simulate_trial
 
 
 @pytest.fixture(scope="module")

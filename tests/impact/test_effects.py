@@ -6,8 +6,8 @@ from doubleml import DoubleMLData, DoubleMLIRM, DoubleMLPLR
 from scipy.special import expit
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from doorstep.impact.checks import robustness
 from doorstep.impact.effects import Scores
+from doorstep.impact.inference.checks import robustness
 
 
 @pytest.fixture(scope="module")
@@ -15,14 +15,14 @@ def scores():
     """Imperfect predictions, some of whose chances need clipping."""
     rng = np.random.default_rng(0)
     x = rng.normal(size=800)
-    acted = rng.random(800) < expit(1.3 * x)
-    outcome = x + acted * (1 + x) + rng.normal(size=800)
+    treated = rng.random(800) < expit(1.3 * x)
+    outcome = x + treated * (1 + x) + rng.normal(size=800)
     expected = np.column_stack([0.9 * x, 0.8 + 1.7 * x])
-    return Scores(acted, outcome, np.arange(800), expit(1.2 * x).clip(0.01), expected)
+    return Scores(treated, outcome, np.arange(800), expit(1.2 * x).clip(0.01), expected)
 
 
 def peer(model, scores, predictions, **options):
-    data = DoubleMLData.from_arrays(scores.expected, scores.outcome, scores.acted * 1.0)
+    data = DoubleMLData.from_arrays(scores.expected, scores.outcome, scores.treated * 1.0)
     given = {name: values[:, None] for name, values in predictions.items()}
     fit = model(data, DummyRegressor(), DummyClassifier(), **options)
     return fit.fit(external_predictions={"d": given})
@@ -31,18 +31,18 @@ def peer(model, scores, predictions, **options):
 @pytest.mark.parametrize(("target", "score"), [("ate", "ATE"), ("att", "ATTE")])
 def test_doubly_robust_effects_equal_doubleml(scores, target, score):
     low, high = scores.bounds
-    chance = scores.chance.clip(low if target == "ate" else 0, high)
-    assert (chance != scores.chance).any()
+    propensity = scores.propensity.clip(low if target == "ate" else 0, high)
+    assert (propensity != scores.propensity).any()
     without, with_action = scores.expected.T
-    predictions = {"ml_g0": without, "ml_g1": with_action, "ml_m": chance}
+    predictions = {"ml_g0": without, "ml_g1": with_action, "ml_m": propensity}
     theirs, ours = peer(DoubleMLIRM, scores, predictions, score=score), scores.effect(target)
     assert ours.estimate == pytest.approx(theirs.coef[0], abs=1e-6)
     assert ours.standard_error == pytest.approx(theirs.se[0], abs=1e-6)
 
 
 def test_residual_on_residual_equals_doubleml(scores):
-    usual = scores.expected[:, 0] + scores.chance * scores.difference
-    theirs = peer(DoubleMLPLR, scores, {"ml_l": usual, "ml_m": scores.chance})
+    usual = scores.expected[:, 0] + scores.propensity * scores.difference
+    theirs = peer(DoubleMLPLR, scores, {"ml_l": usual, "ml_m": scores.propensity})
     ours = scores.effect("overlap")
     assert ours.estimate == pytest.approx(theirs.coef[0], abs=1e-6)
     assert ours.standard_error == pytest.approx(theirs.se[0], abs=1e-6)
@@ -53,7 +53,7 @@ def test_robustness_is_close_to_doubleml(scores):
     predictions = {
         "ml_g0": without,
         "ml_g1": with_action,
-        "ml_m": scores.chance.clip(*scores.bounds),
+        "ml_m": scores.propensity.clip(*scores.bounds),
     }
     theirs = peer(DoubleMLIRM, scores, predictions).sensitivity_analysis().sensitivity_params
     ours = robustness(scores, "ate")
@@ -62,7 +62,7 @@ def test_robustness_is_close_to_doubleml(scores):
 
 
 def test_copying_rows_within_clusters_adds_no_certainty(scores):
-    known = (scores.acted, scores.outcome, scores.clusters, scores.chance, scores.expected)
+    known = (scores.treated, scores.outcome, scores.clusters, scores.propensity, scores.expected)
     copied = Scores(*(np.repeat(values, 9, axis=0) for values in known))
     assert copied.effect("overlap").standard_error == pytest.approx(
         scores.effect("overlap").standard_error, rel=0.001
@@ -71,7 +71,7 @@ def test_copying_rows_within_clusters_adds_no_certainty(scores):
 
 def test_a_rare_but_random_action_is_supported():
     rng = np.random.default_rng(0)
-    acted = rng.random(50_000) < 0.002
-    naive = Scores.naive(acted, acted + rng.normal(size=50_000), np.arange(50_000))
+    treated = rng.random(50_000) < 0.002
+    naive = Scores.naive(treated, treated + rng.normal(size=50_000), np.arange(50_000))
     effect = naive.effect("ate")
     assert effect.supported and effect.low < 1 < effect.high

@@ -9,8 +9,8 @@ from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from doorstep import DoorstepError, impact, parallel
-from doorstep.impact.crossfit import CrossFitting
-from doorstep.sample.recommendations import CONTROLS, simulate_recommendations
+from doorstep.impact.learners.crossfit import CrossFitting
+from doorstep.simulate.recommendations import CONTROLS, simulate_recommendations
 
 ROLES = {"treatment": "followed", "outcome": "sales", "controls": CONTROLS, "repeats": 1}
 
@@ -19,9 +19,9 @@ def holds(effect, truth):
     return effect.low < truth < effect.high
 
 
-def measured(x, acted, outcome, **options):
+def measured(x, treated, outcome, **options):
     controls = pl.DataFrame(x)
-    table = controls.with_columns(acted=acted, y=outcome)
+    table = controls.with_columns(acted=treated, y=outcome)
     roles = {"treatment": "acted", "outcome": "y", "controls": controls.columns}
     return impact.estimate(table, **roles, folds=3, repeats=1, **options)
 
@@ -98,8 +98,8 @@ def test_folds_keep_clusters_whole(result):
 def test_a_confounder_that_barely_moves_the_outcome_is_still_balanced():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(3000, 25))
-    acted = rng.random(3000) < expit(1.3 * x[:, 0])
-    result = measured(x, acted, 0.15 * x[:, 0] + x[:, 1:].sum(axis=1) + rng.normal(size=3000))
+    treated = rng.random(3000) < expit(1.3 * x[:, 0])
+    result = measured(x, treated, 0.15 * x[:, 0] + x[:, 1:].sum(axis=1) + rng.normal(size=3000))
     worst = result.first.checks.balance.row(0, named=True)
     assert holds(result.ate, 0)
     assert worst["control"] == "column_0" and worst["after"] < 0.2 < 0.9 < worst["before"]
@@ -109,15 +109,15 @@ def test_many_weak_confounders_are_all_allowed_for():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(1500, 40))
     hidden = x.sum(axis=1) / np.sqrt(40)
-    acted = rng.random(1500) < expit(hidden)
-    assert holds(measured(x, acted, acted + 2 * hidden + rng.normal(size=1500)).ate, 1)
+    treated = rng.random(1500) < expit(hidden)
+    assert holds(measured(x, treated, treated + 2 * hidden + rng.normal(size=1500)).ate, 1)
 
 
 def test_poor_overlap_leads_with_what_is_supported():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(2000, 2))
-    acted = (x[:, 0] > 0.5) & (rng.random(2000) < 0.4)
-    result = measured(x, acted, x[:, 0] + acted + rng.normal(size=2000))
+    treated = (x[:, 0] > 0.5) & (rng.random(2000) < 0.4)
+    result = measured(x, treated, x[:, 0] + treated + rng.normal(size=2000))
     ate = result.ate
     assert not ate.supported and ate.high - ate.estimate > 5 * ate.standard_error
     assert result.att.supported and holds(result.att, 1)
@@ -143,10 +143,10 @@ def test_a_control_of_rare_values_is_called_out(small):
 def test_the_placebo_fails_where_the_models_cannot_see_the_selection():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(3000, 1))
-    acted = rng.random(3000) < expit(x[:, 0] ** 2 - 1.5)
+    treated = rng.random(3000) < expit(x[:, 0] ** 2 - 1.5)
     result = measured(
         x,
-        acted,
+        treated,
         3 * x[:, 0] ** 2,
         outcome_model=LinearRegression(),
         decision_model=LGBMClassifier(n_estimators=5, verbose=-1),
@@ -184,8 +184,8 @@ def test_any_estimator_works_on_categories_and_gaps(simulated):
 def test_sharing_bins_leaves_lightgbm_estimators_as_they_are():
     rng = np.random.default_rng(0)
     x = rng.integers(8, size=(1000, 3))
-    acted = rng.random(1000) < expit(x[:, 0] / 4 - 1)
-    outcome = x[:, 0] * x[:, 1] + acted + rng.normal(size=1000)
+    treated = rng.random(1000) < expit(x[:, 0] / 4 - 1)
+    outcome = x[:, 0] * x[:, 1] + treated + rng.normal(size=1000)
 
     def ate(**extra):
         trees = {"n_estimators": 15, "num_leaves": 6, "verbose": -1} | extra
@@ -193,7 +193,7 @@ def test_sharing_bins_leaves_lightgbm_estimators_as_they_are():
             "outcome_model": LGBMRegressor(**trees),
             "decision_model": LGBMClassifier(**trees),
         }
-        return measured(x, acted, outcome, **models).ate.estimate
+        return measured(x, treated, outcome, **models).ate.estimate
 
     assert ate() == pytest.approx(ate(max_bin=255), abs=1e-6)
 

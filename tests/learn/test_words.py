@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from doorstep import store
+from doorstep.core import store
 from doorstep.learn.words import WordVectors
 
 INDIAN = ["chicken korma", "garlic naan", "pilau rice", "पनीर टिक्का"]

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from doorstep.errors import DoorstepError
+from doorstep.core.errors import DoorstepError
 from doorstep.ledger import ConflictError, Event, Ledger, Order, Promise
 from doorstep.ledger.database import VERSION_TABLE, connect
 from doorstep.ledger.schema import EVENTS, TABLES
@@ -22,14 +22,14 @@ PROMISE = Promise("eta", "main", "abc", {"latest": "2025-07-04"}, NOON + 80 * HO
 ORDER = Order("'; DROP TABLE é", NOON, {"price": 9.5, "address": 'a\x00"b'}, (PROMISE,))
 
 
-def stories(ledger, **options):
-    return {story.order_id: story for news in ledger.news(**options) for story in news.stories}
+def records(ledger, **options):
+    return {record.order_id: record for news in ledger.news(**options) for record in news.records}
 
 
 def test_an_order_comes_back_whole_after_reopening(ledger, address):
     ledger.record_order(ORDER)
     with closing(Ledger(address)) as reopened:
-        assert reopened.story(ORDER.order_id).order == ORDER
+        assert reopened.order_record(ORDER.order_id).order == ORDER
 
 
 def test_a_repeated_order_keeps_its_first_promise(ledger):
@@ -54,7 +54,7 @@ def test_a_reused_event_id_refuses_the_whole_batch(ledger):
     ledger.record_events([Event("A", "shipped", NOON, "e1")])
     with pytest.raises(ConflictError, match=r"^1\.event_id"):
         ledger.record_events([Event("B", "packed", NOON), Event("A", "lost", NOON, "e1")])
-    assert list(stories(ledger)) == ["A"]
+    assert list(records(ledger)) == ["A"]
     assert ledger.position() == 1
 
 
@@ -73,9 +73,9 @@ def test_news_has_whole_stories_and_dates_only_what_is_new(ledger):
     position = ledger.position()
     ledger.record_events([Event(ORDER.order_id, "delivered", NOON + 50 * HOUR)])
     [news] = ledger.news(position)
-    assert [story.order for story in news.stories] == [ORDER]
+    assert [record.order for record in news.records] == [ORDER]
     assert news.earliest == NOON + 50 * HOUR
-    assert list(stories(ledger, since=NOON + HOUR)) == [ORDER.order_id]
+    assert list(records(ledger, since=NOON + HOUR)) == [ORDER.order_id]
 
 
 def test_workers_that_start_and_write_at_once_agree_and_a_follower_misses_nothing(address):
@@ -90,7 +90,7 @@ def test_workers_that_start_and_write_at_once_agree_and_a_follower_misses_nothin
         workers, seen, position = [pool.submit(work, n) for n in range(4)], set(), 0
         while not all(worker.done() for worker in workers) or position < follower.position():
             head = follower.position()
-            seen |= stories(follower, after=position).keys()
+            seen |= records(follower, after=position).keys()
             position = head
     assert len({worker.result() for worker in workers}) == 1
     assert len(seen) == 61

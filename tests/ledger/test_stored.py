@@ -26,10 +26,10 @@ def test_a_stored_ledger_exports_the_same_table(file, doorstep, tmp_path):
 
 def test_format_1_keeps_its_fields_promises_and_events(tmp_path):
     with closing(Ledger(shutil.copy(STORED / "format-1.db", tmp_path))) as ledger:
-        stories = [story for news in ledger.news() for story in news.stories]
-        assert (len(stories), sum(len(story.events) for story in stories)) == (25, 68)
-        meal = ledger.story("K1").order
+        records = [record for news in ledger.news() for record in news.records]
+        assert (len(records), sum(len(record.events) for record in records)) == (25, 68)
+        meal = ledger.order_record("K1").order
         assert meal.fields["items"] == [{"item": "Chips", "quantity": 2}]
         assert meal.promise("prep").terms["prep_quote"] == 11.13
-        repeats = [Event(e.order_id, e.event, e.at) for story in stories for e in story.events]
+        repeats = [Event(e.order_id, e.event, e.at) for record in records for e in record.events]
         assert ledger.record_events(repeats) == 0

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from doorstep import prep
-from doorstep.sample.kitchens import simulate_kitchens
+from doorstep.simulate.kitchens import simulate_kitchens
 
 SETTINGS = {"calendar": {"timezone": "Europe/London"}, "prep": {"model": "trees", "breach": 0.1}}
 CUT = datetime(2025, 12, 23)

@@ -34,7 +34,7 @@ def test_train_update_predict_and_table(doorstep, files):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_quotes_in_batches_are_those_of_one_call(doorstep, model, later, monkeypatch):
-    monkeypatch.setattr("doorstep.prep.batch.read_batches", partial(read_batches, rows=300))
+    monkeypatch.setattr("doorstep.prep.files.read_batches", partial(read_batches, rows=300))
     orders, lines = later
     stray = lines.head(1).with_columns(order_id=pl.lit("nobody's"))
     orders.write_parquet("new.parquet")

@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 import doorstep
 from doorstep import DoorstepError, prep
-from doorstep.sample.kitchens import MENU
+from doorstep.simulate.kitchens import MENU
 
 EVENTS = ("ready_at", "courier_arrived_at", "picked_up_at")
 

@@ -3,8 +3,8 @@ import pytest
 
 from doorstep.learn.distribution import TYPICAL, Durations
 from doorstep.prep import policy
-from doorstep.prep.feedback import DAY, Feedback
-from doorstep.prep.forecast import Forecast
+from doorstep.prep.forecast.distribution import Forecast
+from doorstep.prep.live.feedback import DAY, Feedback
 
 
 def forecast_of(count, seed=0):
@@ -55,6 +55,6 @@ def test_feedback_brings_breaches_back_after_kitchens_slow_down():
         placed, minutes, breached = day_of(day, 1.25)
         quotes = policy.quotes(forecast, 3, feedback.log_prices(placed, 0.1)[:, None])[:, 0]
         rates.append(np.mean(minutes > quotes + 3))
-        feedback = feedback.including(placed, breached)
+        feedback = feedback.advance(placed, breached)
     assert np.mean(rates[:3]) > 0.16
     assert np.mean(rates) == pytest.approx(0.1, abs=0.015)

@@ -5,11 +5,12 @@ import polars as pl
 import pytest
 
 from doorstep import DoorstepError, prep
-from doorstep.prep.losses import losses
-from doorstep.prep.orders import read_history
-from doorstep.prep.outcomes import Outcomes
-from doorstep.settings import read_settings
-from doorstep.settings.prep import PrepSettings
+from doorstep.core.settings import read_settings
+from doorstep.core.settings.prep import PrepSettings
+from doorstep.prep.data.log import read_history
+from doorstep.prep.data.outcomes import Outcomes
+from doorstep.prep.methods.losses import losses
+from doorstep.workflows.model import Sources
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -84,7 +85,7 @@ def test_listed_features_are_learned(cut):
 @pytest.mark.parametrize("cities_differ", [True, False])
 def test_a_city_keeps_its_own_model_only_where_that_helps(cut, cities_differ, monkeypatch):
     # Given the city as an input, the shared model would learn the difference by itself.
-    monkeypatch.setattr("doorstep.prep.inputs._MOST_CODES", 0)
+    monkeypatch.setattr("doorstep.prep.features.encoding._MOST_CODES", 0)
     rng, count = np.random.default_rng(0), 2400
     city, size = rng.choice(["Leeds", "York"], count), rng.normal(0, 1, (4, count))
     effect = size.sum(axis=0) * np.where((city == "Leeds") & cities_differ, -0.15, 0.15)
@@ -101,7 +102,7 @@ def test_little_data_gives_a_simpler_model_and_less_is_refused(cut):
     assert model.settings.prep.model == "simple"
     assert "too few" in model.notes[0]
     assert 6 < next_quote(model)["prep_median"] < 24
-    with pytest.raises(DoorstepError, match="only 12 orders"):
+    with pytest.raises(DoorstepError, match="only 10 orders"):
         prep.train(bare_orders(cut, SKEWED[:12]))
     with pytest.raises(DoorstepError, match="prep_minutes or ready_at"):
         prep.train(bare_orders(cut, SKEWED[:40]).drop("prep_minutes"))
@@ -120,7 +121,7 @@ def test_times_come_from_events_and_are_known_when_they_end(cut):
         courier_arrived_at=at(7, 13, None),
         picked_up_at=at(12, 14, None),
     )
-    outcomes = Outcomes.of(read_history(orders, None, read_settings(None)).frame, ())
+    outcomes = Outcomes.of(read_history(Sources(orders), read_settings(None)).frame, ())
     np.testing.assert_array_equal(outcomes.minutes, [[10, 5, 2], [10, 1, 1], [10, 4, np.nan]])
     after = (outcomes.known - cut.replace(tzinfo=UTC).timestamp()) / 60
     np.testing.assert_array_equal(after[:, :2], [[10, 12], [10, 14], [10, 14]])

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from doorstep import risk
-from doorstep.sample.dispatches import simulate_dispatches
+from doorstep.simulate.dispatches import simulate_dispatches
 
 TRAINED_ON = datetime(2025, 11, 22)
 

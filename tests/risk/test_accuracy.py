@@ -6,9 +6,9 @@ import pytest
 from sklearn import metrics as peer
 
 from doorstep import risk
-from doorstep.risk import metrics
-from doorstep.risk.shocks import shocks
-from doorstep.sample.dispatches import simulate_dispatches
+from doorstep.learn import classification
+from doorstep.risk.features.day_effects import day_effects
+from doorstep.simulate.dispatches import simulate_dispatches
 
 FOLD = {"start": "2025-11-22", "every": "28d", "folds": 1}
 
@@ -97,7 +97,7 @@ def test_no_signal_is_said_first():
 
 def test_column_emptied_by_the_outcome_is_not_learned(small):
     trained = risk.train(small.with_columns(vendor_id=pl.when("delivered").then("vendor_id")))
-    assert "vendor_id" not in trained.inputs.facts()
+    assert "vendor_id" not in trained.encoder.features()
     assert any("vendor_id is left out" in note for note in trained.notes)
 
 
@@ -110,7 +110,7 @@ def test_one_stormy_day_is_a_shock_but_a_weekly_pattern_is_not():
             "failed": np.random.default_rng(0).random(len(day)) < chance,
         }
     )
-    found = shocks(rows)
+    found = day_effects(rows)
     assert found[day == 24].mean() > 0.7
     assert abs(found[day % 7 == 2].mean()) < 0.15
 
@@ -119,7 +119,7 @@ def test_metrics_agree_with_scikit_learn():
     draw = np.random.default_rng(0)
     chance = draw.uniform(0.01, 0.99, 2_000).round(2)
     failed = (draw.random(2_000) < chance).astype(float)
-    quality = metrics.Quality.of(failed, chance)
+    quality = classification.Quality.of(failed, chance)
     assert quality.auc == pytest.approx(peer.roc_auc_score(failed, chance))
     assert quality.log_loss == pytest.approx(peer.log_loss(failed, chance))
     assert quality.brier == pytest.approx(peer.brier_score_loss(failed, chance))
@@ -129,7 +129,7 @@ def test_metrics_agree_with_scikit_learn():
 def test_calibration_has_wilson_intervals_and_marks_inversions():
     chance = np.repeat([0.05, 0.15, 1.0], 10)
     failed = np.array([1] * 2 + [0] * 8 + [1] * 1 + [0] * 9 + [1] * 10)
-    bins = metrics.calibration(failed, chance, metrics.fixed_bins(chance))
+    bins = classification.calibration(failed, chance, classification.fixed_bins(chance))
     assert bins["bin"].to_list() == [0, 1, 9]
     assert bins["inversion"].to_list() == [False, True, False]
     assert bins.select("low", "high").row(0) == pytest.approx((0.0567, 0.5098), abs=1e-4)

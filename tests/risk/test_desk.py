@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doorstep import DoorstepError
-from doorstep.risk.actions import assign
+from doorstep.risk.decisions.actions import assign
 
 CALL = {"name": "call", "cost": 0.1, "effect": 0.3, "capacity": 10}
 PREPAY = {"name": "prepay", "cost": 0.5, "effect": 0.8, "capacity": 3}

@@ -8,12 +8,13 @@ import safetensors.numpy
 from polars.testing import assert_frame_equal
 
 from doorstep import DoorstepError, risk
-from doorstep.risk.dispatches import read_history
-from doorstep.settings import read_settings
+from doorstep.core.settings import read_settings
+from doorstep.risk.data.log import read_history
+from doorstep.workflows.model import Sources
 
 
 def read(rows, shipments=None, **settings):
-    return read_history(rows, read_settings(settings), shipments).frame
+    return read_history(Sources(rows, shipments), read_settings(settings)).frame
 
 
 def worded(yes, no):
@@ -131,5 +132,5 @@ def test_an_empty_delivered_column_leaves_the_outcome_to_status(small):
 def test_masked_contacts_are_nobody(small):
     emails = ["xxxxxxxxxx", "XXXX@XXXX.com", "a***@example.com", "maxx@example.com"]
     rows = small.head(4).drop("customer_id").with_columns(customer_email=pl.Series(emails))
-    read = read_history(rows, read_settings(None)).frame
+    read = read_history(Sources(rows), read_settings(None)).frame
     assert read["recipient"].drop_nulls().to_list() == ["maxx@example.com"]

@@ -6,7 +6,7 @@ from polars.testing import assert_frame_equal
 
 import doorstep
 from doorstep import risk
-from doorstep.risk.repeats import with_repeats
+from doorstep.risk.features.repeats import with_repeats
 
 
 @pytest.fixture(scope="module")

@@ -21,12 +21,12 @@ from pydantic_core import to_jsonable_python
 
 from doorstep import eta, prep, risk
 from doorstep.ledger import Ledger
-from doorstep.sample.dispatches import simulate_dispatches
-from doorstep.sample.kitchens import simulate_kitchens
-from doorstep.sample.parcels import SETTINGS, exported, simulate_parcels
 from doorstep.service.app import make_app
 from doorstep.service.guard import Access
-from doorstep.service.lineup import Lineup
+from doorstep.service.registry import ModelRegistry
+from doorstep.simulate.dispatches import simulate_dispatches
+from doorstep.simulate.kitchens import simulate_kitchens
+from doorstep.simulate.parcels import SETTINGS, exported, simulate_parcels
 from doorstep.tables.orders import ORDERS
 
 
@@ -120,16 +120,16 @@ def client_for(port):
 
 
 @contextmanager
-def running(lineup, access):
+def running(registry, access):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         config = uvicorn.Config(
-            make_app(lineup, access), log_config=None, access_log=False, ws="none"
+            make_app(registry, access), log_config=None, access_log=False, ws="none"
         )
         server = uvicorn.Server(config)
         (thread := threading.Thread(target=server.run, args=([listener],))).start()
         with client_for(listener.getsockname()[1]) as client:
-            client.lineup = lineup
+            client.registry = registry
             client.wait_until(lambda: server.started)
             yield client
         server.should_exit = True
@@ -149,8 +149,8 @@ def serve(model_file, tmp_path):
 
         def start(*paths, db=None, access=Access(), **options):  # noqa: B008
             ledger = Ledger(str(db or tmp_path / f"{next(numbers)}.db"))
-            lineup = Lineup(paths or [model_file], ledger, **options)
-            return stack.enter_context(running(lineup, access))
+            registry = ModelRegistry(paths or [model_file], ledger, **options)
+            return stack.enter_context(running(registry, access))
 
         yield start
 

@@ -79,11 +79,11 @@ def test_quotes_go_on_while_the_database_is_down(serve, shop, postgres_server, p
 def test_news_that_breaks_the_model_stops_no_quote_and_reaches_no_log(
     serve, shop, monkeypatch, caplog
 ):
-    def absorbing(self, news, as_of):
+    def advance(self, news, as_of):
         raise ValueError(news["order_id"].to_list())
 
     client = serve()
-    monkeypatch.setattr(EtaModel, "absorbing", absorbing)
+    monkeypatch.setattr(EtaModel, "advance", advance)
     with caplog.at_level(logging.INFO, "doorstep"):
         client.feed(shop.orders(0, 2), shop.events(0, 2))
     assert "could not be taken in" in client.get("/healthz").text

@@ -2,7 +2,7 @@
 
 import pytest
 
-from doorstep.errors import DoorstepError
+from doorstep.core.errors import DoorstepError
 from doorstep.service.guard import MAX_BODY_BYTES, Access
 
 KEY, QUOTE_KEY, SHOP = "k" * 20, "q" * 20, "https://shop.example"
@@ -77,7 +77,7 @@ def test_a_page_from_another_origin_can_neither_write_nor_read(serve, page):
         return fetch(`${url}/v1/status`).then(() => "read", () => "blocked");
     }"""
     assert page.evaluate(script, str(client.base_url)) == "blocked"
-    assert client.lineup.ledger.position() == 0
+    assert client.registry.ledger.position() == 0
     assert 'route="none",status="403"} 2' in client.get("/metrics").text
 
 

@@ -10,8 +10,8 @@ import pytest
 
 import doorstep
 from doorstep import eta
-from doorstep.ledger import frames
-from doorstep.sample.parcels import SETTINGS, exported
+from doorstep.ledger import export
+from doorstep.simulate.parcels import SETTINGS, exported
 
 
 def chances(client, shop, day):
@@ -65,16 +65,16 @@ def test_an_acknowledged_event_counts_in_the_next_quote_as_in_the_command(serve,
 
 
 def test_a_late_event_makes_its_sender_wait_and_not_the_quotes(serve, shop, monkeypatch):
-    client, begun, release, absorbing = serve(), Event(), Event(), eta.EtaModel.absorbing
+    client, begun, release, advance = serve(), Event(), Event(), eta.EtaModel.advance
 
     def slow(*given):
         begun.set()
         assert release.wait(60)
-        return absorbing(*given)
+        return advance(*given)
 
     client.ok("/v1/events", shop.events(0, 1).head(5))
     before = chances(client, shop, 1)
-    monkeypatch.setattr(eta.EtaModel, "absorbing", slow)
+    monkeypatch.setattr(eta.EtaModel, "advance", slow)
     with ThreadPoolExecutor() as pool:
         writing = pool.submit(client.ok, "/v1/events", shop.events(0, 1))
         assert begun.wait(60)
@@ -103,7 +103,7 @@ def test_a_bad_event_is_named_and_none_of_its_batch_is_applied(serve, shop):
         reply = client.ask("/v1/events", [good, good | {"order_id": "B", "event_id": "2"} | change])
         assert reply.status_code == status
         assert reply.json()["detail"].startswith(f"1.{next(iter(change))}:")
-    assert client.lineup.ledger.position() == 0
+    assert client.registry.ledger.position() == 0
 
 
 def test_an_order_keeps_its_promise_while_its_estimate_moves(serve, shop):
@@ -160,7 +160,7 @@ def test_a_model_in_minutes_moves_tick_by_tick_and_judges_to_the_minute(serve, t
     assert told[-1]["chance"] == pytest.approx(expected.chance, abs=1e-5)
     latest = [datetime.fromisoformat(each["latest"]).replace(tzinfo=None) for each in told]
     kept = [came <= due for came, due in zip(arrived[880:], latest, strict=True)]
-    assert frames.export(client.lineup.ledger)["on_time"].to_list() == kept
+    assert export(client.registry.ledger)["on_time"].to_list() == kept
 
 
 def test_kitchen_events_count_as_in_the_command(serve, kitchens):

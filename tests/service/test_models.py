@@ -9,7 +9,7 @@ import pytest
 import doorstep as library
 from doorstep import eta
 from doorstep.ledger import Ledger
-from doorstep.sample.parcels import SETTINGS, exported
+from doorstep.simulate.parcels import SETTINGS, exported
 
 
 def version(client):
@@ -82,7 +82,7 @@ def test_kitchen_and_risk_models_retrain_on_history_and_ledger(
         doorstep("retrain", prep, "orders.parquet", "--items", "lines.parquet").out[:8]
         == "Replaced"
     )
-    assert "kitchen-9" in library.load(prep).layout.homes["city"]
+    assert "kitchen-9" in library.load(prep).layout.outlets["city"]
     assert doorstep("retrain", risk, "dispatches.parquet").out.startswith("Replaced")
     assert "new" in library.load(risk).state.recent["order_id"]
 

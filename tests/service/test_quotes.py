@@ -7,7 +7,7 @@ from datetime import date, datetime
 import polars as pl
 import pytest
 
-from doorstep.service.quoting import Counter, Question
+from doorstep.service.quoting import Question, QuoteBatcher
 
 DATES = ["earliest", "likely", "latest"]
 
@@ -19,7 +19,7 @@ def test_single_and_batch_quotes_equal_the_commands(serve, shop):
     for answers in map(pl.DataFrame, (singles, client.ok("/v1/eta/quotes", orders))):
         assert answers.select(DATES).equals(expected.select(DATES).cast(pl.String))
         assert answers["chance"].to_list() == pytest.approx(expected["chance"].to_list(), abs=1e-5)
-    assert client.lineup.ledger.position() == 0
+    assert client.registry.ledger.position() == 0
 
 
 def test_quotes_that_are_answered_together_each_get_their_own(shop):
@@ -27,9 +27,9 @@ def test_quotes_that_are_answered_together_each_get_their_own(shop):
     targets = [0.7, 0.95] * 6
 
     async def together():
-        counter, read = Counter(), map(shop.model.read_order, orders)
+        batcher, read = QuoteBatcher(), map(shop.model.read_order, orders)
         asked = (Question(shop.model, "v", *pair) for pair in zip(read, targets, strict=True))
-        return await asyncio.gather(*map(counter.ask, asked))
+        return await asyncio.gather(*map(batcher.ask, asked))
 
     alone = [str(quote.latest) for quote in map(shop.model.quote, orders, targets)]
     with ThreadPoolExecutor() as pool:  # the browser's fixture keeps a loop running in this thread
@@ -104,4 +104,4 @@ def test_bodies_that_are_not_sound_json_are_refused(serve):
     for body in bodies:
         assert client.post("/v1/orders", content=body, headers=headers).status_code in (400, 422)
         assert client.post("/v1/eta/quote", content=body, headers=headers).status_code < 500
-    assert client.lineup.ledger.position() == 0
+    assert client.registry.ledger.position() == 0

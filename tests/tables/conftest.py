@@ -4,7 +4,7 @@ from datetime import date, datetime, timedelta
 import polars as pl
 import pytest
 
-from doorstep.settings import read_settings
+from doorstep.core.settings import read_settings
 from doorstep.tables import read_table
 from doorstep.tables.orders import ORDERS
 

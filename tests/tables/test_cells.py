@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from doorstep.errors import DoorstepError
-from doorstep.settings import read_settings
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings import read_settings
 from doorstep.tables import Role, Schema, read_table, unpack_items
 
 LONDON = ZoneInfo("Europe/London")

@@ -2,8 +2,8 @@
 
 import pytest
 
-from doorstep.errors import DoorstepError
-from doorstep.settings import read_settings
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings import read_settings
 from doorstep.tables import read_orders
 
 NAMES = ["1001", "split", "waiting", "unmatched", "cancelled", "early", "returned", "rescanned"]

@@ -8,8 +8,8 @@ import pytest
 import xlsxwriter
 from polars.testing import assert_frame_equal
 
-from doorstep.errors import DoorstepError
-from doorstep.settings import Settings
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings import Settings
 from doorstep.tables import Schema, files_of, limits, read_batches, read_table
 from doorstep.tables.orders import ORDERS
 from doorstep.tables.sources import delimited

@@ -7,7 +7,7 @@ import psycopg
 import pytest
 from polars.testing import assert_frame_equal
 
-from doorstep.errors import DoorstepError
+from doorstep.core.errors import DoorstepError
 from doorstep.tables import Query
 
 

@@ -1,12 +1,13 @@
 """The `doorstep` command. Each command parses, calls one job and presents the answer."""
 
+import io
 import sys
 import warnings
 
 import typer
 
 from doorstep.cli import demand, demo, eta, impact, init, prep, risk, serve
-from doorstep.errors import DoorstepError
+from doorstep.core.errors import DoorstepError
 
 app = typer.Typer(
     help="Turn order history into decisions. Start with: doorstep demo",
@@ -29,6 +30,9 @@ app.add_typer(serve.ledger_app, name="ledger", help="Read the service's record o
 
 def main() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"{message}\n"
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a redirected one may lack signs such as "−"
+            stream.reconfigure(errors="replace")
     try:
         app()
     except DoorstepError as error:

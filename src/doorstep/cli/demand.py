@@ -77,7 +77,7 @@ def simulate(
 ) -> None:
     """Draw a week's boxes so that they reproduce the shares."""
     from doorstep import demand
-    from doorstep.settings import read_settings
+    from doorstep.core.settings import read_settings
 
     settings = read_settings(found(config)).overriding("demand", recipes_per_box=recipes_per_box)
     result = demand.simulate(
@@ -104,7 +104,7 @@ def plan(
 ) -> None:
     """Say what to buy and where to pack, from the tables named in the settings file."""
     from doorstep import demand, parallel
-    from doorstep.demand.supply.plan import WORKBOOK
+    from doorstep.demand.planning.plan import WORKBOOK
 
     inputs = _named_in(found(config))
     protect(inputs, out / WORKBOOK)
@@ -146,7 +146,7 @@ def backtest(
 
 
 def _named_in(config: Path | None) -> list[str | Path]:
+    from doorstep.core.settings import read_settings
     from doorstep.demand.supply.files import sources_in
-    from doorstep.settings import read_settings
 
-    return list(sources_in(config, read_settings(config), {}).values())
+    return list(map(str, sources_in(config, read_settings(config), {}).values()))

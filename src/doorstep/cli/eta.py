@@ -166,7 +166,7 @@ def promise(
 ) -> None:
     """Promise dates for new orders."""
     from doorstep import parallel
-    from doorstep.eta.batch import promise_files
+    from doorstep.eta.files import promise_files
 
     protect([model, file], out)
     loaded = load_model(model, "eta", found(config))

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from doorstep.cli.options import USUAL_CONFIG, ConfigOption, found, protect, tell
-from doorstep.errors import DoorstepError
+from doorstep.core.errors import DoorstepError
 
 
 def init(
@@ -24,8 +24,8 @@ def init(
     if out.exists() and not force:
         raise DoorstepError(f"{out} exists. Choose another --out, or add --force to replace it")
 
-    from doorstep.atomic import write_text
-    from doorstep.proposal import propose
+    from doorstep.core.atomic import write_text
+    from doorstep.init import propose
 
     proposal = propose(file, shipments, found(config))
     write_text(out, proposal.text)

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from doorstep.errors import DoorstepError
+from doorstep.core.errors import DoorstepError
 
 if TYPE_CHECKING:
-    from doorstep.eta import EtaModel
-    from doorstep.prep import PrepModel
     from doorstep.reports import Result
-    from doorstep.risk import RiskModel
+    from doorstep.workflows.model import LiveModel
 
 USUAL_CONFIG = Path("doorstep.toml")
 USUAL_REPORT = Path("doorstep-report")
@@ -67,15 +64,12 @@ def deliver(result: Result, out: Path, *inputs: str | Path | None) -> None:
 
 def load_model(path: Path, job: str, config: Path | None) -> Any:
     """The job's saved model, under the settings that can change without training."""
-    from doorstep import store
-    from doorstep.learn.trees import import_lean
+    from doorstep.workflows.job import load
 
-    import_lean()
-    kind = getattr(import_module(f"doorstep.{job}"), f"{job.title()}Model")
-    return store.load(path, job, kind).configured(config)
+    return load(path, job).configured(config)
 
 
-def save_model(model: EtaModel | PrepModel | RiskModel, path: Path) -> None:
+def save_model(model: LiveModel, path: Path) -> None:
     model.save(path)
     tell(model.notes)
     typer.echo(f"{model}\nModel: {path}")

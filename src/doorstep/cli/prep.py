@@ -127,7 +127,7 @@ def predict(
 ) -> None:
     """Write each order's quote, range and courier time, in minutes."""
     from doorstep import parallel
-    from doorstep.prep.batch import quote_files
+    from doorstep.prep.files import quote_files
 
     protect([model, file, items, found(config)], out)
     loaded = load_model(model, "prep", found(config)).configured(breach=breach)

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from doorstep.cli.options import AsOf, ConfigOption, ModelFile, OutTable, found, protect, tell
-from doorstep.errors import DoorstepError, needs_extra
+from doorstep.core.errors import DoorstepError, needs_extra
 
 ledger_app = typer.Typer(no_args_is_help=True)
 
@@ -50,8 +50,8 @@ def serve(
         from doorstep.ledger import Ledger
         from doorstep.service import guard, server
         from doorstep.service.app import make_app
-        from doorstep.service.demo import demo_lineup
-        from doorstep.service.lineup import Lineup
+        from doorstep.service.demo import demo_registry
+        from doorstep.service.registry import ModelRegistry
 
     keys = (os.environ.get(n, "").strip() for n in (guard.KEY_VARIABLE, guard.QUOTE_KEY_VARIABLE))
     access = guard.Access(next(keys), next(keys), tuple(allow_origin or ()))
@@ -59,11 +59,11 @@ def serve(
     with ExitStack() as stack:
         listener = stack.enter_context(server.listening(host, port))
         if models:
-            lineup = Lineup(models, Ledger(db), challenger, share)
+            registry = ModelRegistry(models, Ledger(db), challenger, share)
         else:
             tell(["Simulating a business and training its models"])
-            lineup = demo_lineup(Path(stack.enter_context(tempfile.TemporaryDirectory())))
-        server.run(make_app(lineup, access, simulated=demo), listener)
+            registry = demo_registry(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        server.run(make_app(registry, access, simulated=demo), listener)
 
 
 def retrain(
@@ -81,27 +81,19 @@ def retrain(
     """Train on the history and the ledger, and replace the model if the new one is no worse."""
     with needs_extra("serve"):
         from doorstep.ledger import Ledger
-        from doorstep.service import retraining
+        from doorstep.workflows import retrain as workflow
+        from doorstep.workflows.model import Sources
 
     with closing(Ledger(db, create=False)) as ledger:
-        verdict = retraining.retrain(
-            model,
-            ledger,
-            history,
-            found(config),
-            shipments=shipments,
-            items=items,
-            as_of=as_of,
-            force=force,
-        )
+        sources = Sources(history, shipments, items)
+        verdict = workflow.retrain(model, ledger, sources, found(config), as_of=as_of, force=force)
     tell(verdict.notes)
     typer.echo(verdict.headline)
 
 
 def rollback(model: ModelFile) -> None:
     """Put back the model that retrain last replaced. Running it again undoes that."""
-    with needs_extra("serve"):
-        from doorstep.service.model_files import roll_back
+    from doorstep.workflows.model_files import roll_back
 
     typer.echo(f"{model} is now: {roll_back(model)!r}")
 
@@ -112,12 +104,12 @@ def export(
 ) -> None:
     """Write how each delivery promise turned out: the table that impact compare reads."""
     with needs_extra("serve"):
-        from doorstep.ledger import Ledger, frames
-    from doorstep.settings import read_settings
+        from doorstep import ledger
+    from doorstep.core.settings import read_settings
     from doorstep.tables import write_table
 
     protect([db.removeprefix("sqlite:///")], out)
-    with closing(Ledger(db, create=False)) as ledger:
-        table = frames.export(ledger, read_settings(found(config)).calendar.timezone)
+    with closing(ledger.Ledger(db, create=False)) as opened:
+        table = ledger.export(opened, read_settings(found(config)).calendar.timezone)
     write_table(table, out)
     typer.echo(f"{table.height:,} promises, {table['on_time'].count():,} of them judged: {out}")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from doorstep.atomic import write_text
-from doorstep.errors import DoorstepError, check_choice
+from doorstep.core.atomic import write_text
+from doorstep.core.errors import DoorstepError, check_choice
 from doorstep.reports.page import render
 
 STORY = {

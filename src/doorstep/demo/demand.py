@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from doorstep import demand
-from doorstep.atomic import write_text
+from doorstep.core.atomic import write_text
+from doorstep.core.settings.demand import TABLES
 from doorstep.reports import Result
-from doorstep.sample.meal_kits import meal_kits
-from doorstep.settings.demand import TABLES
+from doorstep.simulate.meal_kits import meal_kits
 from doorstep.tables import write_table
 
 SETTINGS = """\

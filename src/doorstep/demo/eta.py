@@ -6,9 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from doorstep import eta
-from doorstep.atomic import write_text
+from doorstep.core.atomic import write_text
 from doorstep.reports import Result
-from doorstep.sample.parcels import END, exported, simulate_parcels
+from doorstep.simulate.parcels import END, exported, simulate_parcels
 from doorstep.tables import write_table
 from doorstep.tables.orders import ORDERS
 

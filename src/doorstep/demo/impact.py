@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from doorstep import impact
-from doorstep.atomic import write_text
+from doorstep.core.atomic import write_text
 from doorstep.reports import Result
-from doorstep.sample.recommendations import CONTROLS, simulate_recommendations, simulate_trial
+from doorstep.simulate.recommendations import CONTROLS, simulate_recommendations, simulate_trial
 from doorstep.tables import write_table
 
 _SETTINGS = """\

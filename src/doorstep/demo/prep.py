@@ -6,9 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from doorstep import prep
-from doorstep.atomic import write_text
+from doorstep.core.atomic import write_text
 from doorstep.reports import Result
-from doorstep.sample.kitchens import END, simulate_kitchens
+from doorstep.simulate.kitchens import END, simulate_kitchens
 from doorstep.tables import write_table
 
 _SETTINGS = """\

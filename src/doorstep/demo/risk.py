@@ -6,9 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from doorstep import risk
-from doorstep.atomic import write_text
+from doorstep.core.atomic import write_text
 from doorstep.reports import Result
-from doorstep.sample.dispatches import END, simulate_dispatches
+from doorstep.simulate.dispatches import END, simulate_dispatches
 from doorstep.tables import write_table
 
 SETTINGS = """\

@@ -1,10 +1,28 @@
 """Which delivery dates do we promise?"""
 
-from doorstep.eta.backtesting import backtest, compare
+import doorstep.eta.evaluation.backtest_report
+import doorstep.eta.evaluation.comparison_report  # noqa: F401 (each registers its page)
+from doorstep.eta.api import backtest, compare, train
+from doorstep.eta.decisions.options import MAX_OPTIONS
+from doorstep.eta.decisions.promiser import Quote
+from doorstep.eta.decisions.tracking import AT_RISK
+from doorstep.eta.evaluation.backtest import Backtest
+from doorstep.eta.evaluation.comparison import Comparison
+from doorstep.eta.follower import RECORD_SPAN, EtaFollower
+from doorstep.eta.job import JOB
 from doorstep.eta.model import EtaModel
-from doorstep.eta.promiser import Quote
-from doorstep.eta.results.backtest import Backtest
-from doorstep.eta.results.comparison import Comparison
-from doorstep.eta.training import train
 
-__all__ = ["Backtest", "Comparison", "EtaModel", "Quote", "backtest", "compare", "train"]
+__all__ = [
+    "AT_RISK",
+    "JOB",
+    "MAX_OPTIONS",
+    "RECORD_SPAN",
+    "Backtest",
+    "Comparison",
+    "EtaFollower",
+    "EtaModel",
+    "Quote",
+    "backtest",
+    "compare",
+    "train",
+]

@@ -5,92 +5,143 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
-from doorstep import store
-from doorstep.arrays import Frame
-from doorstep.eta import lanes, options, page, reasons, snapshot, tracking
-from doorstep.eta.history import history_before, merged
+from doorstep.core.arrays import Floats, Frame
+from doorstep.core.settings import Config, read_settings
+from doorstep.eta.data.log import OrderLog
+from doorstep.eta.data.schemas import NEW_ORDERS, read_news, read_options, read_tracked, schema_for
+from doorstep.eta.decisions import lanes, options, page, reasons, tracking
+from doorstep.eta.decisions.promiser import Promiser, Quote, promise_table
+from doorstep.eta.features.orders import Outcomes
+from doorstep.eta.live.advance import advance, inheriting
+from doorstep.eta.live.predictor import LiveState, Predictor
 from doorstep.eta.methods import RuleBook
 from doorstep.eta.policy import Promises
-from doorstep.eta.predictor import LiveState, Predictor
-from doorstep.eta.promiser import Promiser, Quote, promise_table
-from doorstep.eta.request import order_type, read_order
-from doorstep.eta.schemas import NEW_ORDERS, read_news, read_options, read_tracked, schema_for
+from doorstep.history.clock import without_mistyped
+from doorstep.learn.distribution import log_likelihood
 from doorstep.learn.head import Head
-from doorstep.settings import Config, Settings, read_settings
-from doorstep.tables import Source, Table, read_moment, read_table
+from doorstep.tables import Role, Source, Table, read_moment, read_table
+from doorstep.tables.fields import Row, read_row, row_type, typed
+from doorstep.workflows.model import LiveModel
 
 Targets = float | Sequence[float] | None
 _ADJUSTABLE = {"on_time", "early", "width", "page_later"}
 
 
 @dataclass(frozen=True, repr=False)
-class EtaModel:
+class EtaModel(LiveModel):
     """Never changed in place: `update` returns a new model, and quoting changes nothing."""
 
-    settings: Settings
+    job = "eta"
+
     predictor: Predictor
     tracker: Head
     examples: Frame
     """Recent orders' fields, to fill in what a product page does not know."""
-    book: Frame
+    recent_orders: Frame
     """The orders open at the checkpoint, and all since."""
     checkpoint: LiveState
     state: LiveState
     as_of: datetime
-    notes: tuple[str, ...] = ()
-    """What the last training or update had to say."""
 
-    def quote(self, order: Mapping[str, Any], on_time: float | None = None) -> Quote:
-        """The promise for one order. `placed_at` is now unless given."""
-        return self.promiser.quotes([self.read_order(order)], self._target(on_time))[0]
+    def quote(self, order: Row, on_time: float | None = None) -> Quote:
+        """The promise for one order.
+
+        Args:
+            order: Its fields, as far as they are known. `placed_at` is now unless given.
+            on_time: The share of promises to keep, in place of the model's own.
+
+        >>> model = doorstep.load("eta.doorstep")
+        >>> quote = model.quote({"placed_at": "2025-12-19 10:30", "dest_postcode": "EH4"})
+        >>> quote.earliest <= quote.likely <= quote["latest"]
+        True
+        """
+        return self.quotes([self.read_order(order)], on_time)[0]
 
     def promise(
         self, orders: Source, on_time: Targets = None, *, explain: bool = False, page: bool = False
     ) -> pl.DataFrame:
-        """Promises for a table of new orders, with a row for each target.
+        """Promises for a table of new orders, with a row for each target. Also named `predict`.
 
-        `explain` adds the reasons in words. `page` makes product-page promises.
+        Args:
+            orders: The orders to promise.
+            on_time: One target or several, in place of the model's own.
+            explain: Add the reasons, in words.
+            page: Make product-page promises.
+
+        >>> model = doorstep.load("eta.doorstep")
+        >>> model.promise("new_orders.csv").columns
+        ['order_id', 'on_time', 'earliest', 'likely', 'latest', 'chance']
         """
-        frame = self._read(orders, self.predictor.encoder.fields if page else ()).frame
-        return self.promise_read(frame, on_time, explain=explain, page=page)
+        table = self._read(orders, self.predictor.encoder.fields if page else ())
+        return table.with_own_ids(self.answer(table.frame, on_time, explain=explain, page=page))
 
-    def page_quote(self, order: Mapping[str, Any], on_time: float | None = None) -> Quote:
-        """A promise from a product and a postcode, which checkout will seldom put back."""
+    predict = promise
+
+    def page_quote(self, order: Row, on_time: float | None = None) -> Quote:
+        """As `quote`, from a product and a postcode: a date that checkout will seldom put back.
+
+        >>> model = doorstep.load("eta.doorstep")
+        >>> model.page_quote({"product_id": "SKU7", "dest_postcode": "EH4"}).chance > 0.9
+        True
+        """
         fields = self.read_order(order)
         placed = np.array([self.promiser.timeline.position(fields["placed_at"])])
         promises = self._page(self.as_frame([fields]), self._target(on_time))
         return self.promiser.as_quotes(promises, placed)[0]
 
     def explain(self, orders: Source, on_time: float | None = None) -> pl.DataFrame:
-        """Each promise's parts: `order_id`, `reason` and `amount`, in the model's unit."""
-        return reasons.explain(
-            self.promiser, self._read(orders).frame, self.examples, self._target(on_time)
-        )
+        """As `promise`, giving each promise's parts in the model's unit.
+
+        >>> model = doorstep.load("eta.doorstep")
+        >>> model.explain("new_orders.csv").columns
+        ['order_id', 'reason', 'amount']
+        """
+        table = self._read(orders)
+        parts = reasons.explain(self.promiser, table.frame, self.examples, self._target(on_time))
+        return table.with_own_ids(parts)
 
     def choose(
         self, orders: Source, among: Source, by: str | date, on_time: float | None = None
     ) -> pl.DataFrame:
-        """Quote each option, and mark the cheapest that promises delivery `by` then."""
-        choices = read_options(among, self.predictor.encoder, self.settings)
-        frame = self._read(orders, supplied=choices.columns).frame
+        """Quote each option, and mark the cheapest that keeps a wanted date.
+
+        Args:
+            orders: The orders to promise.
+            among: The options, each with a `cost` and the fields that it changes.
+            by: The wanted date or time.
+            on_time: The share of promises to keep, in place of the model's own.
+
+        >>> model = doorstep.load("eta.doorstep")
+        >>> model.choose("new_orders.csv", "carriers.csv", "2025-12-24").columns[-2:]
+        ['keeps_date', 'chosen']
+        """
+        choices = read_options(among, self.predictor.encoder.kinds, self.settings)
+        table = self._read(orders, supplied=choices.columns)
         moment = read_moment(by, self.settings)
         whole_day = len(str(by)) <= len("2025-12-24")
         wanted = moment.date() if whole_day else moment
-        return options.choose_option(
-            self.promiser, frame, choices, self.examples, wanted, self._target(on_time)
-        )
+        return table.with_own_ids(self.choose_among(table.frame, choices, wanted, on_time))
 
     def table(
         self, on_time: float | None = None, *, start: str | date | None = None, digits: int = 2
     ) -> pl.DataFrame:
-        """Promised days by postcode area, service and weekday, for the week from `start`."""
+        """Promised days by postcode area, service and weekday.
+
+        Args:
+            on_time: The share of promises to keep, in place of the model's own.
+            start: The first of the seven days. By default the model's own.
+            digits: The characters of a postcode that name its area.
+
+        >>> model = doorstep.load("eta.doorstep")
+        >>> model.table().columns[:3]
+        ['postcode_area', 'service', 'weekday']
+        """
         first = read_moment(start or self.as_of, self.settings)
         return page.promise_grid(self.promiser, self.examples, first, self._target(on_time), digits)
 
@@ -105,38 +156,59 @@ class EtaModel:
     ) -> pl.DataFrame:
         """Re-estimate the open orders, those likeliest to break their promise first.
 
-        `previous` is the output of `promise` or of the last `track`, whose dates are then kept
-        for as long as they can be.
+        Args:
+            orders: News to take in first, as for `update`.
+            shipments: A tracking export to join to it.
+            as_of: The moment to estimate at.
+            previous: The output of `promise` or `track`, whose dates stand while they can.
+            on_time: The share of promises to keep, in place of the model's own.
+
+        >>> model = doorstep.load("eta.doorstep")
+        >>> "breach_chance" in model.track("orders.csv")
+        True
         """
-        model, book = self, self.book
+        model, log, moment = self, OrderLog(self.recent_orders, self.settings), self._moment(as_of)
         if orders is not None:
-            news = read_news(orders, shipments, self.predictor.encoder, self.settings).frame
-            model = self.absorbing(news, self._moment(as_of), exported=True)
-            book = merged(self.book, news, self.settings, also=("promised_date", "promised_at"))
-        now = self._moment(as_of) or model.as_of
-        book = read_tracked(
-            history_before(book, now), previous, self.promiser.timeline, self.settings
-        )
-        position = self.promiser.timeline.position(now)
-        return tracking.track(model.promiser, self.tracker, book, position, self._target(on_time))
+            news = self._news(orders, shipments, moment)
+            model = self.advance(news.frame, moment, exported=True)
+            log = log.merge(news.frame, also=("promised_date", "promised_at"))
+        now, timeline = moment or model.as_of, self.promiser.timeline
+        awaited = read_tracked(log.as_of(now).frame, previous, timeline, self.settings)
+        position, target = timeline.position(now), self._target(on_time)
+        tracked = tracking.track(model.promiser, self.tracker, awaited, position, target)
+        return tracked if orders is None else news.with_own_ids(tracked)
 
     def slow_lanes(self) -> pl.DataFrame:
-        """What is running slow: `kind`, `name`, `pace` (1 is usual) and deliveries `behind`."""
+        """What is running slow, with its `pace` (1 is usual) and the deliveries `behind`.
+
+        >>> doorstep.load("eta.doorstep").slow_lanes().columns
+        ['kind', 'name', 'pace', 'behind']
+        """
         return lanes.slow_lanes(self.promiser)
 
     def update(
         self, orders: Source, *, shipments: Source | None = None, as_of: str | date | None = None
     ) -> Self:
-        """The model with new orders and events taken in. Nothing is retrained.
+        """A new model, with these orders and events taken in. Nothing is retrained.
 
-        Rows are merged by `order_id`, so repeats and the order of arrival change nothing.
+        Args:
+            orders: Rows with an `order_id` and whatever is new. They may repeat, in any order.
+            shipments: A tracking export to join to them.
+            as_of: Hide everything in them from this time on.
+
+        >>> doorstep.load("eta.doorstep").update("orders.csv")
+        ETA model ...
         """
-        news = read_news(orders, shipments, self.predictor.encoder, self.settings)
-        model = self.absorbing(news.frame, self._moment(as_of), exported=True)
-        return replace(model, notes=(*news.notes(), *model.notes, *lanes.alerts(model.promiser)))
+        moment = self._moment(as_of)
+        model = self._updated(self._news(orders, shipments, moment), moment, exported=True)
+        return replace(model, notes=(*model.notes, *lanes.alerts(model.promiser)))
 
-    def configured(self, config: Config) -> Self:
-        """The model under new settings for reading files, the target and declared disruptions."""
+    def configured(self, config: Config = None) -> Self:
+        """The model under the settings of `config` that can change without training.
+
+        >>> doorstep.load("eta.doorstep").configured({"eta": {"on_time": 0.9}})
+        ETA model (boosted, in days, 90.0% on time) ...
+        """
         if config is None:
             return self
         given = read_settings(config)
@@ -144,13 +216,14 @@ class EtaModel:
         settings = self.settings.reading_as(given)
         settings = settings.overriding("eta", **changes | {"disruptions": given.eta.disruptions})
         encoder = replace(self.predictor.encoder, disruptions=settings.eta.disruptions)
-        shape = replace(self.predictor.shape, early=settings.eta.early, width=settings.eta.width)
-        return replace(
-            self, settings=settings, predictor=replace(self.predictor, encoder=encoder, shape=shape)
+        range_policy = replace(
+            self.predictor.range_policy, early=settings.eta.early, width=settings.eta.width
         )
-
-    def save(self, path: str | Path) -> None:
-        store.save(path, "eta", self)
+        return replace(
+            self,
+            settings=settings,
+            predictor=replace(self.predictor, encoder=encoder, range_policy=range_policy),
+        )
 
     def __repr__(self) -> str:
         return (
@@ -166,23 +239,30 @@ class EtaModel:
         return Promiser(self.predictor, self.state)
 
     @cached_property
-    def order_type(self) -> type[BaseModel]:
-        return order_type(self.predictor.encoder)
+    def roles(self) -> tuple[Role, ...]:
+        return schema_for(self.predictor.encoder.kinds, NEW_ORDERS).roles
 
-    def read_order(self, order: Mapping[str, Any]) -> dict[str, Any]:
-        return read_order(order, self.order_type, self.settings)
+    def read_order(self, order: Row) -> dict[str, Any]:
+        return read_row(order, self._order_type, self.settings.calendar.zone)
 
     def as_frame(self, orders: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
-        """Orders from `read_order` as a table, numbered where they have no id."""
-        numbered = [{"order_id": str(number), **order} for number, order in enumerate(orders)]
-        schema = schema_for(self.predictor.encoder, NEW_ORDERS)
-        return read_table(
-            pl.DataFrame(numbered, infer_schema_length=None), schema, self._plain
-        ).frame
+        """Orders from `read_order` as a table, numbered."""
+        numbered = [{**order, "order_id": str(number)} for number, order in enumerate(orders)]
+        return typed(numbered, self.roles, self.settings.calendar.timezone)
 
-    def promise_read(
+    def quotes(self, orders: Sequence[Mapping[str, Any]], on_time: float | None) -> list[Quote]:
+        """For orders from `read_order`."""
+        return self.promiser.quotes(orders, self._target(on_time))
+
+    def choose_among(
+        self, rows: pl.DataFrame, among: pl.DataFrame, by: date | datetime, on_time: float | None
+    ) -> pl.DataFrame:
+        target = self._target(on_time)
+        return options.choose_option(self.promiser, rows, among, self.examples, by, target)
+
+    def answer(
         self,
-        frame: pl.DataFrame,
+        rows: pl.DataFrame,
         on_time: Targets = None,
         *,
         explain: bool = False,
@@ -192,13 +272,13 @@ class EtaModel:
         targets = list(dict.fromkeys(map(self._target, listed or [None])))
         timeline = self.promiser.timeline
         if page:
-            promised = {target: self._page(frame, target) for target in targets}
-            return promise_table(frame.select("order_id"), promised, timeline)
-        table = self.promiser.promise(frame, targets)
+            promised = {target: self._page(rows, target) for target in targets}
+            return promise_table(rows.select("order_id"), promised, timeline)
+        table = self.promiser.promise(rows, targets)
         if not explain:
             return table
         why = pl.concat(
-            reasons.in_words(self.promiser, frame, self.examples, target) for target in targets
+            reasons.in_words(self.promiser, rows, self.examples, target) for target in targets
         )
         return table.join(why, ["order_id", "on_time"], "left", maintain_order="left")
 
@@ -206,7 +286,7 @@ class EtaModel:
         """What a user should know about new orders, beside their promises."""
         encoder, given = self.predictor.encoder, {*table.frame.columns, *supplied}
         if "dest_postcode" in given:
-            given |= set(encoder.atlas.places.columns)
+            given |= set(encoder.postcodes.places.columns)
         notes = replace(table, left_out=()).notes()
         if isinstance(self.predictor.scorer, RuleBook):
             self.predictor.scorer.check(given)
@@ -216,17 +296,17 @@ class EtaModel:
             )
         return notes
 
-    def absorbing(
+    def advance(
         self, news: pl.DataFrame, as_of: datetime | None, *, exported: bool = False
     ) -> Self:
         """Take in rows under their role names, each with an `order_id` and whatever is new.
 
         Unlike a live feed, `exported` rows may be those of delivered orders only.
         """
-        advanced = snapshot.advance(
+        advanced = advance(
             self.predictor,
             self.checkpoint,
-            self.book,
+            self.recent_orders,
             self.as_of,
             news,
             as_of,
@@ -235,17 +315,37 @@ class EtaModel:
         )
         return replace(self, **vars(advanced))
 
-    def succeeding(self, previous: "EtaModel") -> Self:
-        """This newly trained model, with the breach feedback of the one that it replaces."""
-        state = snapshot.inheriting(self.promiser, previous.promiser)
+    def losses(self, log: OrderLog, start: datetime, end: datetime) -> Floats:
+        """An open order counts too, as one that has taken at least this long."""
+        promiser = self.advance(log.frame, start).promiser
+        recent = log.as_of(end).between(start, end)
+        now = np.floor(promiser.timeline.position(end))
+        orders = promiser.encoder.encode(recent, now)
+        low, high = Outcomes.of(recent, promiser.timeline).bounds(orders, now)
+        forecasts = promiser.predictor.forecast(promiser.state, orders)
+        return np.asarray(-log_likelihood(np, forecasts.raw, low, high))
+
+    def succeeding(self, previous: Self) -> Self:
+        if self.promiser.timeline != previous.promiser.timeline:
+            return self
+        state = inheriting(self.state, previous.state)
         return replace(self, checkpoint=state, state=state)
 
     @cached_property
-    def _plain(self) -> Settings:
-        return Settings(calendar=self.settings.calendar)
+    def _order_type(self) -> type[BaseModel]:
+        wanted = {"placed_at", *self.predictor.encoder.fields}
+        return row_type(role for role in self.roles if role.name in wanted)
+
+    def _news(self, orders: Source, shipments: Source | None, as_of: datetime | None) -> Table:
+        table = read_news(orders, shipments, self.predictor.encoder.kinds, self.settings)
+        if as_of is None and "placed_at" in table.frame:
+            table = without_mistyped(table, "placed_at", self.recent_orders["placed_at"])
+        return table
 
     def _read(self, orders: Source, supplied: Sequence[str] = ()) -> Table:
-        table = read_table(orders, schema_for(self.predictor.encoder, NEW_ORDERS), self.settings)
+        table = read_table(
+            orders, schema_for(self.predictor.encoder.kinds, NEW_ORDERS), self.settings
+        )
         for note in self.remarks_on(table, supplied):
             warnings.warn(note, stacklevel=3)
         return table
@@ -257,6 +357,3 @@ class EtaModel:
 
     def _target(self, on_time: float | None) -> float:
         return self.settings.eta.on_time if on_time is None else on_time
-
-    def _moment(self, as_of: str | date | None) -> datetime | None:
-        return None if as_of is None else read_moment(as_of, self.settings)

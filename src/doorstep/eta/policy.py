@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from doorstep.arrays import Floats, Ints
-from doorstep.eta.outlook import Outlook
+from doorstep.core.arrays import Floats, Ints
+from doorstep.eta.forecast.survival import SurvivalCurves
 
 
 @dataclass(frozen=True)
-class Terms:
+class RiskPrice:
     """What one on-time target asks of promises: columns with one row, or a row for each order."""
 
     price: Floats
@@ -23,7 +23,7 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class Shape:
+class RangePolicy:
     """How the range opens, and what the business would pay to change it."""
 
     early: float
@@ -53,33 +53,42 @@ def risk_cap(allowed: Floats) -> Floats:
     return np.asarray(np.minimum(2 * allowed, allowed + 0.15))
 
 
-def latest_column(outlook: Outlook, terms: Terms, shape: Shape) -> Ints:
+def latest_column(
+    survival: SurvivalCurves, risk_price: RiskPrice, range_policy: RangePolicy
+) -> Ints:
     """Terms with a further leading axis, one a target, give a row of columns for each."""
-    waiting = (outlook.steps - outlook.steps[:, :1]).astype(np.float32)
-    cost = waiting + np.maximum(terms.price, shape.least_price).astype(np.float32) * outlook.risk
-    if shape.width and shape.early_price:
-        cost[..., shape.width :] += shape.early_price * (1 - outlook.risk[:, : -shape.width])
-    return np.asarray(np.maximum(cost.argmin(axis=-1), outlook.first_within(terms.cap)))
+    waiting = (survival.steps - survival.steps[:, :1]).astype(np.float32)
+    cost = (
+        waiting
+        + np.maximum(risk_price.price, range_policy.least_price).astype(np.float32) * survival.risk
+    )
+    if range_policy.width and range_policy.early_price:
+        cost[..., range_policy.width :] += range_policy.early_price * (
+            1 - survival.risk[:, : -range_policy.width]
+        )
+    return np.asarray(np.maximum(cost.argmin(axis=-1), survival.first_within(risk_price.cap)))
 
 
-def choose(outlook: Outlook, terms: Terms, shape: Shape) -> Promises:
-    latest = latest_column(outlook, terms, shape)
-    likely = np.minimum(outlook.first_within(0.5), latest)
-    if shape.width:
-        earliest = np.maximum(latest - shape.width + 1, 0)
+def choose(survival: SurvivalCurves, risk_price: RiskPrice, range_policy: RangePolicy) -> Promises:
+    latest = latest_column(survival, risk_price, range_policy)
+    likely = np.minimum(survival.first_within(0.5), latest)
+    if range_policy.width:
+        earliest = np.maximum(latest - range_policy.width + 1, 0)
     else:
-        earliest = np.minimum(_free_earliest(outlook, shape), likely)
-    chance = 1 - np.minimum(outlook.risk_at(latest).astype(np.float64) * terms.inflation[:, 0], 1)
-    step = outlook.step_at
+        earliest = np.minimum(_free_earliest(survival, range_policy), likely)
+    chance = 1 - np.minimum(
+        survival.risk_at(latest).astype(np.float64) * risk_price.inflation[:, 0], 1
+    )
+    step = survival.step_at
     return Promises(step(earliest), step(likely), step(latest), chance)
 
 
-def _free_earliest(outlook: Outlook, shape: Shape) -> Ints:
+def _free_earliest(survival: SurvivalCurves, range_policy: RangePolicy) -> Ints:
     """As late as the early share allows, or sooner where an early arrival costs more than width."""
-    allowed = outlook.first_within(1 - shape.early)
-    if shape.early_price <= 0:
+    allowed = survival.first_within(1 - range_policy.early)
+    if range_policy.early_price <= 0:
         return allowed
-    before = np.pad(1 - outlook.risk[:, :-1], ((0, 0), (1, 0)))
-    cost = shape.early_price * before - (outlook.steps - outlook.steps[:, :1])
+    before = np.pad(1 - survival.risk[:, :-1], ((0, 0), (1, 0)))
+    cost = range_policy.early_price * before - (survival.steps - survival.steps[:, :1])
     within = np.arange(cost.shape[1]) <= allowed[:, None]
     return np.asarray(np.where(within, cost, np.inf).argmin(axis=1))

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from doorstep.arrays import Floats, Ints
+from doorstep.core.arrays import Floats, Ints
 
 _TIME_BITS = 34
 _TIME_MASK = (1 << _TIME_BITS) - 1

@@ -1,7 +1,9 @@
 """Did that recommendation or change cause an improvement?"""
 
-from doorstep.impact.comparison import Comparison, compare
+import doorstep.impact.designs.comparison_report
+import doorstep.impact.designs.estimation_report  # noqa: F401 (each registers its page)
+from doorstep.impact.designs.comparison import Comparison, compare
+from doorstep.impact.designs.estimation import Impact, estimate
 from doorstep.impact.effects import Effect
-from doorstep.impact.estimation import Impact, estimate
 
 __all__ = ["Comparison", "Effect", "Impact", "compare", "estimate"]

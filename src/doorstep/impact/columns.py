@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from doorstep.errors import DoorstepError
+from doorstep.core.errors import DoorstepError
 from doorstep.tables import Role
 from doorstep.tables.cells.words import FLAGS, read_words
 from doorstep.tables.roles import Kind

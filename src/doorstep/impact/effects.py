@@ -13,7 +13,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from doorstep.arrays import Flags, Floats, Ints
+from doorstep.core.arrays import Flags, Floats, Ints
 
 Target = Literal["ate", "att", "overlap"]
 """Everyone, those who acted (both doubly robust), or by overlap (residual on residual)."""
@@ -53,24 +53,24 @@ class Effect:
 class Scores:
     """One outcome's rows, with predictions from models that did not see them."""
 
-    acted: Flags
+    treated: Flags
     outcome: Floats
     clusters: Ints
-    chance: Floats
+    propensity: Floats
     """Of acting: the propensity score, before clipping."""
     expected: Floats
     """A column for the outcome without acting, and one for it with."""
 
     @classmethod
-    def naive(cls, acted: Flags, outcome: Floats, clusters: Ints) -> Scores:
+    def naive(cls, treated: Flags, outcome: Floats, clusters: Ints) -> Scores:
         """With no controls, every effect is the plain difference of means."""
-        means = np.tile([outcome[~acted].mean(), outcome[acted].mean()], (len(acted), 1))
-        return cls(acted, outcome, clusters, np.full(len(acted), acted.mean()), means)
+        means = np.tile([outcome[~treated].mean(), outcome[treated].mean()], (len(treated), 1))
+        return cls(treated, outcome, clusters, np.full(len(treated), treated.mean()), means)
 
     @cached_property
     def bounds(self) -> tuple[float, float]:
         """Where chances are clipped. A side of n rows can bear weights of about √n / 2."""
-        sides = (self.acted, ~self.acted)
+        sides = (self.treated, ~self.treated)
         low, high = (float(side.mean() / max(5, np.sqrt(side.sum()) / 2)) for side in sides)
         return low, 1 - high
 
@@ -80,24 +80,24 @@ class Scores:
 
     @cached_property
     def errors(self) -> Floats:
-        return self.outcome - np.where(self.acted, self.expected[:, 1], self.expected[:, 0])
+        return self.outcome - np.where(self.treated, self.expected[:, 1], self.expected[:, 0])
 
     def unmatched(self, target: Target) -> Flags:
         """The rows whose other outcome the data say next to nothing about."""
         low, high = self.bounds
-        never, always = self.chance < low, self.chance > high
+        never, always = self.propensity < low, self.propensity > high
         return always if target == "att" else never | always
 
     def weights(self, target: Target) -> tuple[Floats, Floats]:
         """How much each row counts in the effect, and the signed weight of its error."""
-        acted = self.acted * 1.0
+        treated = self.treated * 1.0
         if target == "overlap":
-            return (acted - self.chance) ** 2, acted - self.chance
+            return (treated - self.propensity) ** 2, treated - self.propensity
         if target == "att":
-            chance = self.chance.clip(max=self.bounds[1])
-            return acted, acted - (1 - acted) * chance / (1 - chance)
-        chance = self.chance.clip(*self.bounds)
-        return np.ones(len(acted)), acted / chance - (1 - acted) / (1 - chance)
+            propensity = self.propensity.clip(max=self.bounds[1])
+            return treated, treated - (1 - treated) * propensity / (1 - propensity)
+        propensity = self.propensity.clip(*self.bounds)
+        return np.ones(len(treated)), treated / propensity - (1 - treated) / (1 - propensity)
 
     def solve(self, target: Target, rows: Flags | slice = slice(None)) -> tuple[float, Floats]:
         """The effect among `rows`, and each row's share of its error: the influence function."""
@@ -125,14 +125,14 @@ class Scores:
         unmatched = self.unmatched(target)[rows]
         if target == "overlap":
             # This effect speaks only of matched rows, so all it needs is enough of them.
-            acted, clusters = self.acted[rows][~unmatched], self.clusters[rows][~unmatched]
-            return float(smaller_side(acted, clusters) < _FEWEST_MATCHED)
+            treated, clusters = self.treated[rows][~unmatched], self.clusters[rows][~unmatched]
+            return float(smaller_side(treated, clusters) < _FEWEST_MATCHED)
         return float(np.average(unmatched, weights=self.weights(target)[0][rows]))
 
 
-def smaller_side(acted: Flags, clusters: Ints) -> int:
+def smaller_side(treated: Flags, clusters: Ints) -> int:
     """The count of clusters that acted, or of those that did not, whichever is less."""
-    return min(len(np.unique(clusters[side])) for side in (acted, ~acted))
+    return min(len(np.unique(clusters[side])) for side in (treated, ~treated))
 
 
 def standard_error(influence: Floats, clusters: Ints) -> tuple[float, int]:

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from doorstep.arrays import Floats
+from doorstep.core.arrays import Floats
 
 LOCATION, SPREAD, DELAYED, DELAY, DELAY_SPREAD, NEVER = range(6)
 """The rows of `Durations.raw`. Spreads and the delay are logarithms; shares are log odds."""

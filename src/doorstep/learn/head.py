@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from doorstep.arrays import Floats
+from doorstep.core.arrays import Floats
 from doorstep.learn.distribution import Durations, likelihood_slopes, log_likelihood
 
 FIXED = np.inf

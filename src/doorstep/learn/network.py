@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from doorstep.arrays import Floats
+from doorstep.core.arrays import Floats
 
 Weights = dict[str, Floats]
 Loss = Callable[[Any, Weights, Mapping[str, Any]], Any]

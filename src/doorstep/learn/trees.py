@@ -1,7 +1,6 @@
 """LightGBM on NumPy arrays, reproducible and storable as text."""
 
 import re
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from doorstep.arrays import Floats
-from doorstep.errors import DoorstepError
+from doorstep.core.arrays import Floats
+from doorstep.core.errors import DoorstepError
 
 REPRODUCIBLE = {"verbose": -1, "deterministic": True, "force_col_wise": True}
 _ROWS_WORTH_THREADS = 5000
@@ -24,20 +23,6 @@ def lightgbm() -> Any:
             "LightGBM needs the OpenMP library: `apt install libgomp1` or `brew install libomp`"
         ) from error
     return lightgbm
-
-
-def import_lean() -> None:
-    """Import LightGBM without scikit-learn and pandas, which it would take a second to load.
-
-    Its wrappers for them are then lost to the process, so this is for commands only.
-    """
-    hidden = [name for name in ("sklearn", "pandas") if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
-    try:
-        lightgbm()
-    finally:
-        for name in hidden:
-            del sys.modules[name]
 
 
 @dataclass(frozen=True)

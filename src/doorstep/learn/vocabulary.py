@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from doorstep.arrays import Ints
+from doorstep.core.arrays import Ints
 
 UNSEEN = -1
 
@@ -41,7 +41,7 @@ class Vocabulary:
         plain = values.to_list() if isinstance(values, pl.Series) else values
         return np.fromiter(map(self.numbers.get, plain, repeat(UNSEEN)), np.int64, len(plain))
 
-    def including(self, values: pl.Series) -> Self:
+    def extended_by(self, values: pl.Series) -> Self:
         """The same numbers, with new values after them."""
         new = sorted(word for word in values.drop_nulls().unique() if word not in self.numbers)
         return type(self)((*self.words, *new)) if new else self

@@ -1,19 +1,20 @@
-"""Word vectors for item names and descriptions: gensim learns them, NumPy looks them up."""
+"""Word vectors for item names and descriptions: a truncated SVD of their co-occurrences."""
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import groupby
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from doorstep.arrays import Floats
+from doorstep.core.arrays import Floats
 
 _MOST_DOCUMENTS = 30_000
-_WORDS_TO_TRAIN_ON = 300_000
+_CONTEXT_WORDS = 1000
+"""A word is described by how often it comes with these, the commonest."""
 _GRAM_LENGTHS = (2, 3, 4)
 
 
@@ -25,7 +26,7 @@ class WordVectors:
 
     @classmethod
     def learn(cls, documents: Sequence[Sequence[str]], size: int = 16, seed: int = 0) -> Self:
-        """Word2vec, where a document is texts that belong together, such as one order's items.
+        """A document is texts that belong together, such as one order's items.
 
         The order of the documents, and of the texts in each, changes nothing.
         """
@@ -37,24 +38,16 @@ class WordVectors:
         sentences = [sentences[number] for number in picked if sentences[number]]
         if not sentences:
             return cls((), np.zeros((0, size), np.float32))
-        from gensim.models import Word2Vec
-
-        epochs = int(np.clip(_WORDS_TO_TRAIN_ON / sum(map(len, sentences)), 2, 40))
-        # More than one worker would make the result depend on thread timing.
-        model = Word2Vec(
-            sentences,
-            vector_size=size,
-            window=8,
-            min_count=1,
-            sg=1,
-            epochs=epochs,
-            seed=seed,
-            workers=1,
-        )
-        vectors = model.wv.vectors
-        # Word2vec's vectors all lean one way, which would make every pair look alike.
+        counts = Counter(word for sentence in sentences for word in sentence)
+        words = sorted(counts, key=lambda word: (-counts[word], word))
+        association = _positive_pmi(sentences, words)
+        values, directions = np.linalg.eigh((association.T @ association).toarray())
+        values, directions = values[::-1][:size], directions[:, ::-1][:, :size]
+        vectors = association @ directions / np.maximum(values, 1e-6) ** 0.25
+        vectors = np.pad(vectors, ((0, 0), (0, size - vectors.shape[1])))
+        # The vectors all lean one way, which would make every pair look alike.
         centred = vectors - vectors.mean(axis=0) if len(vectors) > 1 else vectors
-        return cls(tuple(model.wv.index_to_key), _unit(centred))
+        return cls(tuple(words), _unit(centred))
 
     @property
     def size(self) -> int:
@@ -73,11 +66,11 @@ class WordVectors:
         """An unknown word borrows from those spelt most like it; rare n-grams count most."""
         if word in self._rows:
             return np.asarray(self.vectors[self._rows[word]])
-        likeness = np.zeros(len(self.words), np.float32)
+        similarity = np.zeros(len(self.words), np.float32)
         for gram in _grams(word):
             if rows := self._rows_with_gram.get(gram):
-                likeness[rows] += 1 / np.sqrt(len(rows))
-        return _unit(likeness**3 @ self.vectors)
+                similarity[rows] += 1 / np.sqrt(len(rows))
+        return _unit(similarity**3 @ self.vectors)
 
     @cached_property
     def _rows(self) -> dict[str, int]:
@@ -90,6 +83,21 @@ class WordVectors:
             for gram in _grams(word):
                 found[gram].append(row)
         return dict(found)
+
+
+def _positive_pmi(sentences: list[list[str]], words: list[str]) -> Any:
+    """A sparse matrix of each word's pointwise mutual information with each context word."""
+    from scipy.sparse import coo_array
+
+    numbers = {word: number for number, word in enumerate(words)}
+    cells = [(row, numbers[word]) for row, each in enumerate(sentences) for word in sorted({*each})]
+    present = coo_array((np.ones(len(cells)), np.transpose(cells))).tocsr()
+    pairs = (present.T @ present[:, :_CONTEXT_WORDS]).tocoo()
+    # Smoothing the contexts' shares keeps rare ones from standing out (Levy and Goldberg).
+    contexts = pairs.sum(axis=0) ** 0.75
+    expected = pairs.sum(axis=1)[pairs.row] * contexts[pairs.col] / contexts.sum()
+    pairs.data = np.log(pairs.data / expected).clip(0)
+    return pairs.tocsr()
 
 
 def _words(text: str) -> list[str]:

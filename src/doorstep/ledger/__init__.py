@@ -1,7 +1,17 @@
 """The record of orders, the promises made for them, and what then happened."""
 
+from doorstep.history.records import Event, Order, OrderRecord, Promise
 from doorstep.ledger.database import LedgerDownError
-from doorstep.ledger.entries import Event, Order, Promise, Story
+from doorstep.ledger.export import export
 from doorstep.ledger.journal import ConflictError, Ledger
 
-__all__ = ["ConflictError", "Event", "Ledger", "LedgerDownError", "Order", "Promise", "Story"]
+__all__ = [
+    "ConflictError",
+    "Event",
+    "Ledger",
+    "LedgerDownError",
+    "Order",
+    "OrderRecord",
+    "Promise",
+    "export",
+]

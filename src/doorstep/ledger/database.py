@@ -10,7 +10,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 
-from doorstep.errors import DoorstepError
+from doorstep.core.errors import DoorstepError
 
 VERSION_TABLE = "doorstep_version"
 _PATIENCE_SECONDS = 5

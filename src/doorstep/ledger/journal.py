@@ -2,30 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
 
-from doorstep.errors import DoorstepError
+from doorstep.core.errors import DoorstepError
+from doorstep.history.records import Event, News, Order, OrderRecord, Promise
 from doorstep.ledger.database import connect, migrate, transaction
-from doorstep.ledger.entries import Event, Order, Promise, Story
 from doorstep.ledger.schema import EVENTS, HEAD, ORDERS, PROMISES
 
-_STORIES_AT_ONCE = 5000
+_RECORDS_AT_ONCE = 5000
 _EVER = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class ConflictError(DoorstepError):
     """An id is already on record with other contents."""
-
-
-@dataclass(frozen=True)
-class News:
-    stories: list[Story]
-    earliest: datetime
-    """Nothing that is new in them happened before this."""
 
 
 def _of_orders(table: sa.Table) -> sa.Select[Any]:
@@ -59,7 +51,7 @@ class Ledger:
         """Return the order as it stands on record: the first one, if this is a repeat."""
         with transaction(self._engine) as connection:
             stamp = _stamp(connection)
-            if earlier := _stories(connection, [order.order_id])[0].order:
+            if earlier := _records(connection, [order.order_id])[0].order:
                 return repeated(earlier, order)
             key = {"order_id": order.order_id}
             row = key | stamp | {"placed_at": order.placed_at, "fields": order.fields}
@@ -84,9 +76,9 @@ class Ledger:
                 connection.execute(EVENTS.insert(), new)
         return len(new)
 
-    def story(self, order_id: str) -> Story:
+    def order_record(self, order_id: str) -> OrderRecord:
         with transaction(self._engine) as connection:
-            return _stories(connection, [order_id])[0]
+            return _records(connection, [order_id])[0]
 
     def position(self) -> int:
         """Everything up to this position has been committed, and can be read."""
@@ -97,11 +89,11 @@ class Ledger:
         """The whole story of each order with an entry past a position, dated `since` or later."""
         with transaction(self._engine) as connection:
             touched = connection.execute(_TOUCHED, {"after": after, "since": since}).all()
-        for start in range(0, len(touched), _STORIES_AT_ONCE):
-            ids, times = zip(*touched[start : start + _STORIES_AT_ONCE], strict=True)
+        for start in range(0, len(touched), _RECORDS_AT_ONCE):
+            ids, times = zip(*touched[start : start + _RECORDS_AT_ONCE], strict=True)
             with transaction(self._engine) as connection:
-                stories = _stories(connection, ids)
-            yield News(stories, min(times))
+                records = _records(connection, ids)
+            yield News(records, min(times))
 
 
 def repeated(earlier: Order, again: Order) -> Order:
@@ -118,7 +110,7 @@ def _stamp(connection: sa.Connection) -> dict[str, Any]:
     return {"position": position, "recorded_at": datetime.now(UTC)}
 
 
-def _stories(connection: sa.Connection, ids: Sequence[str]) -> list[Story]:
+def _records(connection: sa.Connection, ids: Sequence[str]) -> list[OrderRecord]:
     # Orders are read first, so that one committed in between cannot appear without its promises.
     order_rows, promise_rows, event_rows = (
         connection.execute(read, {"ids": ids}).all() for read in _READS
@@ -134,7 +126,9 @@ def _stories(connection: sa.Connection, ids: Sequence[str]) -> list[Story]:
         row.order_id: Order(row.order_id, row.placed_at, row.fields, tuple(promises[row.order_id]))
         for row in order_rows
     }
-    return [Story(order_id, orders.get(order_id), tuple(events[order_id])) for order_id in ids]
+    return [
+        OrderRecord(order_id, orders.get(order_id), tuple(events[order_id])) for order_id in ids
+    ]
 
 
 def _event(row: sa.Row[Any]) -> Event:

@@ -1,101 +1,127 @@
 """A trained model: fixed parameters, and a snapshot of the kitchens that events move forward."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
-from pathlib import Path
-from typing import Any, Self
+from datetime import date, datetime
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import polars as pl
+from pydantic import BaseModel
 
-from doorstep import store
-from doorstep.arrays import Floats, Frame
-from doorstep.batch import count_notes
-from doorstep.history.known import end_of_business
+from doorstep.core.arrays import Floats, Frame
+from doorstep.core.settings import Config, read_settings
 from doorstep.history.tally import seconds
 from doorstep.prep import policy
-from doorstep.prep.answers import ANSWERS, answers
-from doorstep.prep.feedback import Feedback, checkpoint
-from doorstep.prep.live import LiveState
-from doorstep.prep.orders import merged, read_new, read_news
-from doorstep.prep.outcomes import PREP, Outcomes, as_known, begun
-from doorstep.prep.predictor import Predictor
-from doorstep.prep.request import ticket_from
-from doorstep.prep.tickets import Layout, Tickets
-from doorstep.settings import Config, Settings, read_settings
-from doorstep.tables import Source, read_moment
+from doorstep.prep.data.label_bounds import LabelBounds
+from doorstep.prep.data.log import KitchenLog, read_new, read_news
+from doorstep.prep.data.orders import Layout, OrderArrays
+from doorstep.prep.data.outcomes import PREP, Outcomes, begun
+from doorstep.prep.data.request import arrays_from, order_type
+from doorstep.prep.decisions.answers import ANSWERS, answers
+from doorstep.prep.forecast.predictor import Predictor
+from doorstep.prep.live.feedback import Feedback, checkpoint
+from doorstep.prep.live.state import KitchenState
+from doorstep.tables import Source
+from doorstep.tables.fields import Row, read_row
+from doorstep.workflows.model import Answer, LiveModel
+from doorstep.workflows.score import count_notes
 
 _ORDERS_AT_ONCE = 4096
 _TARGET_SETTINGS = {"breach", "waiting_cost", "cooling_cost"}
 
 
 @dataclass(frozen=True, repr=False)
-class PrepModel:
+class PrepModel(LiveModel):
     """Never changes: `update` returns a new model, so one can be shared between threads."""
 
-    settings: Settings
+    job = "prep"
+
     layout: Layout
     predictor: Predictor
     timetable: Frame
     trained_at: datetime
     as_of: datetime
-    state: LiveState
+    state: KitchenState
     feedback: Feedback
     recent: Frame
     """The orders that can still be replayed."""
-    notes: tuple[str, ...] = ()
-    """What the training or update that made this model has to tell."""
 
-    def quote(self, order: Mapping[str, Any]) -> dict[str, Any]:
-        """Minutes for one order, under the names that `predict` gives its columns."""
-        ticket = ticket_from(order, self.layout, self.settings)
-        return {name: _plain(values.item()) for name, values in self._answers(ticket).items()}
+    def quote(self, order: Row) -> Answer:
+        """Minutes for one order, under the names that `predict` gives its columns.
 
-    def predict(self, source: Source, items: Source = None) -> pl.DataFrame:
-        """Minutes for each order, from what was known before it was placed."""
-        orders = read_new(source, items, self.settings, self.layout)
-        notes = [note for table in orders.tables for note in replace(table, left_out=()).notes()]
-        for note in (*notes, *count_notes(self.out_of_reach(orders.frame))):
+        Args:
+            order: Its `vendor_id`, `items` and other fields. `placed_at` is now unless given.
+
+        >>> order = {"vendor_id": "kitchen-1", "items": "2 x Lamb Biryani"}
+        >>> doorstep.load("prep.doorstep").quote(order).prep_quote > 5
+        True
+        """
+        fields = read_row(order, self._order_type, self.settings.calendar.zone)
+        found = self._answers(arrays_from(fields, self.layout))
+        return Answer({name: _plain(values.item()) for name, values in found.items()})
+
+    def predict(self, orders: Source, items: Source | None = None) -> pl.DataFrame:
+        """Minutes for each order, from what was known before it was placed.
+
+        Args:
+            orders: The orders to quote.
+            items: Their lines.
+
+        >>> doorstep.load("prep.doorstep").predict("new_orders.csv", "new_lines.csv").height
+        10
+        """
+        new = read_new(orders, items, self.settings, self.layout)
+        notes = [note for table in new.tables for note in replace(table, left_out=()).notes()]
+        for note in (*notes, *count_notes(self.out_of_reach(new.frame))):
             warnings.warn(note, stacklevel=2)
-        return self.predict_read(orders.frame)
+        return new.tables[0].with_own_ids(self.answer(new.frame))
 
     def update(
-        self, source: Source, items: Source = None, *, as_of: str | date | None = None
+        self, orders: Source, items: Source | None = None, *, as_of: str | date | None = None
     ) -> Self:
-        """The model with these orders and events taken in. Nothing is retrained.
+        """A new model, with these orders and events taken in. Nothing is retrained.
 
-        A row needs only `order_id` and whatever is new. Rows are merged by that id, so repeats
-        and the order of arrival change nothing.
+        Args:
+            orders: Rows with an `order_id` and whatever is new. They may repeat, in any order.
+            items: Their lines.
+            as_of: Hide everything in them from this time on.
+
+        >>> doorstep.load("prep.doorstep").update("orders.csv", "lines.csv")
+        Preparation model ...
         """
-        orders = read_news(source, items, self.settings, self.recent)
-        news, moment = orders.frame, None if as_of is None else read_moment(as_of, self.settings)
-        notes = [note for table in orders.tables for note in table.notes()]
-        if settled := (seconds(news["placed_at"]) < self.state.since).sum():
-            notes.append(
-                f"{settled:,} orders from before {self._since:%Y-%m-%d %H:%M} are settled: "
-                "only training again takes in changes to them"
-            )
+        news, moment = read_news(orders, items, self.settings, self.recent), self._moment(as_of)
+        settled = (seconds(news.frame["placed_at"]) < self.state.since).sum()
         if moment is not None:
-            news = as_known(merged(self.recent.join(news, "order_id", "semi"), news), moment)
-            # A mistyped year must not settle all the orders yet to come.
-            moment = min(moment, datetime.now(UTC))
-        return replace(self.knowing(news, moment).compacted(), notes=tuple(notes))
+            touched = replace(news, frame=self.recent.join(news.frame, "order_id", "semi"))
+            news = touched.merge(news.frame).as_of(moment)
+        model = self._updated(news, moment)
+        note = (
+            f"{settled:,} orders from before {self._since:%Y-%m-%d %H:%M} are settled: "
+            "only training again takes in changes to them"
+        )
+        return replace(model, notes=(*model.notes, note)) if settled else model
 
     def table(self) -> pl.DataFrame:
-        """Minutes by outlet, hour and order size, for systems that cannot call a model."""
+        """Minutes by outlet, hour and order size, for systems that cannot call a model.
+
+        >>> doorstep.load("prep.doorstep").table().columns[:2]
+        ['vendor_id', 'hour']
+        """
         return self.timetable.clone()
 
     def configured(self, config: Config = None, *, breach: float | None = None) -> Self:
-        """The same model with the settings that need no refit: reading, breaches and costs."""
+        """The model under the settings that need no refit: reading, `breach` and the costs.
+
+        >>> doorstep.load("prep.doorstep").configured(breach=0.05)
+        Preparation model ... aiming at 5.0% ...
+        """
         given = read_settings(config)
         targets = given.prep.model_dump(include=_TARGET_SETTINGS, exclude_unset=True)
         settings = self.settings.reading_as(given).overriding("prep", **targets)
         return replace(self, settings=settings.overriding("prep", breach=breach))
-
-    def save(self, path: str | Path) -> None:
-        store.save(path, "prep", self)
 
     def __repr__(self) -> str:
         prep, zone = self.settings.prep, self.settings.calendar.zone
@@ -104,11 +130,10 @@ class PrepModel:
             f"aiming at {prep.breach:.1%} of orders over {prep.within:g} minutes late"
         )
 
-    def predict_read(self, orders: pl.DataFrame) -> pl.DataFrame:
-        """`predict`, for orders that have been read already."""
-        parts = [pl.DataFrame(self._answers(self.layout.tickets(part))) for part in _parts(orders)]
+    def answer(self, rows: pl.DataFrame) -> pl.DataFrame:
+        parts = [pl.DataFrame(self._answers(self.layout.arrays(part))) for part in _parts(rows)]
         table = pl.concat([pl.DataFrame(schema=ANSWERS), *parts]).fill_nan(None)
-        return table.insert_column(0, orders["order_id"])
+        return table.insert_column(0, rows["order_id"])
 
     def out_of_reach(self, orders: pl.DataFrame) -> dict[str, int]:
         """How many orders the state is too new or too old for, by what to say of them."""
@@ -124,12 +149,15 @@ class PrepModel:
         silent = state.is_silent(placed[placed >= state.since]) & self.predictor.is_live
         return {early: int((placed < state.since).sum()), late: int(silent.sum())}
 
-    def knowing(self, news: pl.DataFrame, moment: datetime | None) -> Self:
+    def advance(self, news: pl.DataFrame, as_of: datetime | None) -> Self:
         """The model with `news` replayed, still able to answer as of any time since the last."""
-        recent = merged(self.recent, news)
+        recent = KitchenLog(self.recent, self.settings).merge(news).frame
         placed = _whole(recent)
         state = self.state.replayed(*self._unpacked(placed), self.state.since)
-        clock = max(self.as_of, moment or clock_of(placed) or self.as_of)
+        clock = max(
+            self.as_of,
+            as_of or (KitchenLog(placed, self.settings).clock() if placed.height else self.as_of),
+        )
         model = replace(self, as_of=clock, state=state, recent=recent)
         times, first = seconds(placed["placed_at"]), max(state.since, self.trained_at.timestamp())
         settling = placed.filter((times >= first) & (times < checkpoint(clock.timestamp())))
@@ -140,42 +168,55 @@ class PrepModel:
         since = checkpoint(self.as_of.timestamp())
         if since <= self.state.since:
             return self
-        start = since - 2 * self.state.norms.horizon
+        start = since - 2 * self.state.bounds.horizon
         recent = self.recent.filter(begun().dt.epoch("s") >= start)
         state = self.state.replayed(*self._unpacked(_whole(recent)), since)
         return replace(self, state=state, recent=recent)
 
-    def _answers(self, tickets: Tickets) -> dict[str, Floats]:
-        prices = self.feedback.log_prices(tickets.placed, self.settings.prep.breach)
+    def succeeding(self, previous: Self) -> Self:
+        is_alike = self.settings.prep.within == previous.settings.prep.within
+        return replace(self, feedback=previous.feedback) if is_alike else self
+
+    def losses(self, log: KitchenLog, start: datetime, end: datetime) -> Floats:
+        known = log.as_of(end)
+        recent = known.between(start, end)
+        # Bounds from the period itself, so that every model is judged on the same orders.
+        arrays, outcomes = self._unpacked(recent)
+        minutes = LabelBounds.of(arrays, outcomes).trusted(outcomes)[:, PREP]
+        model = self.advance(known.between(self._since, end), end)
+        errors = abs(model.answer(recent)["prep_median"].to_numpy() - minutes)
+        return np.asarray(errors[np.isfinite(minutes)])
+
+    @cached_property
+    def _order_type(self) -> type[BaseModel]:
+        return order_type(self.layout)
+
+    def _answers(self, arrays: OrderArrays) -> dict[str, Floats]:
+        prices = self.feedback.log_prices(arrays.placed, self.settings.prep.breach)
         return answers(
-            self.predictor, tickets, self.state.signals(tickets), prices, self.settings.prep
+            self.predictor, arrays, self.state.signals(arrays), prices, self.settings.prep
         )
 
     def _judged(self, orders: pl.DataFrame) -> Feedback:
         """An order counts towards the breach rate once its day can no longer be replayed."""
         feedback = self.feedback
         for part in _parts(orders):
-            tickets, outcomes = self._unpacked(part)
-            minutes = self.state.norms.trusted(outcomes)[:, PREP]
+            arrays, outcomes = self._unpacked(part)
+            minutes = self.state.bounds.trusted(outcomes)[:, PREP]
             known = ~np.isnan(minutes)
-            forecast = self.predictor.forecast(tickets, self.state.signals(tickets))[known]
-            breached = policy.breaches(forecast, minutes[known], self.settings.prep.within)
-            feedback = feedback.including(tickets.placed[known], breached)
+            forecast = self.predictor.forecast(arrays, self.state.signals(arrays))[known]
+            breached = policy.breaches(
+                forecast, minutes[known], self.settings.prep.within, feedback.grid
+            )
+            feedback = feedback.advance(arrays.placed[known], breached)
         return feedback
 
-    def _unpacked(self, orders: pl.DataFrame) -> tuple[Tickets, Outcomes]:
-        return self.layout.tickets(orders), Outcomes.of(orders, self.settings.prep.bad_labels)
+    def _unpacked(self, orders: pl.DataFrame) -> tuple[OrderArrays, Outcomes]:
+        return self.layout.arrays(orders), Outcomes.of(orders, self.settings.prep.bad_labels)
 
     @property
     def _since(self) -> datetime:
         return datetime.fromtimestamp(self.state.since, self.settings.calendar.zone)
-
-
-def clock_of(orders: pl.DataFrame) -> datetime | None:
-    """How far these orders bring the story. A stray date, or one yet to come, moves nothing."""
-    times = orders["placed_at"]
-    past = times.filter(seconds(times) <= datetime.now(UTC).timestamp())
-    return end_of_business(past if len(past) else times) if len(times) else None
 
 
 def _whole(orders: pl.DataFrame) -> pl.DataFrame:

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from doorstep.arrays import Floats
+from doorstep.core.arrays import Floats
+from doorstep.core.settings.prep import PrepSettings
 from doorstep.learn.distribution import LOCATION, SPREAD
-from doorstep.prep.forecast import Forecast
-from doorstep.settings.prep import PrepSettings
+from doorstep.prep.forecast.distribution import Forecast
 
 LOG_PRICES = np.linspace(0, 2.5, 24) ** 2
 """The log of 1 + the price of a breach, where an accurate quote earns 1."""
 _STEPS = np.sinh(np.linspace(-1.3, 3.7, 64)) * 0.8
-_LEAST_HOPE = 0.25
+_LEAST_NOT_EARLY = 0.25
 """The best way to avoid a breach of a hard order is an absurdly late quote. So a quote must leave
 this chance, divided by 1 + the price, of the food not being early."""
 
@@ -27,7 +27,7 @@ def quotes(forecast: Forecast, within: float, log_prices: Floats) -> Floats:
     longer = forecast.longer_than(np.concatenate([choices - within, choices + within], axis=1))
     not_early, breach = longer[:, None, : len(_STEPS)], longer[:, None, len(_STEPS) :]
     charge = np.exp(log_prices[..., None], dtype=np.float32)
-    worth = np.where(not_early * charge >= _LEAST_HOPE, not_early - charge * breach, -np.inf)
+    worth = np.where(not_early * charge >= _LEAST_NOT_EARLY, not_early - charge * breach, -np.inf)
     return np.asarray(choices[np.arange(len(choices))[:, None], worth.argmax(axis=2)])
 
 
@@ -36,6 +36,8 @@ def courier_share(settings: PrepSettings) -> float:
     return settings.waiting_cost / (settings.waiting_cost + settings.cooling_cost)
 
 
-def breaches(forecast: Forecast, minutes: Floats, within: float) -> Floats:
+def breaches(
+    forecast: Forecast, minutes: Floats, within: float, log_prices: Floats = LOG_PRICES
+) -> Floats:
     """Whether each order would have breached, in a column for each price."""
-    return minutes[:, None] > quotes(forecast, within, LOG_PRICES[None]) + within
+    return minutes[:, None] > quotes(forecast, within, log_prices[None]) + within

@@ -5,13 +5,14 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import singledispatch
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 from pydantic_core import to_jsonable_python
 
-from doorstep.atomic import write_text
+from doorstep.core.atomic import write_text
 from doorstep.reports.page import Chart, Report, Section
 from doorstep.tables import Table, write_table
 
@@ -42,16 +43,16 @@ class Result(ABC):
         """The output tables by file name, such as "predictions.parquet"."""
 
     @abstractmethod
-    def report(self) -> Report:
-        """The job's own sections; the account of the input is added to them."""
-
-    @abstractmethod
     def inputs(self) -> Sequence[Table]:
         """The tables that were read."""
 
     def notes(self) -> list[str]:
         """What the user should know beside the answer."""
         return [note for table in self.inputs() for note in table.notes()]
+
+    def report(self) -> Report:
+        """The job's own sections; the account of the input is added to them."""
+        return report_of(self)
 
     def charts(self) -> dict[str, list[Chart]]:
         return self.report().charts()
@@ -91,3 +92,9 @@ class Result(ABC):
         if any(table.set_aside.height for table in self.inputs()):
             parts.append("Every value that was set aside is listed in set_aside.csv.")
         return Section("The data, and what was set aside", parts)
+
+
+@singledispatch
+def report_of(result: Result) -> Report:
+    """Each job's report modules register the page for their kind of result here."""
+    raise NotImplementedError(f"no report is registered for {type(result).__name__}")

@@ -10,25 +10,25 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import Response
 
-from doorstep.errors import DoorstepError
+from doorstep.core.errors import DoorstepError
 from doorstep.ledger import ConflictError, LedgerDownError
 from doorstep.service.console import add_console_routes
 from doorstep.service.guard import Access, Guard
-from doorstep.service.lineup import Lineup, NotServedError
-from doorstep.service.metrics import Timing, registry_for
+from doorstep.service.metrics import Timing, collectors_for
 from doorstep.service.order_routes import add_order_routes
 from doorstep.service.quote_routes import add_quote_routes
+from doorstep.service.registry import ModelRegistry, NotServedError
 
 _STATUS = {ConflictError: 409, NotServedError: 404}
 _PROBLEMS_NAMED = 5
 
 
-def make_app(lineup: Lineup, access: Access, *, simulated: bool = False) -> FastAPI:
+def make_app(registry: ModelRegistry, access: Access, *, simulated: bool = False) -> FastAPI:
     @asynccontextmanager
     async def running(_: FastAPI) -> AsyncIterator[None]:
-        with lineup.refreshing():
+        with registry.refreshing():
             yield
-        lineup.ledger.close()
+        registry.ledger.close()
 
     # FastAPI's own /docs would run scripts from another site.
     app = FastAPI(
@@ -38,10 +38,10 @@ def make_app(lineup: Lineup, access: Access, *, simulated: bool = False) -> Fast
         docs_url=None,
         redoc_url=None,
     )
-    registry = registry_for(lineup)
-    add_quote_routes(app, lineup)
-    add_order_routes(app, lineup)
-    add_console_routes(app, lineup, access, registry, simulated)
+    collectors = collectors_for(registry)
+    add_quote_routes(app, registry)
+    add_order_routes(app, registry)
+    add_console_routes(app, registry, access, collectors, simulated)
     app.exception_handler(DoorstepError)(_refused)
     app.exception_handler(RequestValidationError)(_malformed)
     app.add_middleware(Guard, access)
@@ -52,7 +52,7 @@ def make_app(lineup: Lineup, access: Access, *, simulated: bool = False) -> Fast
             allow_methods=["POST"],
             allow_headers=["Authorization"],
         )
-    app.add_middleware(Timing, registry)
+    app.add_middleware(Timing, collectors)
     return app
 
 

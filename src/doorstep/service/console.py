@@ -4,28 +4,23 @@ import asyncio
 from datetime import datetime
 from typing import Any
 
-import numpy as np
 import polars as pl
 from fastapi import FastAPI, Request
 from fastapi.responses import HTMLResponse, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
-from doorstep.eta import reasons
-from doorstep.eta.tracking import AT_RISK
-from doorstep.ledger.frames import outcomes
+from doorstep.eta import AT_RISK, RECORD_SPAN, EtaFollower
+from doorstep.history.promises import outcomes
 from doorstep.reports.page import render
 from doorstep.service.guard import Access
 from doorstep.service.health import warnings_about
-from doorstep.service.lineup import Lineup
-from doorstep.service.live import LiveParcels
-from doorstep.service.live.parcels import RECORD_SPAN
 from doorstep.service.messages import Parcel
 from doorstep.service.quote_routes import question_for
 from doorstep.service.quoting import answers
+from doorstep.service.registry import ModelRegistry
 
 _LISTED = 10
 _SUGGESTED = 50
-_UNSEEN = 0.002
 _POLICY = (
     "default-src 'none'; connect-src 'self'; img-src data:; script-src 'unsafe-inline'; "
     "style-src 'unsafe-inline'; frame-ancestors 'none'; form-action 'none'; base-uri 'none'"
@@ -33,7 +28,11 @@ _POLICY = (
 
 
 def add_console_routes(
-    app: FastAPI, lineup: Lineup, access: Access, registry: CollectorRegistry, simulated: bool
+    app: FastAPI,
+    registry: ModelRegistry,
+    access: Access,
+    collectors: CollectorRegistry,
+    simulated: bool,
 ) -> None:
     def page(template: str, **values: object) -> HTMLResponse:
         return HTMLResponse(
@@ -51,52 +50,37 @@ def add_console_routes(
     @app.get("/healthz")
     async def health(request: Request) -> dict[str, Any]:
         """200 whenever quotes can be made. The details need the API key, if there is one."""
-        warnings = await asyncio.to_thread(warnings_about, lineup)
+        warnings = await asyncio.to_thread(warnings_about, registry)
         status = {"status": "degraded" if warnings else "ok"}
         if not access.is_trusted(request.headers):
             return status
-        models = {name: seat.live.version for name, seat in lineup.seats.items()}
+        models = {name: entry.live.version for name, entry in registry.served.items()}
         return status | {"warnings": warnings, "models": models}
 
     @app.get("/metrics", response_class=Response)
     async def metrics() -> Response:
         """For Prometheus."""
-        text = await asyncio.to_thread(generate_latest, registry)
+        text = await asyncio.to_thread(generate_latest, collectors)
         return Response(text, media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/v1/status")
     def status() -> dict[str, Any]:
         """What the console shows: the models, the on-time rate, slow lanes and orders at risk."""
         models = [
-            {"seat": name, "version": seat.live.version, "about": repr(seat.live.saved)}
-            for name, seat in lineup.seats.items()
+            {"seat": name, "version": entry.live.version, "about": repr(entry.live.saved)}
+            for name, entry in registry.served.items()
         ]
-        parcels = _overview(lineup.live(LiveParcels)) if "eta" in lineup.seats else None
-        return {"warnings": warnings_about(lineup), "models": models, "eta": parcels}
+        parcels = _overview(registry.live(EtaFollower)) if "eta" in registry.served else None
+        return {"warnings": warnings_about(registry), "models": models, "eta": parcels}
 
     @app.post("/v1/eta/explain")
     def explain(parcel: Parcel) -> dict[str, Any]:
         """A quote, with the chance of arriving on each date and the reasons for it."""
-        asked, live = question_for(parcel, lineup)
-        model, promiser = asked.model, asked.model.promiser
-        parts = reasons.explain(promiser, live.frame([asked.order]), model.examples, asked.target)
-        outlook = promiser.outlook(promiser.encoder.encode_few([asked.order]))
-        chances = -np.diff(outlook.risk[0].astype(float), prepend=1)
-        sooner = chances.cumsum()
-        shown = (sooner > _UNSEEN) & (sooner - chances < 1 - (1 - asked.target) / 10)
-        return answers([asked])[0] | {
-            "unit": live.timeline.unit,
-            "reasons": parts.drop("order_id").to_dicts(),
-            "distribution": [
-                {"by": live.timeline.label(step), "chance": round(chance, 5)}
-                for step, chance in zip(
-                    outlook.steps[0][shown].tolist(), chances[shown], strict=True
-                )
-            ],
-        }
+        asked, live = question_for(parcel, registry)
+        return answers([asked])[0] | live.explained(asked.model, asked.order, asked.target)
 
 
-def _overview(live: LiveParcels) -> dict[str, Any]:
+def _overview(live: EtaFollower) -> dict[str, Any]:
     now = live.present()
     model, tracked = live.at(now), live.track()
     is_overdue = live.timeline.steps(tracked["promised"]) + 1 <= live.timeline.position(now)

@@ -10,17 +10,17 @@ import polars.selectors as cs
 
 from doorstep import eta, prep, risk
 from doorstep.ledger import Ledger
-from doorstep.sample import dispatches, kitchens, parcels
-from doorstep.service.lineup import Lineup
 from doorstep.service.messages import NewEvent, NewOrder
 from doorstep.service.recording import record_events, record_order
+from doorstep.service.registry import ModelRegistry
+from doorstep.simulate import dispatches, kitchens, parcels
 
 _LIVE_FOR = timedelta(days=12)
 _EVENTS = ("packed", "shipped", "delivered", "cancelled")
 _WEEK = timedelta(days=7)
 
 
-def demo_lineup(folder: Path) -> Lineup:
+def demo_registry(folder: Path) -> ModelRegistry:
     """Three models, and a ledger of the parcels since training, which run into a storm."""
     settings = parcels.SETTINGS
     now = datetime.now(ZoneInfo(settings["calendar"]["timezone"])).replace(tzinfo=None)
@@ -40,16 +40,16 @@ def demo_lineup(folder: Path) -> Lineup:
     for job, model in models.items():
         model.save(folder / f"{job}.doorstep")
     ledger = Ledger(str(folder / "ledger.db"))
-    lineup = Lineup([folder / f"{job}.doorstep" for job in models], ledger)
+    registry = ModelRegistry([folder / f"{job}.doorstep" for job in models], ledger)
 
     times = [f"{event}_at" for event in _EVENTS]
     events = orders.unpivot(times, index="order_id", variable_name="event", value_name="at")
     events = events.filter(pl.col("at").is_between(trained, now))
     events = events.with_columns(pl.col("event").str.strip_suffix("_at"))
-    record_events([NewEvent(**event) for event in events.to_dicts()], lineup)
+    record_events([NewEvent(**event) for event in events.to_dicts()], registry)
     for order in orders.filter(pl.col("placed_at").is_between(trained, now)).drop(times).to_dicts():
-        record_order(NewOrder(**order, jobs=["eta"]), lineup)
-    return lineup
+        record_order(NewOrder(**order, jobs=["eta"]), registry)
+    return registry
 
 
 def _moved(frame: pl.DataFrame, by: timedelta) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from doorstep.errors import DoorstepError
+from doorstep.core.errors import DoorstepError
 
 KEY_VARIABLE, QUOTE_KEY_VARIABLE = "DOORSTEP_API_KEY", "DOORSTEP_QUOTE_KEY"
 MAX_BODY_BYTES = 2**21

@@ -2,29 +2,28 @@
 
 from datetime import UTC, datetime, timedelta
 
-from doorstep.eta import lanes
-from doorstep.service.lineup import CHALLENGER, Lineup
-from doorstep.service.live import LiveParcels
+from doorstep.service.registry import CHALLENGER, ModelRegistry
 
 LONG_SILENCE = timedelta(days=2)
 _NO_STANDSTILL = "taken as a quiet feed, not as a standstill"
 
 
-def warnings_about(lineup: Lineup) -> list[str]:
-    found = [] if lineup.is_ledger_up else ["the ledger is down: quotes go on, writes are refused"]
+def warnings_about(registry: ModelRegistry) -> list[str]:
+    found = (
+        [] if registry.is_ledger_up else ["the ledger is down: quotes go on, writes are refused"]
+    )
     now = datetime.now(UTC)
-    for name, seat in lineup.seats.items():
-        live = seat.live
-        if seat.refusal:
-            found.append(seat.refusal)
+    for name, entry in registry.served.items():
+        live = entry.live
+        if entry.refusal:
+            found.append(entry.refusal)
         if live.is_stuck:
             found.append(f"{name}: the latest news could not be taken in; see the log")
         if name == CHALLENGER:
             continue
-        heard = max(live.heard_at or live.saved.as_of, live.saved.as_of).astimezone(lineup.zone)
+        heard = max(live.heard_at or live.saved.as_of, live.saved.as_of).astimezone(registry.zone)
         if now - heard > LONG_SILENCE:
             found.append(f"{name}: nothing heard since {heard:%Y-%m-%d %H:%M}: {_NO_STANDSTILL}")
-        if isinstance(live, LiveParcels):
-            quiet = lanes.quiet_feeds(live.at(now).promiser)
-            found += [f"{name}: no events are coming from {who}: {_NO_STANDSTILL}" for who in quiet]
+        quiet = live.quiet_feeds()
+        found += [f"{name}: no events are coming from {who}: {_NO_STANDSTILL}" for who in quiet]
     return found

@@ -4,7 +4,6 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Annotated, Any, Literal
 
 from pydantic import (
-    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -13,40 +12,25 @@ from pydantic import (
     create_model,
 )
 
-from doorstep.errors import DoorstepError
-from doorstep.eta.options import MAX_OPTIONS
-from doorstep.eta.request import YEARS
-from doorstep.eta.schemas import NEW_ORDERS
-from doorstep.ledger.entries import EventName
-from doorstep.prep import request as kitchen
-from doorstep.prep.schema import KITCHEN_ORDERS
-from doorstep.risk.dispatches import DISPATCHES
-from doorstep.settings.eta import Target
-from doorstep.tables import Role, Schema
+from doorstep import eta, prep, risk
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings.eta import Target
+from doorstep.history.records import EventName
+from doorstep.tables import Schema
+from doorstep.tables.fields import LARGEST, STRICTNESS, YEARS, Time, annotation, local
 
 MAX_BATCH = 1000
 CLOCK_SKEW = timedelta(minutes=5)
-_LARGEST = 1e12
 
-
-def _plausible(moment: datetime) -> datetime:
-    if moment.year not in YEARS:
-        raise ValueError(f"the year must be from {YEARS[0]} to {YEARS[-1]}")
-    return moment
-
-
-Time = Annotated[datetime, AfterValidator(_plausible)]
 Id = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
-Number = Annotated[float, Field(ge=-_LARGEST, le=_LARGEST)]
+Number = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 Day = Annotated[date, Field(ge=date(YEARS[0], 1, 1), le=date(YEARS[-1], 12, 31))]
 
 
 class Message(BaseModel):
     """Fields that are not listed may be a model's own features."""
 
-    model_config = ConfigDict(
-        coerce_numbers_to_str=True, str_strip_whitespace=True, str_max_length=1000, extra="allow"
-    )
+    model_config = STRICTNESS | ConfigDict(extra="allow")
 
     def filled(self, zone: tzinfo) -> dict[str, Any]:
         """The fields that hold anything. A time with no zone is local to `zone`."""
@@ -58,10 +42,6 @@ class Message(BaseModel):
         }
 
 
-def local(moment: datetime, zone: tzinfo) -> datetime:
-    return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
-
-
 def in_the_past(name: str, moment: datetime) -> datetime:
     if moment > datetime.now(UTC) + CLOCK_SKEW:
         raise DoorstepError(f"{name}: {moment.isoformat()} is in the future. Check its time zone")
@@ -69,13 +49,10 @@ def in_the_past(name: str, moment: datetime) -> datetime:
 
 
 def _with_roles(*schemas: Schema, less: tuple[str, ...] = ()) -> Any:
-    def kind(role: Role) -> Any:
-        if role.kind == "number":
-            return Annotated[float, Field(ge=max(role.low, -_LARGEST), le=min(role.high, _LARGEST))]
-        return {"time": Time, "flag": bool}.get(role.kind, str)
-
     roles = (role for schema in schemas for role in schema.without_outcomes().roles)
-    fields: dict[str, Any] = {r.name: (kind(r) | None, None) for r in roles if r.name not in less}
+    fields: dict[str, Any] = {
+        r.name: (annotation(r) | None, None) for r in roles if r.name not in less
+    }
     return create_model("Fields", __base__=Message, **fields)
 
 
@@ -88,13 +65,12 @@ _MEAL: dict[str, Any] = {
     "vendor_id": "kitchen-1",
     "items": [{"item": "Lamb Biryani", "quantity": 2}],
 }
-_ParcelFields = _with_roles(NEW_ORDERS)
-_KitchenFields = _with_roles(KITCHEN_ORDERS, less=("items",))
-_DispatchFields = _with_roles(DISPATCHES, less=("shipped_at",))
+_ParcelFields = _with_roles(eta.JOB.schema)
+_KitchenFields = _with_roles(prep.JOB.schema, less=("items",))
+_DispatchFields = _with_roles(risk.JOB.schema, less=("shipped_at",))
 _AllFields = _with_roles(
-    NEW_ORDERS, KITCHEN_ORDERS, DISPATCHES, less=("items", "shipped_at", "dispatched_at")
+    eta.JOB.schema, prep.JOB.schema, risk.JOB.schema, less=("items", "shipped_at", "dispatched_at")
 )
-_Items = Annotated[list[kitchen.Line], kitchen.Order.model_fields["items"]]
 
 
 class Parcel(_ParcelFields):  # type: ignore[valid-type, misc]
@@ -118,14 +94,14 @@ class Choice(BaseModel):
         options=[{"carrier": "Economy post", "cost": 2.9}, {"carrier": "Own fleet", "cost": 6.5}],
     )
     order: Parcel
-    options: list[Option] = Field(min_length=1, max_length=MAX_OPTIONS)
+    options: list[Option] = Field(min_length=1, max_length=eta.MAX_OPTIONS)
     by: Day | Time = Field(union_mode="left_to_right")
 
 
 class Meal(_KitchenFields):  # type: ignore[valid-type, misc]
     model_config = _example(**_MEAL)
     vendor_id: Id
-    items: _Items
+    items: prep.Items = Field(default_factory=list)
 
 
 class Dispatch(_DispatchFields):  # type: ignore[valid-type, misc]
@@ -142,7 +118,7 @@ class NewOrder(_AllFields):  # type: ignore[valid-type, misc]
     ]
     order_id: Id
     on_time: Target | None = None
-    items: _Items
+    items: prep.Items = Field(default_factory=list)
     jobs: list[Literal["eta", "prep", "risk"]] | None = Field(None, min_length=1)
 
 

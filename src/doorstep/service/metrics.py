@@ -10,31 +10,31 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from doorstep.core.logs import log_fault
 from doorstep.service.health import warnings_about
-from doorstep.service.lineup import Lineup
-from doorstep.service.logs import log_fault
+from doorstep.service.registry import ModelRegistry
 
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
 
 
-def registry_for(lineup: Lineup) -> CollectorRegistry:
-    registry = CollectorRegistry()
-    ProcessCollector(registry=registry)
-    registry.register(_Gauges(lineup))
-    return registry
+def collectors_for(registry: ModelRegistry) -> CollectorRegistry:
+    collectors = CollectorRegistry()
+    ProcessCollector(registry=collectors)
+    collectors.register(_Gauges(registry))
+    return collectors
 
 
 class Timing:
     """Counts each request under its route, never its path, which can hold an order's id."""
 
-    def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
+    def __init__(self, app: ASGIApp, collectors: CollectorRegistry) -> None:
         self._app = app
         self._seconds = Histogram(
             "doorstep_request_seconds",
             "Time to answer",
             ("route", "status"),
             buckets=_BUCKETS,
-            registry=registry,
+            registry=collectors,
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -61,13 +61,13 @@ class Timing:
 
 
 class _Gauges(Collector):
-    def __init__(self, lineup: Lineup) -> None:
-        self._lineup = lineup
+    def __init__(self, registry: ModelRegistry) -> None:
+        self._lineup = registry
 
     def collect(self) -> Iterator[Metric]:
-        lineup = self._lineup
-        yield GaugeMetricFamily("doorstep_ledger_up", "1 if it answers", lineup.is_ledger_up)
-        yield GaugeMetricFamily("doorstep_warnings", "In /healthz", len(warnings_about(lineup)))
+        registry = self._lineup
+        yield GaugeMetricFamily("doorstep_ledger_up", "1 if it answers", registry.is_ledger_up)
+        yield GaugeMetricFamily("doorstep_warnings", "In /healthz", len(warnings_about(registry)))
         trained, heard, position = (
             GaugeMetricFamily(f"doorstep_{name}", meaning, labels=("seat", "model"))
             for name, meaning in (
@@ -76,8 +76,8 @@ class _Gauges(Collector):
                 ("ledger_position", "How far the model has followed the ledger"),
             )
         )
-        for name, seat in lineup.seats.items():
-            live, labels = seat.live, (name, seat.live.version)
+        for name, entry in registry.served.items():
+            live, labels = entry.live, (name, entry.live.version)
             trained.add_metric(labels, live.saved.as_of.timestamp())
             heard.add_metric(labels, (live.heard_at or live.saved.as_of).timestamp())
             position.add_metric(labels, live.position)

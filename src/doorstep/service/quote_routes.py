@@ -11,12 +11,14 @@ from fastapi.responses import JSONResponse, Response
 from fastapi.routing import APIRoute
 from pydantic import ValidationError
 
-from doorstep.errors import DoorstepError
-from doorstep.eta.options import choose_option
-from doorstep.service.lineup import Lineup, NotServedError
-from doorstep.service.live import LiveDispatches, LiveKitchens, LiveParcels
-from doorstep.service.messages import MAX_BATCH, Answer, Choice, Dispatch, Meal, Parcel, local
-from doorstep.service.quoting import Counter, Question, answers, timed
+from doorstep.core.errors import DoorstepError
+from doorstep.eta import EtaFollower
+from doorstep.prep import PrepFollower
+from doorstep.risk import RiskFollower
+from doorstep.service.messages import MAX_BATCH, Answer, Choice, Dispatch, Meal, Parcel
+from doorstep.service.quoting import Question, QuoteBatcher, answers, timed
+from doorstep.service.registry import ModelRegistry, NotServedError
+from doorstep.tables.fields import local
 
 Batch = Body(max_length=MAX_BATCH)
 Item = TypeVar("Item")
@@ -40,22 +42,22 @@ class _Express(APIRoute):
         return handle
 
 
-def question_for(parcel: Parcel, lineup: Lineup) -> tuple[Question, LiveParcels]:
-    fields = timed(parcel.filled(lineup.zone))
-    live = lineup.arm_for(fields)[1]
+def question_for(parcel: Parcel, registry: ModelRegistry) -> tuple[Question, EtaFollower]:
+    fields = timed(parcel.filled(registry.zone))
+    live = registry.arm_for(fields)[1]
     return Question.of(fields, live, live.at(fields["placed_at"])), live
 
 
-def add_quote_routes(app: FastAPI, lineup: Lineup) -> None:
+def add_quote_routes(app: FastAPI, registry: ModelRegistry) -> None:
     # Work goes to asyncio's own threads: FastAPI's may all be waiting on a database that is down.
-    counter = Counter()
+    batcher = QuoteBatcher()
 
     async def quote(parcel: Parcel) -> JSONResponse:
         """The delivery promise for one order."""
-        fields = timed(parcel.filled(lineup.zone))
-        live, placed = lineup.arm_for(fields)[1], fields["placed_at"]
+        fields = timed(parcel.filled(registry.zone))
+        live, placed = registry.arm_for(fields)[1], fields["placed_at"]
         model = live.ready(placed) or await asyncio.to_thread(live.at, placed)
-        return JSONResponse(await counter.ask(Question.of(fields, live, model)))
+        return JSONResponse(await batcher.ask(Question.of(fields, live, model)))
 
     app.router.add_api_route(
         "/v1/eta/quote",
@@ -70,7 +72,7 @@ def add_quote_routes(app: FastAPI, lineup: Lineup) -> None:
         """Promises for many orders, in their order."""
 
         def work() -> list[dict[str, Any]]:
-            return answers(_each(parcels, lambda parcel: question_for(parcel, lineup)[0]))
+            return answers(_each(parcels, lambda parcel: question_for(parcel, registry)[0]))
 
         return JSONResponse(await asyncio.to_thread(work))
 
@@ -79,7 +81,7 @@ def add_quote_routes(app: FastAPI, lineup: Lineup) -> None:
         """A promise from a product and a postcode, which checkout will seldom put back."""
 
         def work() -> dict[str, Any]:
-            asked = question_for(parcel, lineup)[0]
+            asked = question_for(parcel, registry)[0]
             return asked.answered(asked.model.page_quote(asked.order, asked.target))
 
         return JSONResponse(await asyncio.to_thread(work))
@@ -87,7 +89,7 @@ def add_quote_routes(app: FastAPI, lineup: Lineup) -> None:
     @app.post("/v1/eta/options")
     async def carrier_options(choice: Choice) -> list[dict[str, Any]]:
         """Quote each option, and mark the cheapest that promises delivery `by` then."""
-        return await asyncio.to_thread(_options, choice, lineup)
+        return await asyncio.to_thread(_options, choice, registry)
 
     @app.post("/v1/prep/quote")
     async def preparation(meal: Meal) -> dict[str, Any]:
@@ -97,33 +99,31 @@ def add_quote_routes(app: FastAPI, lineup: Lineup) -> None:
     @app.post("/v1/prep/quotes")
     async def preparations(meals: Annotated[list[Meal], Batch]) -> list[dict[str, Any]]:
         """Minutes for many orders, in their order."""
-        live = lineup.live(LiveKitchens)
+        live = registry.live(PrepFollower)
 
         def quoted(meal: Meal) -> dict[str, Any]:
-            return live.current().quote(meal.filled(lineup.zone)) | {"model": live.version}
+            return live.current().quote(meal.filled(registry.zone)) | {"model": live.version}
 
         return await asyncio.to_thread(_each, meals, quoted)
 
     @app.post("/v1/risk/rank")
     async def rank(dispatches: Annotated[list[Dispatch], Batch]) -> list[dict[str, Any]]:
         """The desk's list: chance, band, reasons and action, each day's riskiest first."""
-        live, rows = lineup.live(LiveDispatches), [d.filled(lineup.zone) for d in dispatches]
+        live, rows = registry.live(RiskFollower), [d.filled(registry.zone) for d in dispatches]
         return (await asyncio.to_thread(live.rank, rows)).to_dicts() if rows else []
 
 
-def _options(choice: Choice, lineup: Lineup) -> list[dict[str, Any]]:
-    asked, live = question_for(choice.order, lineup)
-    given = [option.filled(lineup.zone) for option in choice.options]
-    read = asked.model.promiser.encoder.fields
-    changed = [name for name in read if any(name in option for option in given)]
+def _options(choice: Choice, registry: ModelRegistry) -> list[dict[str, Any]]:
+    asked = question_for(choice.order, registry)[0]
+    given = [option.filled(registry.zone) for option in choice.options]
+    read = asked.order.keys() - {"placed_at"}
+    changed = [name for name in sorted(read) if any(name in option for option in given)]
     filled = _each(given, lambda option: asked.model.read_order(asked.order | option))
     costs = pl.Series("cost", [option["cost"] for option in given])
-    options = live.frame(filled).select(*changed, costs)
-    wanted = local(choice.by, lineup.zone) if isinstance(choice.by, datetime) else choice.by
-    order = live.frame([asked.order])
-    table = choose_option(
-        asked.model.promiser, order, options, asked.model.examples, wanted, asked.target
-    )
+    options = asked.model.as_frame(filled).select(*changed, costs)
+    wanted = local(choice.by, registry.zone) if isinstance(choice.by, datetime) else choice.by
+    order = asked.model.as_frame([asked.order])
+    table = asked.model.choose_among(order, options, wanted, asked.target)
     rows = table.drop("order_id").to_dicts()
     return [{"option": option.get("option")} | row for option, row in zip(given, rows, strict=True)]
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from doorstep.eta import EtaModel, Quote
-from doorstep.service.live import LiveParcels
+from doorstep.eta import EtaFollower, EtaModel, Quote
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Question:
     target: float
 
     @classmethod
-    def of(cls, fields: dict[str, Any], live: LiveParcels, model: EtaModel) -> "Question":
+    def of(cls, fields: dict[str, Any], live: EtaFollower, model: EtaModel) -> "Question":
         target = fields.get("on_time", model.settings.eta.on_time)
         return cls(model, live.version, model.read_order(fields), target)
 
@@ -49,11 +48,11 @@ def answers(questions: Sequence[Question]) -> list[dict[str, Any]]:
     quotes: dict[int, Quote] = {}
     for numbers in alike.values():
         first, orders = questions[numbers[0]], [questions[number].order for number in numbers]
-        quotes.update(zip(numbers, first.model.promiser.quotes(orders, first.target), strict=True))
+        quotes.update(zip(numbers, first.model.quotes(orders, first.target), strict=True))
     return [question.answered(quotes[number]) for number, question in enumerate(questions)]
 
 
-class Counter:
+class QuoteBatcher:
     """Answers together the single quotes that arrive in one turn of the event loop."""
 
     def __init__(self) -> None:

@@ -12,8 +12,8 @@ from contextlib import contextmanager
 import uvicorn
 from fastapi import FastAPI
 
-from doorstep.errors import DoorstepError
-from doorstep.service.logs import log
+from doorstep.core.errors import DoorstepError
+from doorstep.core.logs import log
 
 GRACE_SECONDS = 20
 

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from doorstep.settings import Settings
-from doorstep.settings.reading import Condition
+from doorstep.core.settings import Settings
+from doorstep.core.settings.reading import Condition
 from doorstep.tables.cells.text import by_distinct, read_text
 from doorstep.tables.cells.words import FLAGS, word_of
 from doorstep.tables.gather import where_column

@@ -6,8 +6,8 @@ from typing import Self, cast
 
 import polars as pl
 
-from doorstep.errors import DoorstepError
-from doorstep.settings import Settings
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings import Settings
 from doorstep.tables import limits
 from doorstep.tables.headers import Headers, known_names, lay_out
 from doorstep.tables.roles import Role, Schema

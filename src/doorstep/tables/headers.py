@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from doorstep.errors import DoorstepError
-from doorstep.settings import Settings
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings import Settings
 from doorstep.tables.roles import Role, Schema
 
 # A table without these roles must not take them as inputs either.

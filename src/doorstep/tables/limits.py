@@ -1,6 +1,6 @@
 """The most that the reader takes. Each limit is far above real use."""
 
-from doorstep.errors import DoorstepError
+from doorstep.core.errors import DoorstepError
 
 ROWS = 50_000_000
 COLUMNS = 2_000

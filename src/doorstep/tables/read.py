@@ -6,11 +6,12 @@ from datetime import date, datetime, time
 
 import polars as pl
 
-from doorstep.errors import DoorstepError
-from doorstep.settings import Settings
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings import Settings
 from doorstep.tables import choose, records, screen
 from doorstep.tables.cells import Spelling
 from doorstep.tables.cells.words import as_flag
+from doorstep.tables.fields import local
 from doorstep.tables.gather import Raw, gather
 from doorstep.tables.roles import Schema
 from doorstep.tables.rows import AT, typed_rows
@@ -54,8 +55,7 @@ def read_moment(value: str | date | datetime, settings: Settings) -> datetime:
         except ValueError:
             raise DoorstepError(f'"{value}" is not a time such as 2025-03-31 14:00') from None
     moment = value if isinstance(value, datetime) else datetime.combine(value, time())
-    zone = settings.calendar.zone
-    return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+    return local(moment, settings.calendar.zone)
 
 
 def spelling_of(raw: Raw, settings: Settings, earlier: Spelling | None = None) -> Spelling:
@@ -81,7 +81,8 @@ def table_of(raw: Raw, schema: Schema, spelling: Spelling, settings: Settings) -
     screen.screen_outcomes(rows)
     screen.stop_if_unusable(rows)
     frame, account = rows.frame.drop(AT), screen.account(rows)
-    return Table(frame, raw.name, raw.features, raw.left_out, account, tuple(rows.remarks))
+    id_type = raw.cells.schema.get("order_id", pl.String())
+    return Table(frame, raw.name, raw.features, raw.left_out, account, tuple(rows.remarks), id_type)
 
 
 def _whole_orders(parts: Iterator[Raw], schema: Schema) -> Iterator[Raw]:

@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import polars as pl
 
-from doorstep.errors import DoorstepError
-from doorstep.settings.reading import ReadingSettings
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings.reading import ReadingSettings
 from doorstep.tables.gather import FILE
 from doorstep.tables.roles import UNKNOWN_OUTCOME, Role
 from doorstep.tables.rows import AT, Rows

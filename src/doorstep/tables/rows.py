@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from doorstep.core.settings import Settings
 from doorstep.parallel import threaded
-from doorstep.settings import Settings
 from doorstep.tables.cells import Column, Spelling, read_column
 from doorstep.tables.gather import FILE, ROW, Raw
 from doorstep.tables.roles import Role, Schema

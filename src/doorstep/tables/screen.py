@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from doorstep.errors import DoorstepError
+from doorstep.core.errors import DoorstepError
 from doorstep.tables.cells.times import localised
 from doorstep.tables.roles import UNKNOWN_OUTCOME, Role
 from doorstep.tables.rows import AT, Rows

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from doorstep.errors import DoorstepError
-from doorstep.settings import Settings
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings import Settings
 from doorstep.tables.cells.text import read_codes
 from doorstep.tables.gather import FILE, Raw, gather
 from doorstep.tables.headers import MissingColumnError, plain

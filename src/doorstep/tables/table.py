@@ -32,6 +32,12 @@ class Table:
     """Columns with no role."""
     set_aside: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=SET_ASIDE))
     remarks: tuple[str, ...] = ()
+    id_type: pl.DataType = field(default_factory=pl.String)
+    """What `order_id` was in the source. In the frame it is always text."""
+
+    def with_own_ids(self, answers: pl.DataFrame) -> pl.DataFrame:
+        """Answers that can be joined back to the source, whose ids may be integers."""
+        return answers.cast({"order_id": self.id_type}) if self.id_type.is_integer() else answers
 
     def setting_aside(self, condition: pl.Expr, column: str, reason: str) -> Self:
         """Drop the rows that meet `condition`, keeping an account of them."""

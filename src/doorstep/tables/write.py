@@ -7,8 +7,8 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
-from doorstep.atomic import replacing
-from doorstep.errors import DoorstepError, check_choice
+from doorstep.core.atomic import replacing
+from doorstep.core.errors import DoorstepError, check_choice
 
 FORMATS = (".csv", ".tsv", ".parquet", ".jsonl", ".xlsx")
 SHEET_ROWS = 1_048_575

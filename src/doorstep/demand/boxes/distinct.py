@@ -7,9 +7,9 @@ Using the shares themselves as weights would flatten them, so the weights are fi
 import numpy as np
 from scipy import special
 
-from doorstep.arrays import Floats, Ints
+from doorstep.core.arrays import Floats, Ints
+from doorstep.core.errors import DoorstepError
 from doorstep.demand.wording import counted, listed
-from doorstep.errors import DoorstepError
 
 _TOLERANCE = 1e-4
 _MOST_STEPS = 300

@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from doorstep.arrays import Floats, Ints
-from doorstep.demand.boxes.baskets import Baskets
+from doorstep.core.arrays import Floats, Ints
+from doorstep.core.errors import DoorstepError
+from doorstep.demand.baskets import Baskets
 from doorstep.demand.boxes.distinct import check_possible, draw_distinct
 from doorstep.demand.boxes.reweight import balance, resample
 from doorstep.demand.boxes.stand_ins import on_the_menu
-from doorstep.errors import DoorstepError
 
 MOST_BOXES = 20_000_000
 _PLAIN_BOXES = 5000

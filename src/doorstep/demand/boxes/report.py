@@ -1,20 +1,15 @@
 """The report of `demand simulate`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import polars as pl
 
+from doorstep.demand.boxes.simulate import Boxes
 from doorstep.demand.wording import ROWS_SHOWN
-from doorstep.reports import Figure, Report, Section
-
-if TYPE_CHECKING:
-    from doorstep.demand.boxes.simulate import Boxes
+from doorstep.reports import Figure, Report, Section, report_of
 
 _LINES_SAMPLED = 200_000
 
 
+@report_of.register
 def boxes_report(boxes: Boxes) -> Report:
     picks = float(boxes.lines["quantity"].sum())
     figures = [

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import optimize, sparse
 
-from doorstep.arrays import Floats, Ints
+from doorstep.core.arrays import Floats, Ints
 
 _RIDGE = 1e-3
 """Without it, one item too rare to be in the pool would send every weight to an extreme."""

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from doorstep.arrays import Floats, Ints
-from doorstep.demand.boxes.baskets import Baskets, read_lines
+from doorstep.core.arrays import Floats, Ints
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings import Config, Settings, read_settings
+from doorstep.demand.baskets import Baskets, read_lines
 from doorstep.demand.boxes.fill import apportion, check_count, fill_boxes, lines_of, simulated_ids
-from doorstep.demand.boxes.report import boxes_report
 from doorstep.demand.wording import counted
-from doorstep.errors import DoorstepError
-from doorstep.reports import Report, Result
-from doorstep.settings import Config, Settings, read_settings
+from doorstep.reports import Result
 from doorstep.tables import Role, Schema, Source, Table, read_moment, read_table
 
 _USUAL_SIZE = 3
@@ -69,9 +68,6 @@ class Boxes(Result):
     def tables(self) -> dict[str, pl.DataFrame]:
         return {"boxes.parquet": self.lines, "drawn.csv": self.by_item}
 
-    def report(self) -> Report:
-        return boxes_report(self)
-
     def inputs(self) -> Sequence[Table]:
         return self.read
 
@@ -81,6 +77,7 @@ class Boxes(Result):
 
 def simulate(
     shares: Source,
+    config: Config = None,
     *,
     boxes: int | None = None,
     sizes: Source | None = None,
@@ -88,12 +85,22 @@ def simulate(
     orders: Source | None = None,
     week: str | date | None = None,
     seed: int | None = None,
-    config: Config = None,
 ) -> Boxes:
-    """Draw one week's boxes so that they reproduce `shares`.
+    """Draw one week's boxes so that they reproduce the shares.
 
-    `sizes` is a forecast's breakdown, which also gives the number of boxes. `history` holds past
-    order lines to imitate. Each of the real `orders` takes the place of a simulated box.
+    Args:
+        shares: Each `item` and its `share`.
+        config: A settings file, or a dictionary of the same shape.
+        boxes: How many, real ones included.
+        sizes: A forecast's breakdown, which also gives the number of boxes.
+        history: Past order lines to imitate.
+        orders: Real order lines, each order in place of a simulated box.
+        week: The week to draw. By default the first.
+        seed: For the draws.
+
+    >>> shares = [{"item": "curry", "share": 0.6}, {"item": "pie", "share": 0.4}]
+    >>> doorstep.demand.simulate(shares, {"demand": {"recipes_per_box": 1}}, boxes=50).simulated
+    50
     """
     settings = read_settings(config)
     if seed is not None:

@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from doorstep.arrays import Floats, Ints
-from doorstep.demand.boxes.baskets import Baskets
-from doorstep.demand.recipes.likeness import term_rows
-from doorstep.errors import DoorstepError
+from doorstep.core.arrays import Floats, Ints
+from doorstep.core.errors import DoorstepError
+from doorstep.demand.baskets import Baskets
+from doorstep.demand.recipes.similarity import term_rows
 
 _POOL = 40_000
 _MOST_PAIRS = 50_000_000

@@ -5,10 +5,10 @@ from datetime import date, timedelta
 
 import polars as pl
 
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings import Settings
 from doorstep.demand.names import in_one_spelling
-from doorstep.errors import DoorstepError
-from doorstep.settings import Settings
-from doorstep.settings.calendar import WEEKDAYS
+from doorstep.demand.weeks import first_weekday, week_of
 from doorstep.tables import Role, Schema, Source, Table, read_table
 from doorstep.tables.roles import amounts, texts
 
@@ -60,15 +60,6 @@ def read_menu(source: Source, sales: Table, settings: Settings) -> Table:
 
 def finished_before(sales: Table, day: date) -> Table:
     return replace(sales, frame=sales.frame.filter(pl.col("week") <= day - timedelta(weeks=1)))
-
-
-def first_weekday(settings: Settings) -> int:
-    """Monday is 0."""
-    return WEEKDAYS.index(settings.demand.week_starts or "mon")
-
-
-def week_of(day: pl.Expr, first_day: int) -> pl.Expr:
-    return day - pl.duration(days=(day.dt.weekday() - 1 - first_day) % 7)
 
 
 def _weekly(frame: pl.DataFrame, *totals: pl.Expr) -> pl.DataFrame:

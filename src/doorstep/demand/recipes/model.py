@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from doorstep.arrays import Flags, Floats
+from doorstep.core.arrays import Flags, Floats
 from doorstep.demand.recipes.features import TRAIT_INPUTS, with_record
-from doorstep.demand.recipes.likeness import Likeness
 from doorstep.demand.recipes.menus import TRAITS
 from doorstep.demand.recipes.popularity import Popularity
 from doorstep.demand.recipes.seasons import seasonal_effects
+from doorstep.demand.recipes.similarity import Similarity
 from doorstep.learn.trees import grow_trees
 
 _TREES = {
@@ -35,7 +35,7 @@ _OPTIMISM = 1.1
 class MenuForecast:
     rows: pl.DataFrame
     """week, item, share, is_new, doubt (the standard deviation of its log), and `last_share`."""
-    rivalry: float
+    cannibalisation: float
     uses_trees: bool
 
 
@@ -46,7 +46,7 @@ def forecast_menu(
     rows = pl.concat([sales, menu], how="diagonal").with_columns(
         pl.col(TRAITS).forward_fill().over("item")
     )
-    rows, vectors, rivalry = _described(rows, sales.height, baskets, seed)
+    rows, vectors, cannibalisation = _described(rows, sales.height, baskets, seed)
     traits = np.column_stack([rows.select(**TRAIT_INPUTS).cast(pl.Float64).to_numpy(), vectors])
     inputs = np.column_stack([traits, rows.select("^record_.*$").cast(pl.Float64).to_numpy()])
     is_past = np.arange(rows.height) < sales.height
@@ -76,7 +76,7 @@ def forecast_menu(
         last_share=pl.col("past_share").forward_fill().over("item"),
     )
     uses_trees = bool(np.sum(is_reliable & ~is_new) >= _FEWEST_ROWS)
-    return MenuForecast(coming[sales.height :], rivalry, uses_trees)
+    return MenuForecast(coming[sales.height :], cannibalisation, uses_trees)
 
 
 def _described(
@@ -86,12 +86,12 @@ def _described(
     weeks, items = (
         (rows[name].rank("dense") - 1).to_numpy().astype(int) for name in ("week", "item")
     )
-    likeness = Likeness.of(rows.unique("item", keep="last").sort("item"), baskets, seed)
-    crowding = likeness.crowding(weeks, items)
+    similarity = Similarity.of(rows.unique("item", keep="last").sort("item"), baskets, seed)
+    crowding = similarity.crowding(weeks, items)
     quantity, sold_out = (rows[name][:sold].to_numpy() for name in ("quantity", "sold_out"))
     popularity = Popularity.of(weeks[:sold], items[:sold], quantity, sold_out, crowding[:sold])
     turns = rows["week"].dt.ordinal_day().to_numpy() / 365.25
-    season = seasonal_effects(likeness.terms[items], turns, weeks, items, popularity.values)
+    season = seasonal_effects(similarity.terms[items], turns, weeks, items, popularity.values)
     values = popularity.values - season[:sold]
     by_item = (
         pl.DataFrame({"item": items[:sold], "week": weeks[:sold], "value": values})
@@ -99,13 +99,13 @@ def _described(
         .agg(pl.max("week"), pl.col("value").tail(52).mean())
         .sort("week", "item")
     )
-    neighbours = likeness.from_neighbours(by_item["item"].to_numpy(), by_item["value"].to_numpy())
+    neighbours = similarity.from_neighbours(by_item["item"].to_numpy(), by_item["value"].to_numpy())
     rows = rows.with_columns(
         popularity=pl.Series(values).extend_constant(None, rows.height - sold),
-        setting=season - popularity.rivalry * crowding,
+        setting=season - popularity.cannibalisation * crowding,
         neighbours=neighbours[items],
     )
-    return with_record(rows), likeness.vectors[items], popularity.rivalry
+    return with_record(rows), similarity.vectors[items], popularity.cannibalisation
 
 
 @dataclass(frozen=True)

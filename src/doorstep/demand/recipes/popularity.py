@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse, special
 from scipy.sparse.linalg import lsqr
 
-from doorstep.arrays import Flags, Floats, Ints
+from doorstep.core.arrays import Flags, Floats, Ints
 
 _USUAL_RIVALRY, _RIVALRY_DOUBT = 0.5, 0.4
 _LEAST_RIVALRY = 0.1
@@ -23,7 +23,7 @@ _ITEM_RIDGE = 0.2
 class Popularity:
     values: Floats
     """One for each row of sales."""
-    rivalry: float
+    cannibalisation: float
     """At 1, a twin of an item takes half its sales; at 0 it takes from all items alike."""
 
     @classmethod
@@ -43,12 +43,12 @@ class Popularity:
         ).tocsr()
         target = seen + _USUAL_RIVALRY * crowding
         effects = ridge(design.multiply(weights[:, None]).tocsr(), target * weights)
-        rivalry = _USUAL_RIVALRY + effects[-1] * _RIVALRY_DOUBT / _WEEKLY_NOISE
+        cannibalisation = _USUAL_RIVALRY + effects[-1] * _RIVALRY_DOUBT / _WEEKLY_NOISE
         misses = target - design @ effects
         wanted = np.where(sold_out, _at_least(misses), misses)
         values = effects[first_item + items] / _ITEM_RIDGE + wanted
-        kept = float(np.clip(rivalry, _LEAST_RIVALRY, 1))
-        return cls(values + (kept - rivalry) * (crowding - crowding.mean()), kept)
+        kept = float(np.clip(cannibalisation, _LEAST_RIVALRY, 1))
+        return cls(values + (kept - cannibalisation) * (crowding - crowding.mean()), kept)
 
 
 def ridge(design: sparse.csr_array, target: Floats) -> Floats:

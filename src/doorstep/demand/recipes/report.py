@@ -1,20 +1,15 @@
 """The report of `demand shares`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import polars as pl
 
+from doorstep.demand.recipes.shares import Shares
 from doorstep.demand.wording import ROWS_SHOWN, day
-from doorstep.reports import Figure, Report, Section
+from doorstep.reports import Figure, Report, Section, charts, report_of
 from doorstep.reports.page import Chart
-from doorstep.reports.style import LIGHT, THEIRS
-
-if TYPE_CHECKING:
-    from doorstep.demand.recipes.shares import Shares
+from doorstep.reports.style import OURS, THEIRS
 
 
+@report_of.register
 def shares_report(shares: Shares) -> Report:
     week = shares.first_week()
     new = week.filter("is_new")
@@ -38,19 +33,12 @@ def shares_section(shares: Shares) -> Section:
     week = shares.first_week()
     text = (
         f"The leading items in the week of {day(week['week'][0])}, with 80% ranges. "
-        "A new item is judged by its words, labels and price, so its range is wider."
+        "A new item, in orange, is judged by its words, labels and price, so its range is wider."
     )
     return Section("Which recipes", [text, _chart(week.head(ROWS_SHOWN))])
 
 
 def _chart(week: pl.DataFrame) -> Chart:
-    import altair as alt
-
-    kind = pl.when("is_new").then(pl.lit("New")).otherwise(pl.lit("Sold before"))
-    rows = alt.Chart(week.select("item", "share", "low", "high", kind=kind))
-    y = alt.Y("item:N", sort=None, title=None, axis=alt.Axis(labelLimit=260))
-    x = alt.X("share:Q", title="Share of picks", axis=alt.Axis(format="%"))
-    colours = alt.Scale(domain=["Sold before", "New"], range=[LIGHT, THEIRS])
-    bars = rows.mark_bar().encode(x, y, alt.Color("kind:N", scale=colours))
-    ranges = rows.mark_rule().encode(y, x="low:Q", x2="high:Q")
-    return alt.layer(bars, ranges).properties(width=520)
+    colour = pl.when("is_new").then(pl.lit(THEIRS)).otherwise(pl.lit(OURS))
+    rows = week.select("low", "high", name="item", estimate="share", colour=colour)
+    return charts.intervals(rows, "Share of picks", percent=True)

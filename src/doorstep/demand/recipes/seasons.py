@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from doorstep.arrays import Floats, Ints
+from doorstep.core.arrays import Floats, Ints
 from doorstep.demand.recipes.popularity import ridge
 
 _FEWEST_WEEKS = 52

@@ -6,15 +6,14 @@ from typing import Any, Self
 
 import polars as pl
 
-from doorstep.demand.boxes.baskets import Baskets, read_lines
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings import Config, read_settings
+from doorstep.demand.baskets import Baskets, read_lines
 from doorstep.demand.names import spelled_as
 from doorstep.demand.recipes.menus import read_menu, read_sales
 from doorstep.demand.recipes.model import forecast_menu
-from doorstep.demand.recipes.report import shares_report
 from doorstep.demand.wording import counted, day
-from doorstep.errors import DoorstepError
-from doorstep.reports import Report, Result
-from doorstep.settings import Config, read_settings
+from doorstep.reports import Result
 from doorstep.tables import Source, Table
 
 _Z80 = 1.2816
@@ -24,7 +23,7 @@ _Z80 = 1.2816
 class Shares(Result):
     by_item: pl.DataFrame
     """week, item, share, its 80% range, is_new, last_share, and `doubt` in log share."""
-    rivalry: float
+    cannibalisation: float
     remarks: Sequence[str]
     read: Sequence[Table]
 
@@ -49,7 +48,7 @@ class Shares(Result):
         rows = found.rows.with_columns(
             low=1 - 1 / (1 + odds / margin), high=1 - 1 / (1 + odds * margin)
         ).select("week", "item", "share", "low", "high", "is_new", "last_share", "doubt")
-        return cls(rows, found.rivalry, remarks, [sales, menu])
+        return cls(rows, found.cannibalisation, remarks, [sales, menu])
 
     def first_week(self) -> pl.DataFrame:
         week = self.by_item.filter(pl.col("week") == pl.min("week"))
@@ -68,15 +67,12 @@ class Shares(Result):
             "weeks": self.by_item["week"].unique().sort().to_list(),
             "items": self.by_item["item"].n_unique(),
             "new_items": self.by_item.filter("is_new")["item"].n_unique(),
-            "rivalry": self.rivalry,
+            "rivalry": self.cannibalisation,
         }
 
     def tables(self) -> dict[str, pl.DataFrame]:
         table = self.by_item.drop("doubt")
         return {f"shares.{ending}": table for ending in ("parquet", "csv", "xlsx")}
-
-    def report(self) -> Report:
-        return shares_report(self)
 
     def inputs(self) -> Sequence[Table]:
         return self.read
@@ -86,8 +82,19 @@ class Shares(Result):
 
 
 def shares(
-    menu_sales: Source, *, menu: Source, history: Source | None = None, config: Config = None
+    menu_sales: Source, config: Config = None, *, menu: Source, history: Source | None = None
 ) -> Shares:
+    """Forecast each item's share of the coming menus.
+
+    Args:
+        menu_sales: Past sales: `week`, `item` and `quantity`.
+        config: A settings file, or a dictionary of the same shape.
+        menu: The coming menus: `week`, `item` and its traits.
+        history: Past order lines.
+
+    >>> "share" in doorstep.demand.shares("menu_sales.csv", menu="menu.csv").by_item
+    True
+    """
     """Forecast each item's share of a week's units. `history` teaches which words go together."""
     settings = read_settings(config)
     sales = read_sales(menu_sales, settings)

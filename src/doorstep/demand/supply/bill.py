@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import polars as pl
 from scipy import sparse
 
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings import Settings
 from doorstep.demand.names import in_one_spelling, spelled_as
 from doorstep.demand.wording import listed
-from doorstep.errors import DoorstepError
-from doorstep.settings import Settings
 from doorstep.tables import Role, Schema, Source, Table, read_table
 
 BILL = Schema(

@@ -7,7 +7,10 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
-from doorstep.demand.boxes.baskets import Baskets
+from doorstep.core.errors import DoorstepError
+from doorstep.demand.baskets import Baskets
+from doorstep.demand.series.counts import ONLY_SITE
+from doorstep.demand.series.scenarios import ScenarioForecast
 from doorstep.demand.supply.coming import Choices, Periods, Unchosen, whole_sizes
 from doorstep.demand.supply.files import Files
 from doorstep.demand.supply.ingredients import terms_by_site
@@ -15,9 +18,6 @@ from doorstep.demand.supply.needs import Load, Workload
 from doorstep.demand.supply.packing import Filler, Packing, boxes_by_site, loads
 from doorstep.demand.supply.purchases import Buying, SitePlan, plan_site
 from doorstep.demand.supply.real_orders import real_lines
-from doorstep.demand.volume.counts import ONLY_SITE
-from doorstep.demand.volume.outlook import Outlook
-from doorstep.errors import DoorstepError
 from doorstep.parallel import each
 
 MOST_SCENARIO_CELLS = 1_000_000_000
@@ -36,23 +36,27 @@ class Supply:
 
 def supply(
     files: Files,
-    outlook: Outlook,
+    scenario_forecast: ScenarioForecast,
     shares: pl.DataFrame,
     baskets: Baskets | None,
     hidden_from: datetime | None,
 ) -> Supply:
     """With a sites table, boxes are pooled and routed. Without, each site packs its own."""
     settings, sites = files.settings, files.sites
-    periods = Periods.of(outlook, shares["week"])
+    periods = Periods.of(scenario_forecast, shares["week"])
     _check_size(files, periods)
-    unchosen = unchosen_by_site(files, outlook, periods, baskets, pooled=sites is not None)
+    unchosen = unchosen_by_site(
+        files, scenario_forecast, periods, baskets, pooled=sites is not None
+    )
     names = sites.names if sites else list(unchosen)
     terms = terms_by_site(files.ingredients, files.bill, names)
     real, remarks = real_lines(files.orders, periods, hidden_from, list(unchosen))
     real = _with_portions(real, unchosen, files)
     choices = Choices.of(shares, periods, real)
     files.bill.check_covers(choices.items)
-    is_past_cutoff = outlook.is_past_cutoff()[periods.places] & (not outlook.has_bookings)
+    is_past_cutoff = scenario_forecast.is_past_cutoff()[periods.places] & (
+        not scenario_forecast.has_bookings
+    )
     in_hand = boxes_by_site(real.unique("order_id"), list(unchosen), len(periods))
     for site, placed in zip(unchosen, in_hand, strict=True):
         unchosen[site] = unchosen[site].beyond(placed, is_past_cutoff & (placed > 0))
@@ -95,10 +99,15 @@ def supply(
 
 
 def unchosen_by_site(
-    files: Files, outlook: Outlook, periods: Periods, baskets: Baskets | None, *, pooled: bool
+    files: Files,
+    scenario_forecast: ScenarioForecast,
+    periods: Periods,
+    baskets: Baskets | None,
+    *,
+    pooled: bool,
 ) -> dict[str, Unchosen]:
     found: dict[str, Unchosen] = {}
-    for site in outlook.sites():
+    for site in scenario_forecast.sites():
         sizes = whole_sizes(site.mix.sizes, baskets, files.bill, files.settings)
         boxes = Unchosen.of(site, sizes, periods)
         name = ONLY_SITE if pooled else site.series.site

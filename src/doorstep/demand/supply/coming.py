@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from doorstep.arrays import Flags, Floats, Ints
-from doorstep.demand.boxes.baskets import Baskets
+from doorstep.core.arrays import Flags, Floats, Ints
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings import Settings
+from doorstep.demand.baskets import Baskets
+from doorstep.demand.series.scenarios import ScenarioForecast, SiteForecast
 from doorstep.demand.supply.bill import Bill
-from doorstep.demand.volume.outlook import Outlook, SiteOutlook
-from doorstep.errors import DoorstepError
-from doorstep.settings import Settings
 
 _EARLY_CHOOSERS = 0.15
 """How far, in log share, the first customers to choose may differ from the rest."""
@@ -31,17 +31,26 @@ class Periods:
     step: int
 
     @classmethod
-    def of(cls, outlook: Outlook, menu_weeks: pl.Series) -> Self:
+    def of(cls, scenario_forecast: ScenarioForecast, menu_weeks: pl.Series) -> Self:
         weeks = menu_weeks.unique().sort().to_frame("week")
-        days = outlook.dates.to_frame().with_row_index("place")
+        days = scenario_forecast.dates.to_frame().with_row_index("place")
         days = days.join_asof(weeks, left_on="date", right_on="week", tolerance="6d").drop_nulls()
         if days.is_empty():
-            raise DoorstepError(f"no date from {outlook.dates[0]} on falls in a week of the menu")
+            raise DoorstepError(
+                f"no date from {scenario_forecast.dates[0]} on falls in a week of the menu"
+            )
         week_of = days["week"].rank("dense").to_numpy().astype(int) - 1
-        days_away = (days["date"] - outlook.as_of.date()).dt.total_days().to_numpy().clip(0)
+        days_away = (
+            (days["date"] - scenario_forecast.as_of.date()).dt.total_days().to_numpy().clip(0)
+        )
         weeks_used = days["week"].unique().sort()
         return cls(
-            days["date"], days["place"].to_numpy(), week_of, weeks_used, days_away, outlook.step
+            days["date"],
+            days["place"].to_numpy(),
+            week_of,
+            weeks_used,
+            days_away,
+            scenario_forecast.step,
         )
 
     def __len__(self) -> int:
@@ -91,7 +100,7 @@ class Unchosen:
     picks: dict[int, Floats]
 
     @classmethod
-    def of(cls, site: SiteOutlook, sizes: pl.DataFrame, periods: Periods) -> Self:
+    def of(cls, site: SiteForecast, sizes: pl.DataFrame, periods: Periods) -> Self:
         """`sizes` gives each of the site's sizes (`size`) as whole sizes with a `weight`."""
         scenarios = site.by_size[:, periods.places]
         boxes: dict[int, Floats] = {}

@@ -6,22 +6,22 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 
-from doorstep.demand.boxes.baskets import Baskets, placed_between, read_lines
+from doorstep.core.errors import DoorstepError, check_choice
+from doorstep.core.settings import Config, Settings
+from doorstep.core.settings.demand import TABLES
+from doorstep.demand.baskets import Baskets, placed_between, read_lines
 from doorstep.demand.recipes.menus import read_menu, read_sales
+from doorstep.demand.series.counts import Volume, read_volume
+from doorstep.demand.series.events import Events, read_events
 from doorstep.demand.supply.bill import Bill, read_bill
 from doorstep.demand.supply.ingredients import read_ingredients
 from doorstep.demand.supply.sites import Sites, read_sites
-from doorstep.demand.volume.counts import Volume, read_volume
-from doorstep.demand.volume.events import Events, read_events
-from doorstep.errors import DoorstepError, check_choice
-from doorstep.settings import Config, Settings
-from doorstep.settings.demand import TABLES
 from doorstep.tables import Source, Table
 from doorstep.tables.sources.sql import as_query
 
 
 def sources_in(
-    config: Config, settings: Settings, given: Mapping[str, Source]
+    config: Config, settings: Settings, given: Mapping[str, Source | None]
 ) -> dict[str, Source]:
     """Each table's source: one that is `given`, or else that of the settings."""
     for name in given:

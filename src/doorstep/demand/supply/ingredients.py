@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings import Settings
 from doorstep.demand.names import spelled_as
+from doorstep.demand.series.counts import ONLY_SITE
 from doorstep.demand.supply.bill import Bill, read_whole
-from doorstep.demand.volume.counts import ONLY_SITE
 from doorstep.demand.wording import listed
-from doorstep.errors import DoorstepError
-from doorstep.settings import Settings
 from doorstep.tables import Role, Schema, Source, Table
 from doorstep.tables.roles import amounts, texts
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from doorstep.arrays import Floats
+from doorstep.core.arrays import Floats
 from doorstep.demand.supply.coming import Choices, Periods, Unchosen
 
 

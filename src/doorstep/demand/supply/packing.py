@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from doorstep.arrays import Floats, Ints
-from doorstep.demand.boxes.baskets import Baskets, counts_of
+from doorstep.core.arrays import Floats, Ints
+from doorstep.demand.baskets import Baskets, counts_of
 from doorstep.demand.boxes.distinct import within_reach
 from doorstep.demand.boxes.fill import apportion, check_count, fill_boxes, simulated_ids
 from doorstep.demand.supply.coming import Choices, Periods, Unchosen

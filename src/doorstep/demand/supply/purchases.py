@@ -8,13 +8,13 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from doorstep.arrays import Floats, Ints
+from doorstep.core.arrays import Floats, Ints
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings.demand import DemandSettings
 from doorstep.demand.supply.coming import Periods
 from doorstep.demand.supply.ingredients import Terms
 from doorstep.demand.supply.needs import Workload
 from doorstep.demand.supply.stock import Stock
-from doorstep.errors import DoorstepError
-from doorstep.settings.demand import DemandSettings
 
 _HOLDING = 0.02
 """The part of its cost that is lost by buying a unit early, when it keeps."""

@@ -4,9 +4,9 @@ from datetime import datetime
 
 import polars as pl
 
+from doorstep.core.errors import DoorstepError
 from doorstep.demand.supply.coming import Periods
 from doorstep.demand.wording import counted, listed
-from doorstep.errors import DoorstepError
 from doorstep.tables import Table
 
 NO_LINES = pl.DataFrame(

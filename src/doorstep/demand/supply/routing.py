@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from scipy import optimize, sparse
 
-from doorstep.arrays import Flags, Floats, Ints
+from doorstep.core.arrays import Flags, Floats, Ints
 
 UNPACKED = -1
 _TIE_BREAK = 1e-6

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from doorstep.arrays import Flags, Floats
+from doorstep.core.arrays import Flags, Floats
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings import Settings
 from doorstep.demand.supply.bill import read_whole
 from doorstep.demand.wording import listed
-from doorstep.errors import DoorstepError
-from doorstep.settings import Settings
 from doorstep.tables import Role, Schema, Source, Table
 from doorstep.tables.roles import amounts
 

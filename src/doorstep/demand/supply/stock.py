@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from doorstep.arrays import Floats, Ints
+from doorstep.core.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from doorstep.arrays import Flags, Floats, Ints
-from doorstep.eta.groups import NETWORK, UNKNOWN, Groups
-from doorstep.eta.journeys import Orders, Outcomes
+from doorstep.core.arrays import Flags, Floats, Ints
+from doorstep.eta.features.groups import NETWORK, UNKNOWN, Groups
+from doorstep.eta.features.orders import Orders, Outcomes
 from doorstep.eta.live.ticks import Ticks, widened
 
 QUIET_AFTER = 12

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from doorstep.arrays import Floats, Ints
-from doorstep.eta.groups import UNKNOWN, Groups
-from doorstep.eta.journeys import Orders, Outcomes
+from doorstep.core.arrays import Floats, Ints
+from doorstep.eta.features.groups import UNKNOWN, Groups
+from doorstep.eta.features.orders import Orders, Outcomes
 from doorstep.eta.live.feeds import Feeds
 from doorstep.eta.live.ticks import Ticks, widened
 from doorstep.learn.distribution import Durations
@@ -147,6 +147,6 @@ class _RunningClock:
         return self.orders.span.at(self.orders.start)
 
     def elapsed(self, rows: Ints, position: int) -> Floats:
-        if self.orders.setbacks:
+        if self.orders.disruptions:
             return self.orders[rows].elapsed(np.full(len(rows), position))
         return np.asarray(self.orders.span.at(np.array([position])) - self._begun[rows])

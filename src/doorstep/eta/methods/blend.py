@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from doorstep.arrays import Floats
-from doorstep.eta.journeys import Orders
+from doorstep.core.arrays import Floats
+from doorstep.eta.features.orders import Orders
 from doorstep.eta.methods.boosted import Boosted
-from doorstep.eta.methods.lessons import Lessons
 from doorstep.eta.methods.neural import Neural
+from doorstep.eta.methods.training_set import TrainingSet
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,8 @@ class Blend:
     method: Literal["blend"] = "blend"
 
     @classmethod
-    def fit(cls, lessons: Lessons) -> tuple[Self, Floats]:
-        (boosted, by_trees), (neural, by_network) = Boosted.fit(lessons), Neural.fit(lessons)
+    def fit(cls, training: TrainingSet) -> tuple[Self, Floats]:
+        (boosted, by_trees), (neural, by_network) = Boosted.fit(training), Neural.fit(training)
         return cls(boosted, neural), _average(by_trees, by_network)
 
     def scores(self, orders: Orders, records: Floats) -> Floats:

@@ -6,9 +6,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from doorstep.arrays import Flags, Floats, Ints
-from doorstep.eta.journeys import Orders
-from doorstep.eta.methods.lessons import Lessons
+from doorstep.core.arrays import Flags, Floats, Ints
+from doorstep.eta.features.orders import Orders
+from doorstep.eta.methods.training_set import TrainingSet
 from doorstep.learn.distribution import FOREVER, INSTANT, sigmoid
 from doorstep.learn.trees import Trees, grow_trees
 from doorstep.parallel import cores, threaded
@@ -29,7 +29,7 @@ _PARAMS = {
 
 
 @dataclass(frozen=True)
-class Halves:
+class CrossFitTrees:
     """Two boosters of a log duration, each grown on half the orders."""
 
     trees: Trees
@@ -41,18 +41,18 @@ class Halves:
     @classmethod
     def grow(
         cls,
-        lessons: Lessons,
+        training: TrainingSet,
         inputs: Floats,
         bounds: tuple[Floats, Floats],
         usable: Flags,
         labels: Sequence[int],
     ) -> Self:
         def grow_half(rows: Ints) -> tuple[Trees, float]:
-            weight, period = lessons.weight[rows], lessons.period[rows]
+            weight, period = training.weight[rows], training.period[rows]
             loss = CensoredLoss(bounds[0][rows], bounds[1][rows], weight, period)
             own = {
                 "objective": loss.slopes,
-                "seed": lessons.settings.seed,
+                "seed": training.settings.seed,
                 "num_threads": max(cores() // 2, 1),
             }
             # A column that tells two rows apart: LightGBM cannot start where none does.
@@ -62,7 +62,7 @@ class Halves:
             trees = grow_trees(sample, weight, _PARAMS | own, _ROUNDS, categorical=labels)
             return trees, float(np.average(loss.levels[period], weights=weight))
 
-        trees, levels = zip(*threaded(grow_half, lessons.halves(usable)), strict=True)
+        trees, levels = zip(*threaded(grow_half, training.halves(usable)), strict=True)
         return cls(trees[0] + trees[1], len(trees[0]), float(np.mean(levels)))
 
     def predict(self, *inputs: Floats, half: Flags | None = None) -> Floats:
@@ -78,19 +78,19 @@ class Halves:
 
 @dataclass(frozen=True)
 class Boosted:
-    halves: Halves
+    trees: CrossFitTrees
     method: Literal["boosted"] = "boosted"
 
     @classmethod
-    def fit(cls, lessons: Lessons) -> tuple[Self, Floats]:
+    def fit(cls, training: TrainingSet) -> tuple[Self, Floats]:
         """The method, and an out-of-sample score for each training order."""
-        inputs = np.hstack([lessons.orders.inputs, lessons.records])
-        labels = lessons.encoder.label_columns
-        halves = Halves.grow(lessons, inputs, lessons.bounds, lessons.usable, labels)
-        return cls(halves), halves.predict(inputs, half=lessons.half)[:, None]
+        inputs = np.hstack([training.orders.inputs, training.records])
+        labels = training.encoder.label_columns
+        trees = CrossFitTrees.grow(training, inputs, training.bounds, training.usable, labels)
+        return cls(trees), trees.predict(inputs, half=training.half)[:, None]
 
     def scores(self, orders: Orders, records: Floats) -> Floats:
-        return self.halves.predict(orders.inputs, records)[:, None]
+        return self.trees.predict(orders.inputs, records)[:, None]
 
 
 class CensoredLoss:

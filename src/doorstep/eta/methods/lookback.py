@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from doorstep.arrays import Floats, Ints
-from doorstep.eta.groups import UNKNOWN
-from doorstep.eta.methods.lessons import Lessons
+from doorstep.core.arrays import Floats, Ints
+from doorstep.eta.features.groups import UNKNOWN
+from doorstep.eta.methods.training_set import TrainingSet
 
 VALUE = pl.col("value")
 _REFRESH_DAYS = 14
@@ -25,7 +25,7 @@ class Lookback:
     @classmethod
     def over(
         cls,
-        lessons: Lessons,
+        training: TrainingSet,
         columns: list[int],
         values: Floats,
         known: Floats,
@@ -34,9 +34,9 @@ class Lookback:
     ) -> tuple["Lookback", Floats]:
         """The statistics of `values` that became `known` in the last `days`: now, and as each
         training order would have met them."""
-        per_day = lessons.encoder.clock.timeline.per_day
-        slots = lessons.orders.slots
-        age = (lessons.now - lessons.orders.placed) // (_REFRESH_DAYS * per_day) + 1
+        per_day = training.encoder.clock.timeline.per_day
+        slots = training.orders.slots
+        age = (training.now - training.orders.placed) // (_REFRESH_DAYS * per_day) + 1
 
         def before(end: float) -> "Lookback":
             rows = np.flatnonzero((known < end) & (known >= end - days * per_day))
@@ -49,7 +49,7 @@ class Lookback:
                 .group_by("slot")
                 .agg(s.alias(str(n)) for n, s in enumerate(statistics))
             )
-            table = np.full((len(lessons.encoder.groups) + 1, len(statistics)), np.nan, np.float32)
+            table = np.full((len(training.encoder.groups) + 1, len(statistics)), np.nan, np.float32)
             table[found["slot"].to_numpy()] = found.drop("slot").to_numpy()
             table[UNKNOWN] = np.nan
             return cls(columns, table)
@@ -57,8 +57,8 @@ class Lookback:
         met = np.empty((len(slots), len(columns), len(statistics)), np.float32)
         for back in np.unique(age):
             rows = age == back
-            met[rows] = before(lessons.now - back * _REFRESH_DAYS * per_day).read(slots[rows])
-        return before(lessons.now), met
+            met[rows] = before(training.now - back * _REFRESH_DAYS * per_day).read(slots[rows])
+        return before(training.now), met
 
     def read(self, slots: Ints) -> Floats:
         """`[order, grouping, statistic]`."""

@@ -6,11 +6,11 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from doorstep.arrays import Floats
-from doorstep.eta.encoding import batches
-from doorstep.eta.journeys import Orders
-from doorstep.eta.methods.lessons import Lessons
+from doorstep.core.arrays import Floats
+from doorstep.eta.features.encoding import batches
+from doorstep.eta.features.orders import Orders
 from doorstep.eta.methods.lookback import VALUE, Lookback
+from doorstep.eta.methods.training_set import TrainingSet
 from doorstep.learn.distribution import FOREVER, TYPICAL, log_likelihood
 from doorstep.learn.network import Weights, dense, dense_weights, train_network
 from doorstep.parallel import threaded
@@ -39,9 +39,9 @@ class Neural:
     method: Literal["neural"] = "neural"
 
     @classmethod
-    def fit(cls, lessons: Lessons) -> tuple[Self, Floats]:
-        orders, encoder = lessons.orders, lessons.encoder
-        low, high = lessons.bounds
+    def fit(cls, training: TrainingSet) -> tuple[Self, Floats]:
+        orders, encoder = training.orders, training.encoder
+        low, high = training.bounds
         typical = np.median(high[high < FOREVER])
         columns = [
             *encoder.groups.columns_of("city by carrier", "city", "region")[:1],
@@ -49,10 +49,10 @@ class Neural:
         ]
         times = np.log(np.maximum(high, 1e-2) / typical)
         last_month, met = Lookback.over(
-            lessons, columns, times, lessons.outcomes.delivered, 30, _STATISTICS
+            training, columns, times, training.outcomes.delivered, 30, _STATISTICS
         )
         numbers = list(range(1, encoder.label_columns.start))
-        raw = _numbers(orders, numbers, lessons.records, met)[lessons.usable][-100_000:]
+        raw = _numbers(orders, numbers, training.records, met)[training.usable][-100_000:]
         known = np.ma.masked_invalid(raw)
         centre, scale = known.mean(axis=0).filled(0), known.std(axis=0).filled(1).clip(1e-6)
         labels = [0, 1, *encoder.label_columns]
@@ -60,23 +60,23 @@ class Neural:
             last_month, labels, numbers, centre.astype(np.float32), scale.astype(np.float32)
         )
 
-        rows = blank._rows(orders, lessons.records, met) | {
+        rows = blank._rows(orders, training.records, met) | {
             "low": (low / typical).astype(np.float32),
             "high": np.where(high < FOREVER, high / typical, FOREVER).astype(np.float32),
-            "weight": (lessons.weight / lessons.weight.mean()).astype(np.float32),
-            "period": np.minimum(lessons.period, _PERIODS - 1).astype(np.int32),
+            "weight": (training.weight / training.weight.mean()).astype(np.float32),
+            "period": np.minimum(training.period, _PERIODS - 1).astype(np.int32),
         }
         scores = np.empty((len(orders), 3))
 
         def train_half(number: int) -> Weights:
-            rng = np.random.default_rng([lessons.settings.seed, number])
+            rng = np.random.default_rng([training.settings.seed, number])
             network = _train(_take(rows, halves[number]), rng)
-            others = np.flatnonzero(lessons.half == number)
+            others = np.flatnonzero(training.half == number)
             for part in batches(len(others), 4096):
                 scores[others[part]] = _forward(np, network, _take(rows, others[part]))
             return network
 
-        halves = lessons.halves(lessons.usable)
+        halves = training.halves(training.usable)
         networks = tuple(threaded(train_half, (0, 1)))
         return replace(blank, networks=networks), scores
 

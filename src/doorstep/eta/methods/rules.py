@@ -7,15 +7,15 @@ from typing import Literal, Self
 
 import numpy as np
 
-from doorstep.arrays import Floats
-from doorstep.eta.clock import CLOSED_BELOW
-from doorstep.eta.encoding import COORDINATES, Encoder
-from doorstep.eta.journeys import Orders
+from doorstep.core.arrays import Floats
+from doorstep.core.settings import Settings
+from doorstep.core.settings.eta import Rules
+from doorstep.eta.features.clock import CLOSED_BELOW
+from doorstep.eta.features.encoding import COORDINATES, Encoder
+from doorstep.eta.features.orders import Orders
 from doorstep.learn.distribution import DELAYED, LOCATION, SPREAD, TYPICAL
 from doorstep.learn.head import Head
 from doorstep.learn.vocabulary import Vocabulary
-from doorstep.settings import Settings
-from doorstep.settings.eta import Rules
 from doorstep.tables.headers import MissingColumnError
 
 USUAL_CUTOFF = time(14)

@@ -6,14 +6,14 @@ from typing import Literal, Self
 import numpy as np
 import polars as pl
 
-from doorstep.arrays import Flags, Floats, Ints
-from doorstep.errors import DoorstepError
-from doorstep.eta.encoding import COORDINATES
-from doorstep.eta.groups import PACKING_GROUPINGS
-from doorstep.eta.journeys import Orders
-from doorstep.eta.methods.boosted import Halves
-from doorstep.eta.methods.lessons import Lessons
+from doorstep.core.arrays import Flags, Floats, Ints
+from doorstep.core.errors import DoorstepError
+from doorstep.eta.features.encoding import COORDINATES
+from doorstep.eta.features.groups import PACKING_GROUPINGS
+from doorstep.eta.features.orders import Orders
+from doorstep.eta.methods.boosted import CrossFitTrees
 from doorstep.eta.methods.lookback import VALUE, Lookback
+from doorstep.eta.methods.training_set import TrainingSet
 from doorstep.learn.distribution import FOREVER
 from doorstep.learn.trees import Trees
 from doorstep.tables.headers import MissingColumnError
@@ -41,21 +41,21 @@ class Staged:
     places: list[int]
     """The track records that it depends on."""
     per_day: int
-    transit: Halves
+    transit: CrossFitTrees
     method: Literal["staged"] = "staged"
 
     @classmethod
-    def fit(cls, lessons: Lessons) -> tuple[Self, Floats]:
-        orders, outcomes, encoder = lessons.orders, lessons.outcomes, lessons.encoder
-        shipped = outcomes.shipped < np.minimum(outcomes.delivered, lessons.now)
-        usable = lessons.usable & shipped
-        if min(map(len, lessons.halves(usable))) < _ENOUGH:
+    def fit(cls, training: TrainingSet) -> tuple[Self, Floats]:
+        orders, outcomes, encoder = training.orders, training.outcomes, training.encoder
+        shipped = outcomes.shipped < np.minimum(outcomes.delivered, training.now)
+        usable = training.usable & shipped
+        if min(map(len, training.halves(usable))) < _ENOUGH:
             raise MissingColumnError("the staged method needs a shipped_at column with times in it")
         packed = outcomes.handed_over
         times = orders.elapsed(packed).clip(0)
         statistic = pl.when(pl.len() >= _ENOUGH).then(VALUE.quantile(PACKING_QUANTILE, "linear"))
         columns = encoder.groups.columns_of(*PACKING_GROUPINGS)
-        packing, met = Lookback.over(lessons, columns, times, packed, PACKING_DAYS, [statistic])
+        packing, met = Lookback.over(training, columns, times, packed, PACKING_DAYS, [statistic])
 
         names = encoder.names
         route = [column for column, name in enumerate(names) if name in _ROUTE]
@@ -63,20 +63,22 @@ class Staged:
         blank = cls(
             packing,
             float(np.quantile(times[shipped][-20_000:], PACKING_QUANTILE)),
-            _waits(lessons, packed, shipped, _carriers(orders, carrier)),
+            _waits(training, packed, shipped, _carriers(orders, carrier)),
             carrier,
             route,
-            [n for n, name in enumerate(lessons.record_names) if name in _PLACES],
+            [n for n, name in enumerate(training.record_names) if name in _PLACES],
             encoder.clock.timeline.per_day,
-            Halves(Trees(""), 0, 0),
+            CrossFitTrees(Trees(""), 0, 0),
         )
         dispatch = np.where(shipped, outcomes.shipped, orders.start)
-        inputs = blank._transit_inputs(orders, lessons.records, dispatch)
-        before, (low, high) = orders.elapsed(dispatch), lessons.bounds
+        inputs = blank._transit_inputs(orders, training.records, dispatch)
+        before, (low, high) = orders.elapsed(dispatch), training.bounds
         bounds = (low - before, np.where(high < FOREVER, high - before, FOREVER))
         labels = [n for n, column in enumerate(route) if column in encoder.label_columns]
-        staged = replace(blank, transit=Halves.grow(lessons, inputs, bounds, usable, labels))
-        return staged, staged._score(staged._stages(orders, lessons.records, met, lessons.half))
+        staged = replace(
+            blank, transit=CrossFitTrees.grow(training, inputs, bounds, usable, labels)
+        )
+        return staged, staged._score(staged._stages(orders, training.records, met, training.half))
 
     def scores(self, orders: Orders, records: Floats) -> Floats:
         return self._score(self.stages(orders, records))
@@ -125,15 +127,15 @@ def _half_hour(orders: Orders, positions: Floats, per_day: int) -> Ints:
     return np.asarray(orders.span.hour_of_week(positions) % 24 * 2 + second_half)
 
 
-def _waits(lessons: Lessons, packed: Floats, shipped: Flags, carriers: Ints) -> Floats:
+def _waits(training: TrainingSet, packed: Floats, shipped: Flags, carriers: Ints) -> Floats:
     """The time to each carrier's next slot where the settings list them, or else the median."""
-    orders, encoder = lessons.orders[shipped], lessons.encoder
+    orders, encoder = training.orders[shipped], training.encoder
     per_day = encoder.clock.timeline.per_day
     seen = pl.DataFrame(
         {
             "carrier": carriers[shipped],
             "half_hour": _half_hour(orders, packed[shipped], per_day),
-            "wait": orders.elapsed(lessons.outcomes.shipped[shipped])
+            "wait": orders.elapsed(training.outcomes.shipped[shipped])
             - orders.elapsed(packed[shipped]),
         }
     )
@@ -146,7 +148,7 @@ def _waits(lessons: Lessons, packed: Floats, shipped: Flags, carriers: Ints) -> 
         for *cell, wait, _ in medians.rows():
             waits[tuple(cell)] = wait
     day = (np.arange(_HALF_HOURS) + 0.5) / _HALF_HOURS
-    for name, times in lessons.settings.eta.pickups.items():
+    for name, times in training.settings.eta.pickups.items():
         if name not in words:
             known = ", ".join(words) or "none: there is no carrier column"
             raise DoorstepError(f'eta.pickups names the carrier "{name}"; the orders have {known}')

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from doorstep.settings import Settings
+from doorstep.core.settings import Settings
 from doorstep.tables.cells.numbers import looks_numeric, read_numbers
 from doorstep.tables.cells.spelling import Spelling
 from doorstep.tables.cells.text import read_codes, read_text, without_blanks

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from doorstep.errors import DoorstepError
+from doorstep.core.errors import DoorstepError
 from doorstep.tables.cells.spelling import Spelling
 from doorstep.tables.cells.text import by_distinct
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from doorstep.errors import DoorstepError
-from doorstep.settings.reading import DateOrder, ReadingSettings
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings.reading import DateOrder, ReadingSettings
 
 _NUMERIC_DATE = r"(?:^|[\s,'])(\d\d?[-/. ]\d\d?(?:[-/. ]\d{4}|[-/.]\d\d))(?:$|[\s,T])"
 _DECIMAL = r"^\D*(?:[\d ]*#(?:\d{1,2}|\d{4,})|(?:0|\d{4,}|[\d ~]+[ ~]\d{3})#\d+)[^\d.,]*$"

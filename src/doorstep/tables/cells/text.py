@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from doorstep.errors import DoorstepError
+from doorstep.core.errors import DoorstepError
 
 _NO_TEXT = ["", "N/A", "n/a", "#N/A", "NULL", "null", "\\N", "NaN", "nan"]
 # "NA" and "None" can be a region and a category, but never a number or a time.

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from doorstep.settings import Settings
+from doorstep.core.settings import Settings
 from doorstep.tables.cells.text import read_text
 from doorstep.tables.headers import plain
 

@@ -1,20 +1,35 @@
 """Files, folders, queries and frames, opened as pieces of a table whose cells are not yet read."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeAlias, cast
 
 import polars as pl
 
-from doorstep.errors import DoorstepError
+from doorstep.core.errors import DoorstepError
 from doorstep.tables.sources.files import file_pieces, files_of
 from doorstep.tables.sources.piece import Piece
 from doorstep.tables.sources.sql import Query, as_query, query_pieces
 
 __all__ = ["Piece", "Query", "Source", "files_of", "in_memory", "name_of", "pieces"]
 
-Source = Any
+
+class ArrowTable(Protocol):
+    """A frame of pandas, PyArrow or any other library that speaks Arrow."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Source: TypeAlias = (
+    str
+    | PathLike[str]
+    | Sequence[str | PathLike[str] | Mapping[str, Any]]
+    | Query
+    | pl.DataFrame
+    | pl.LazyFrame
+    | ArrowTable
+)
 """A path, a folder, a glob, a list of paths, a SQL query, or a Polars, pandas or Arrow frame."""
 
 
@@ -25,7 +40,7 @@ def pieces(source: Source, name: str, known: Set[str], encoding: str) -> Iterato
     elif in_memory(source):
         yield Piece.of(_frame(source, name), name)
     else:
-        for path in files_of(source):
+        for path in files_of(cast(Any, source)):
             yield from file_pieces(path, known, encoding)
 
 
@@ -41,7 +56,7 @@ def name_of(source: Source, otherwise: str) -> str:
     return Path(source).name or str(source) if isinstance(source, str | PathLike) else otherwise
 
 
-def _frame(source: Source, name: str) -> pl.DataFrame:
+def _frame(source: Any, name: str) -> pl.DataFrame:
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
         return source.collect() if isinstance(source, pl.LazyFrame) else source
     try:

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import polars as pl
 
-from doorstep.errors import DoorstepError
+from doorstep.core.errors import DoorstepError
 from doorstep.tables import limits
 from doorstep.tables.sources.delimited import delimited_pieces
 from doorstep.tables.sources.json_lines import json_pieces

@@ -7,7 +7,7 @@ from typing import TextIO
 
 import polars as pl
 
-from doorstep.errors import DoorstepError
+from doorstep.core.errors import DoorstepError
 from doorstep.tables.sources.delimited import blocks
 from doorstep.tables.sources.piece import Piece
 

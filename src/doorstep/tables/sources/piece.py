@@ -6,7 +6,7 @@ from typing import Self
 
 import polars as pl
 
-from doorstep.errors import DoorstepError
+from doorstep.core.errors import DoorstepError
 from doorstep.tables import limits
 
 

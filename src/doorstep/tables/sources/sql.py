@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from doorstep.errors import DoorstepError, needs_extra
+from doorstep.core.errors import DoorstepError, needs_extra
 from doorstep.tables.sources.piece import Piece
 
 URL_VARIABLE = "DOORSTEP_SQL_URL"

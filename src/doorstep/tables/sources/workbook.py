@@ -5,7 +5,7 @@ import logging
 import zipfile
 from collections.abc import Set
 
-from doorstep.errors import DoorstepError
+from doorstep.core.errors import DoorstepError
 from doorstep.tables import limits
 from doorstep.tables.sources.grid import TOP_ROWS, header_likeness, header_row, without_total
 from doorstep.tables.sources.piece import Piece, damaged

@@ -1,0 +1,1 @@
+"""`demand plan`: every step together."""

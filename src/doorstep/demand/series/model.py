@@ -1,0 +1,189 @@
+"""One site's forecast: a blend of the models that did best from its own past origins."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from doorstep.core.arrays import Flags, Floats
+from doorstep.core.calendars import Holiday
+from doorstep.core.settings.calendar import CalendarSettings
+from doorstep.demand.series.arima import Arima, weights_by_error
+from doorstep.demand.series.closures import closed_ahead, has_closed, is_part_finished, shut_periods
+from doorstep.demand.series.counts import Series
+from doorstep.demand.series.effects import Regression
+from doorstep.demand.series.regressors import MARGIN, Regressors, build_regressors
+from doorstep.demand.series.spread import Spread
+
+OFFSET = 10.0
+"""Added before taking logs, so that small counts behave additively and large ones as ratios."""
+MODELS = ("ARIMA, mild seasons", "ARIMA, strong seasons", "recent average")
+_TRIALS = 26
+_SCORED = {1: 28, 7: 6}
+_ENOUGH_FOR_ARIMA = {1: 28, 7: 12}
+_LASTING = {1: 7, 7: 2}
+_LEAST_STEP = 0.2
+
+Models = Callable[[int, int], Floats]
+"""Given the periods known and a horizon, a row of log forecasts for each of `MODELS`."""
+
+
+@dataclass(frozen=True)
+class Task:
+    series: Series
+    horizon: int
+    calendar: CalendarSettings
+    holidays: Sequence[Holiday]
+    events: Mapping[str, Floats]
+    """Values on `days_covered`."""
+    may_be_part_finished: bool
+    last_order_anywhere: date
+
+
+@dataclass(frozen=True)
+class Fit:
+    logs: Floats
+    """The forecast of log(orders + OFFSET)."""
+    is_closed: Flags
+    on_occasion: Flags
+    spread: Spread
+    misses: Floats
+    """A row for each past origin, newest first; NaN where there is nothing to compare."""
+    weights: Floats
+    remarks: Sequence[str]
+
+
+def days_covered(series: Series, horizon: int) -> pl.Series:
+    first = -len(series.orders) * series.step - MARGIN
+    last = horizon * series.step + MARGIN
+    return pl.Series("date", np.datetime64(series.start) + np.arange(first, last))
+
+
+def fit_site(task: Task) -> Fit:
+    series, horizon, step = task.series, task.horizon, task.series.step
+    past = len(series.orders)
+    values = np.log(np.where(shut_periods(series), np.nan, series.orders) + OFFSET)
+    days = days_covered(series, horizon)
+    regressors = build_regressors(days, step, np.isfinite(values), task.holidays, task.events)
+    on_occasion = np.any(list(regressors.occasions.values()), axis=0)
+    is_closed, remarks = closed_ahead(series, horizon, regressors.occasions, task.calendar)
+    if has_closed(series, task.last_order_anywhere):
+        is_closed[:] = True
+        remarks = [f"no orders since {series.last_order}, unlike other sites, so none are forecast"]
+    if task.may_be_part_finished and not on_occasion[past - 1] and is_part_finished(values, step):
+        values[-1] = np.nan
+        remarks.append(f"{series.dates(-1, 0)[0]} looks part-finished, so it is not used")
+
+    if np.isfinite(values).sum() >= _ENOUGH_FOR_ARIMA[step]:
+        models, is_used = _all_models(values, regressors, step), np.ones(len(MODELS), bool)
+        remarks += regressors.remarks
+    else:
+        models, is_used = _average_only(values, step), np.array(MODELS) == "recent average"
+        remarks.append("the history is short, so the forecast is a recent average without events")
+
+    misses, missed_on_occasion = _past_misses(models, values, on_occasion, step)
+    weights = is_used * _blend(misses)
+    weights /= weights.sum()
+    blended = np.einsum("m,omh->oh", weights, misses)
+    tried = np.isfinite(blended).any(axis=1)
+    spread = Spread.of(blended[tried], missed_on_occasion[tried], step, _guess(values, step))
+    logs = weights @ models(past, horizon)
+    if (stepped := _after_step(models, weights, values, on_occasion, step)) is not None:
+        logs = stepped
+        remarks.append("orders have moved sharply of late, so the forecast starts from there")
+    return Fit(logs, is_closed, on_occasion[past:], spread, blended, weights, remarks)
+
+
+def _all_models(values: Floats, regressors: Regressors, step: int) -> Models:
+    regression = Regression.fit(regressors, values, step)
+    arimas = [
+        Arima.fit(split.remainder, step, _SCORED[step]) for split in regression.splits(len(values))
+    ]
+
+    def models(periods: int, horizon: int) -> Floats:
+        splits, coming = regression.splits(periods), slice(periods, periods + horizon)
+        paths = [
+            arima.forecast(split.remainder, horizon) + split.calendar[coming]
+            for arima, split in zip(arimas, splits, strict=True)
+        ]
+        average = _recent_average(splits[0].remainder, step, horizon) + splits[0].calendar[coming]
+        return np.array([*paths, average])
+
+    return models
+
+
+def _average_only(values: Floats, step: int) -> Models:
+    def models(periods: int, horizon: int) -> Floats:
+        return np.tile(_recent_average(values[:periods], step, horizon), (len(MODELS), 1))
+
+    return models
+
+
+def _recent_average(values: Floats, step: int, horizon: int) -> Floats:
+    """Each weekday's mean, with a week's weight halving every fortnight."""
+    season = 7 // step
+    known = np.flatnonzero(np.isfinite(values))
+    weights = 0.5 ** ((known[-1] - known) * step / 14)
+    phase = (known - len(values)) % season
+    overall = np.average(values[known], weights=weights)
+    totals = np.bincount(phase, weights * values[known], season) + 1e-3 * overall
+    return np.resize(totals / (np.bincount(phase, weights, season) + 1e-3), horizon)
+
+
+def _past_misses(
+    models: Models, values: Floats, on_occasion: Flags, step: int
+) -> tuple[Floats, Flags]:
+    """Refit at earlier origins, over up to a year. Misses are by origin, model and lead."""
+    scored, season = _SCORED[step], 7 // step
+    apart = season * (2 if len(values) * step > 400 else 1)
+    misses = np.full((_TRIALS, len(MODELS), scored), np.nan)
+    occasions = np.zeros((_TRIALS, scored), bool)
+    for trial in range(_TRIALS):
+        origin = len(values) - apart * (trial + 1)
+        if np.isfinite(values[: max(origin, 0)]).sum() < max(season, 2):
+            break
+        actual = values[origin : origin + scored]
+        misses[trial, :, : len(actual)] = actual - models(origin, len(actual))
+        occasions[trial, : len(actual)] = on_occasion[origin : origin + len(actual)]
+    return misses, occasions
+
+
+def _after_step(
+    models: Models, weights: Floats, values: Floats, on_occasion: Flags, step: int
+) -> Floats | None:
+    """The forecast moved to a new level, if all the latest periods missed far and the same way.
+
+    The models take such periods for outliers, and would need weeks to follow. This is an
+    intercept correction.
+    """
+    past, lasting, season = len(values), _LASTING[step], 7 // step
+    origin = past - lasting
+    changes = np.abs(values[season:] - values[:-season])[: max(origin - season, 0)]
+    changes = changes[np.isfinite(changes)]
+    if len(changes) < 2 * lasting or on_occasion[origin:past].any():
+        return None
+    path = weights @ models(origin, len(on_occasion) - origin)
+    misses = values[origin:] - path[:lasting]
+    misses = misses[np.isfinite(misses)]
+    # Two weeks miss together by chance more easily than seven days do.
+    far = max(_LEAST_STEP, 4 * np.median(changes) / np.sqrt(lasting))
+    if len(misses) <= lasting / 2 or not ((misses > far).all() or (misses < -far).all()):
+        return None
+    return np.asarray(path[lasting:] + np.median(misses))
+
+
+def _blend(misses: Floats) -> Floats:
+    compared = np.isfinite(misses[:, 0])
+    errors = np.nansum(np.abs(misses), axis=(0, 2))
+    independent_trials = 0.4 * compared.any(axis=1).sum()  # their horizons overlap
+    return weights_by_error(errors, independent_trials) + 1e-12
+
+
+def _guess(values: Floats, step: int) -> float:
+    """A period's variance, from week-on-week changes, for sites with few past forecasts."""
+    season = 7 // step
+    changes = values[season:] - values[:-season]
+    changes = changes[np.isfinite(changes)]
+    return float((np.sum(changes**2) / 2 + 0.2**2) / (len(changes) + 1))

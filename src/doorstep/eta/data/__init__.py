@@ -1,0 +1,1 @@
+"""Reading orders and checking them."""

@@ -1,0 +1,87 @@
+"""The report of `eta compare`."""
+
+import polars as pl
+
+from doorstep.eta.evaluation import charts
+from doorstep.eta.evaluation.comparison import Comparison
+from doorstep.eta.evaluation.scorecard import TODAY
+from doorstep.reports import Figure, Report, Section, report_of
+
+
+@report_of.register
+def comparison_report(result: Comparison) -> Report:
+    card, unit = result.scorecards[result.best], result.log.unit
+    curves = {name: each.curve("grid").points() for name, each in result.scorecards.items()}
+    main = {
+        "method": "Method",
+        "on_time": "On time %",
+        "length": f"Promise, {unit}s",
+        "inside": "Range hit %",
+    }
+    main |= {
+        "likely_hit": f"Likely {unit} hit %",
+        "error": f"Error, {unit}s",
+        "crps": "CRPS",
+        "seconds": "Seconds",
+    }
+    if card.has_current:
+        curves[TODAY] = card.curve("current").points()
+        main["sooner"] = f"{unit.title()}s sooner"
+    early = {
+        "over_two_before": "Over two days before %",
+        "two_before": "Two before %",
+        "one_before": "One before %",
+    }
+    spread = {
+        "method": "Method",
+        **(early if unit == "day" else {"before": "Before %"}),
+        "inside": "Inside %",
+        "after": "After %",
+    }
+    about = (
+        "CRPS scores the whole distribution, and lower is better. Sooner is against today's "
+        "promise, at its own on-time rate."
+    )
+    sections = [
+        Section("The methods", [about, _table(result, main), charts.trade_off(curves, unit)]),
+        Section(
+            "Arrivals around the range",
+            [_table(result, spread), charts.arrivals(result.scores, "method")],
+        ),
+    ]
+    if result.differences:
+        paired = (
+            f"Each method less {result.best}, on the same orders, with 95% intervals. One that "
+            f"holds zero may be luck."
+        )
+        sections.append(Section("Are the differences real?", [paired, _gaps(result)]))
+    lead = (
+        f"{card.judged.height:,} past orders, each promised by every method at a target of "
+        f"{card.target:.1%}."
+    )
+    figures = [
+        Figure(f"{row['length']:.1f} {unit}s", row["method"], f"{row['on_time']:.1%} on time")
+        for row in result.scores.to_dicts()
+    ]
+    return Report("Delivery methods compared", result.headline(), lead, figures, sections)
+
+
+def _table(result: Comparison, names: dict[str, str]) -> pl.DataFrame:
+    return result.scores.select(*names).rename(names)
+
+
+def _gaps(result: Comparison) -> pl.DataFrame:
+    titles = {
+        "length": "Promise, equally often on time",
+        "on_time": "On time, points",
+        "crps": "CRPS",
+    }
+    rows = [
+        {"Method": name}
+        | {
+            titles[key]: f"{g.estimate:+.2f} ({g.low:+.2f} to {g.high:+.2f})"
+            for key, g in gaps.items()
+        }
+        for name, gaps in result.differences.items()
+    ]
+    return pl.DataFrame(rows)

@@ -1,0 +1,135 @@
+"""Promising one fold's orders after another, and laying out what is needed to score them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+
+from doorstep.core.arrays import Floats
+from doorstep.eta.data.log import OrderLog
+from doorstep.eta.decisions.promiser import CACHED_ROWS, Promiser, by_target, promise_table
+from doorstep.eta.features.encoding import batches
+from doorstep.eta.features.orders import Outcomes
+from doorstep.eta.live.feedback import TARGET_GRID
+from doorstep.eta.live.predictor import Replayed
+from doorstep.eta.model import EtaModel
+from doorstep.workflows.folds import Fold, plan_folds
+
+_RULE_DAYS = 90
+_RULE_ORDERS = 200
+_SHOWN = ("dest_region", "dest_zone", "carrier", "vendor_id")
+
+
+def folds_for(
+    log: OrderLog, start: str | date | None, every: str | timedelta | None, count: int | None
+) -> list[Fold]:
+    placed = log.frame["placed_at"]
+    took = (log.frame["delivered_at"] - placed).drop_nulls().sort()
+    if log.complete_until:
+        placed = placed.filter(placed < log.complete_until)
+    elif start is None and count is not None and len(took):
+        # A few folds at the very end would hold mostly promises that are not yet due.
+        due = placed.filter(placed < log.last_heard - took[len(took) * 19 // 20])
+        placed = due if len(due) > len(placed) / 2 else placed
+    return plan_folds(placed, log.settings, start, every, count)
+
+
+@dataclass
+class FoldScorer:
+    """Gathers the promises at each target, beside the rows that it gives to be scored."""
+
+    targets: Sequence[float]
+    page_orders: int
+    promises: list[pl.DataFrame] = field(default_factory=list)
+    page_later: list[Floats] = field(default_factory=list)
+
+    def score(self, log: OrderLog, model: EtaModel, fold: Fold) -> tuple[EtaModel, pl.DataFrame]:
+        history, timeline = log.frame, model.promiser.timeline
+        sample = log.between(fold.start, fold.end).head(self.page_orders)
+        self.page_later.append(_page_later(model, sample))
+
+        awaited = pl.col("order_id").is_in(model.recent_orders["order_id"].implode())
+        orders = history.filter(
+            awaited | pl.col("placed_at").is_between(model.as_of, fold.end, "left")
+        )
+        last = timeline.tick_at(min(fold.end, history["placed_at"][-1]))
+        whole = model.predictor.replay(model.state, orders, max(last, model.state.tick))
+        # The fold may end within a tick, whose events the next fold must not inherit.
+        rest = whole.predictor.replay(whole.state, orders, whole.state.tick + 1)
+
+        is_inside = orders.select(fold.holds("placed_at")).to_series().to_numpy()
+        parts = (part[is_inside[part.rows]] for part in (whole, rest))
+        scored = pl.concat(self._scored(log, part, orders[part.rows]) for part in parts)
+        rule = _simple_rule(history, scored, fold, model.promiser)
+        after = replace(model, predictor=whole.predictor, state=whole.state)
+        return after, scored.with_columns(rule=rule)
+
+    def _scored(self, log: OrderLog, replayed: Replayed, frame: pl.DataFrame) -> pl.DataFrame:
+        timeline = replayed.predictor.encoder.clock.timeline
+        outcomes, today = Outcomes.of(frame, timeline), np.floor(replayed.orders.placed)
+        parts, crps = [], []
+        for rows in batches(frame.height, CACHED_ROWS):
+            survival, promises = replayed[rows].promises({*self.targets, *TARGET_GRID})
+            parts.append(promises)
+            crps.append(survival.crps(np.floor(outcomes.delivered[rows])))
+        promised = by_target(parts)
+        asked = {target: promised[target] for target in self.targets}
+        self.promises.append(promise_table(frame.select("order_id"), asked, timeline))
+
+        main, end = promised[log.settings.eta.on_time], timeline.position(log.last_heard)
+        arriving = outcomes.arriving(replayed.orders, replayed.durations, end)
+        grid = np.array([promised[target].latest for target in TARGET_GRID])
+        scored: pl.DataFrame = frame.select(
+            "order_id",
+            "placed_at",
+            "status",
+            *(name for name in _SHOWN if name in frame),
+            weight=arriving.astype(float).clip(np.isfinite(outcomes.delivered)),
+            watched=end - today,
+            took=np.floor(outcomes.delivered) - today,
+            current_from=timeline.steps(frame["current_from"]) - today,
+            current=timeline.steps(frame["current"]) - today,
+            earliest=main.earliest - today,
+            likely=main.likely - today,
+            latest=main.latest - today,
+            chance=main.chance,
+            crps=np.concatenate(crps),
+            grid=(grid - today).T.astype(np.float32),
+        )
+        return scored
+
+
+def _simple_rule(
+    history: pl.DataFrame, scored: pl.DataFrame, fold: Fold, promiser: Promiser
+) -> Floats:
+    """The baseline: for each target, that quantile of the region's recent deliveries."""
+    past = history.filter(pl.col("delivered_at") < fold.start)
+    recent = past.filter(pl.col("delivered_at") >= fold.start - timedelta(days=_RULE_DAYS))
+    recent = recent if recent.height >= _RULE_ORDERS else past
+    placed, delivered = (
+        promiser.timeline.steps(recent[name]) for name in ("placed_at", "delivered_at")
+    )
+    took = delivered - placed
+    rule = np.full((scored.height, len(TARGET_GRID)), np.nan, np.float32)
+    if len(took):
+        rule[:] = np.quantile(took, TARGET_GRID, method="higher")
+    if "dest_region" in scored:
+        regions = recent["dest_region"].drop_nulls().value_counts(name="orders")
+        for region in regions.filter(pl.col("orders") >= _RULE_ORDERS)["dest_region"]:
+            theirs, ours = (
+                frame["dest_region"].eq_missing(region).to_numpy() for frame in (recent, scored)
+            )
+            rule[ours] = np.quantile(took[theirs], TARGET_GRID, method="higher")
+    return rule
+
+
+def _page_later(model: EtaModel, orders: pl.DataFrame) -> Floats:
+    """Whether checkout put back the date that the product page gave, under one live state."""
+    known = ["order_id", "placed_at", "product_id", "dest_postcode"]
+    if not set(known[2:]) <= set(model.examples.columns):
+        return np.empty(0, bool)
+    orders = orders.drop_nulls(known)
+    page, checkout = model.answer(orders.select(known), page=True), model.answer(orders)
+    return (checkout["latest"] > page["latest"]).to_numpy()

@@ -1,0 +1,160 @@
+"""The backtest report's sections on how the promises held."""
+
+import numpy as np
+import polars as pl
+
+from doorstep.eta.evaluation import charts
+from doorstep.eta.evaluation.scorecard import RULE, TODAY, TOOK, WEIGHT, Scorecard, weighted
+from doorstep.eta.live.feedback import TARGET_GRID
+from doorstep.reports import Section
+from doorstep.reports.charts import calibration as calibration_chart
+from doorstep.reports.charts import lines
+
+_TABLED_TARGETS = (0.8, 0.9, 0.95, 0.98)
+_GROUPS = {
+    "dest_region": "Region",
+    "dest_zone": "Zone",
+    "carrier": "Carrier",
+    "vendor_id": "Vendor",
+}
+_LEAST_ORDERS = 30
+_KEPT = pl.col("latest") >= TOOK
+
+
+def trade_off(card: Scorecard) -> Section:
+    unit = card.timeline.unit
+    curves = {"doorstep": card.curve("grid").points(), RULE: card.curve("rule").points()}
+    if card.has_current:
+        curves[TODAY] = card.curve("current").points()
+    grid = np.isin(TARGET_GRID, _TABLED_TARGETS)
+    rates, lengths = (values[grid] for values in curves["doorstep"])
+    table = pl.DataFrame(
+        {
+            "Target %": TARGET_GRID[grid],
+            "On time %": rates,
+            f"Average promise, {unit}s": lengths,
+            "Simple rule, equally often on time": np.interp(rates, *curves[RULE], right=np.nan),
+        }
+    )
+    text = (
+        "A longer promise is kept more often. Each point is one on-time target, and further up and "
+        "to the left is better. The simple rule promises the time within which that share of the "
+        "last 90 days' deliveries arrived, by region where there are enough."
+    )
+    return Section(
+        "Promise length against on-time rate", [text, charts.trade_off(curves, unit), table]
+    )
+
+
+def arrivals(card: Scorecard) -> Section:
+    rows = [{"who": "doorstep", **card.measures()}]
+    text = "Before means earlier than the first date of the range; after means late."
+    if card.has_current:
+        rows.append({"who": TODAY, **card.measures("current_from", "current")})
+        if rows[1]["width"] == 1:
+            text += " Today's promise has no range, so anything earlier counts as before."
+    frame = pl.DataFrame(rows)
+    table = frame.select(
+        pl.col("who").alias("Promise"),
+        *(pl.col(name).alias(f"{name.title()} %") for name in ("before", "inside", "after")),
+    )
+    return Section(
+        "Before, inside and after the range", [text, charts.arrivals(frame, "who"), table]
+    )
+
+
+def over_time(card: Scorecard) -> Section:
+    placed = card.judged["placed_at"]
+    weekly = (placed[-1] - placed[0]).days > 45
+    period = pl.col("placed_at").dt.date().dt.truncate("1w" if weekly else "1d").alias("period")
+
+    def by_period(orders: pl.DataFrame, who: str, last: pl.Expr) -> pl.DataFrame:
+        figures = orders.group_by(period).agg(
+            on_time=weighted(last >= TOOK),
+            length=weighted(last),
+            before=weighted(pl.col("earliest") > TOOK),
+            inside=weighted(TOOK.is_between("earliest", "latest")),
+            after=weighted(~_KEPT),
+            orders=WEIGHT.sum(),
+        )
+        # A part-finished period with a handful of orders would only be noise.
+        full = figures.filter(pl.col("orders") >= 0.2 * pl.median("orders"))
+        return full.sort("period").with_columns(who=pl.lit(who))
+
+    ours = by_period(card.judged, "doorstep", pl.col("latest"))
+    both = pl.concat([ours, by_period(card.promised, TODAY, pl.col("current"))])
+    rates, lengths = (both.pivot("who", index="period", values=v) for v in ("on_time", "length"))
+    return Section(
+        "Over time",
+        [
+            f"By the {'week' if weekly else 'day'} in which orders were placed. The dashed line is "
+            f"the target.",
+            lines(rates, "On time", percent=True, colours=charts.COLOURS, target=card.target),
+            lines(lengths, f"Average promise, {card.timeline.unit}s", colours=charts.COLOURS),
+            charts.arrivals(ours, "period"),
+        ],
+    )
+
+
+def worst(card: Scorecard) -> Section | None:
+    tables = []
+    for column, name in _GROUPS.items():
+        if column not in card.judged:
+            continue
+        figures = {
+            "Orders": pl.len(),
+            "On time %": weighted(_KEPT),
+            f"Average promise, {card.timeline.unit}s": weighted(pl.col("latest")),
+        }
+        if card.promised.height == card.judged.height:
+            figures["On time today %"] = weighted(pl.col("current") >= TOOK)
+        groups = card.judged.drop_nulls(column).group_by(pl.col(column).alias(name)).agg(**figures)
+        tables.append(
+            groups.filter(pl.col("Orders") >= _LEAST_ORDERS).sort("On time %", name).head(5)
+        )
+    text = (
+        f"The lowest on-time rates, among those with at least {_LEAST_ORDERS} orders. Small groups "
+        f"vary by luck."
+    )
+    tables = [table for table in tables if table.height]
+    return Section("Where promises broke most", [text, *tables]) if tables else None
+
+
+def running_slow(lanes: pl.DataFrame) -> Section:
+    title = "Running slow at the end of the backtest"
+    if lanes.is_empty():
+        return Section(title, ["No lane, region, carrier or vendor was clearly slower than usual."])
+    text = (
+        "These lately made fewer deliveries than their open orders should have. Their promises "
+        "already allow for it."
+    )
+    table = lanes.head(10).select(
+        Kind="kind",
+        Name="name",
+        **{
+            "Of its usual pace %": pl.col("pace"),
+            "Deliveries behind": pl.col("behind").round().cast(int),
+        },
+    )
+    return Section(title, [text, table])
+
+
+def calibration(card: Scorecard) -> Section:
+    fifth = (pl.col("chance").rank("ordinal") - 1) * 5 // pl.len()
+    figures = {
+        "Chance stated %": weighted(pl.col("chance")),
+        "On time %": weighted(_KEPT),
+        "Orders": pl.len(),
+    }
+    table = card.judged.group_by(fifth.alias("fifth")).agg(**figures).sort("fifth").drop("fifth")
+    kept, titles = card.calibration(), ("On-time rate asked for", "On-time rate achieved")
+    return Section(
+        "Can the chances be trusted?",
+        [
+            "On the dashed line, a target is met exactly. Above it, promises are safer than asked.",
+            calibration_chart(kept, titles, (min(0.5, kept["observed"][0]), 1)),
+            "Each promise also states its own chance of being kept. In fifths, from the least "
+            "sure:",
+            table,
+        ],
+    )

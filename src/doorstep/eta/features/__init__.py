@@ -1,0 +1,1 @@
+"""From orders to the numbers that the methods read."""

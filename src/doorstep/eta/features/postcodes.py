@@ -1,0 +1,51 @@
+"""Where postcodes are, as far as past orders tell."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import polars as pl
+
+from doorstep.core.arrays import Frame
+from doorstep.eta.features.fields import Fields
+
+_PREFIXES = (5, 4, 3, 2)
+_FILLED = ("dest_lat", "dest_lon", "dest_region", "dest_zone", "dest_city")
+
+
+@dataclass(frozen=True)
+class PostcodeLookup:
+    places: Frame
+    """A `prefix`, then the destination columns of the latest order that had it."""
+
+    @classmethod
+    def of(cls, history: pl.DataFrame) -> Self:
+        known = [name for name in _FILLED if name in history and history[name].count()]
+        if "dest_postcode" not in history or not known:
+            return cls(pl.DataFrame(schema={"prefix": pl.String}))
+        located = history.select("dest_postcode", *known).drop_nulls()
+        located = located.unique("dest_postcode", keep="last", maintain_order=True)
+        code = pl.col("dest_postcode").str.to_uppercase()
+        levels = (located.select(code.str.head(n).alias("prefix"), *known) for n in _PREFIXES)
+        return cls(pl.concat(levels).unique("prefix", keep="last").sort("prefix"))
+
+    def locate(self, fields: Fields) -> Fields:
+        """Give orders that have only a postcode the place of its longest known prefix."""
+        if self.places.is_empty():
+            return fields
+        return fields.filled(fields.lookup(["dest_postcode"], self._nearest), self._table)
+
+    def _nearest(self, code: str | None) -> int:
+        for length in _PREFIXES if code else ():
+            if row := self._rows.get(str(code)[:length].upper()):
+                return row
+        return 0
+
+    @cached_property
+    def _table(self) -> pl.DataFrame:
+        """The places, after an empty row for unknown postcodes."""
+        return pl.concat([self.places.clear(1), self.places], rechunk=True).drop("prefix")
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {prefix: row for row, prefix in enumerate(self.places["prefix"].to_list(), 1)}

@@ -1,0 +1,164 @@
+"""The ETA model, live: its state at each tick, and its open orders."""
+
+import math
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from doorstep.eta.data.log import EVENTS, OrderLog
+from doorstep.eta.decisions import lanes, reasons, tracking
+from doorstep.eta.decisions.promiser import Quote
+from doorstep.eta.model import EtaModel
+from doorstep.history.promises import promised_rows
+from doorstep.history.records import OrderRecord
+from doorstep.tables import Role
+from doorstep.workflows.follow import Follower
+
+RECORD_SPAN = timedelta(days=28)
+"""Promises that fell due this lately make up the console's on-time rate."""
+_INSTANT = timedelta(microseconds=1)
+_STATES_KEPT = 3
+_UNSEEN = 0.002
+
+
+class EtaFollower(Follower[EtaModel]):
+    """Recorded orders move the clock, and events never do.
+
+    A quote for a later tick looks ahead, as far as the present and the feed allow.
+    """
+
+    job = "eta"
+
+    def __init__(self, saved: EtaModel, version: str) -> None:
+        times = (Role(name, "time") for name in (*EVENTS, "cancelled_at"))
+        self.roles = (*saved.roles, *times)
+        self.timeline = saved.promiser.timeline
+        super().__init__(saved, version)
+        self._clock = self._reach = saved.state.tick
+        self._states = {self._clock: saved}
+        self._origin = saved
+        self._in_use: int | None = None
+
+    @cached_property
+    def since(self) -> datetime:
+        checkpoint = self._start_of(self.saved.checkpoint.tick)
+        return (
+            min([checkpoint, *self.saved.recent_orders["placed_at"].drop_nulls().head(1)])
+            - RECORD_SPAN
+        )
+
+    def rows_of(self, records: Sequence[OrderRecord]) -> pl.DataFrame:
+        return promised_rows(records, self.roles, self.zone)
+
+    def rehearse(self) -> None:
+        self.at(datetime.now(UTC)).quote({})
+
+    def ready(self, moment: datetime) -> EtaModel | None:
+        """The model that answers for `moment`, unless it needs a replay first."""
+        tick = self._in_use = self._tick_for(moment)
+        return self._states.get(tick)
+
+    def at(self, moment: datetime) -> EtaModel:
+        if model := self.ready(moment):
+            return model
+        with self._lock:
+            tick = self._tick_for(moment)
+            if (model := self._states.get(tick)) is None:
+                model = self._origin = self._advanced(tick, self.rows())
+                self._states = dict([*self._states.items(), (tick, model)][-_STATES_KEPT:])
+            return model
+
+    def for_new(self, record: OrderRecord, placed_at: datetime) -> EtaModel:
+        """The state of the order's own tick, even if it is the first news after a silence."""
+        tick = self.timeline.tick_at(placed_at)
+        if tick <= self._tick_for(placed_at):
+            return self.at(placed_at)
+        with self._lock:
+            return self._advanced(tick, pl.concat([self.rows(), self.rows_of([record])]))
+
+    def present(self) -> datetime:
+        """Now, or one tick after the feed fell silent: orders do not age while nothing is heard."""
+        heard = max(self.heard_at or self.saved.as_of, self.saved.as_of)
+        return min(datetime.now(UTC), heard + self.timeline.tick_length).astimezone(
+            self.saved.settings.calendar.zone
+        )
+
+    def track(self, record: OrderRecord | None = None) -> pl.DataFrame:
+        """Estimates for every open order, the most urgent first, or for one if it is open."""
+        now = self.present()
+        model = self.at(now)
+        recent_orders, rows = (
+            self.saved.recent_orders,
+            self.rows_of([record]) if record else self.rows(),
+        )
+        if record:
+            recent_orders = recent_orders.filter(order_id=record.order_id)
+        recent_orders = OrderLog(recent_orders, model.settings).merge(rows, ["due_at"]).frame
+        recent_orders = recent_orders.drop_nulls("placed_at").filter(status="open")
+        recent_orders = recent_orders.with_columns(
+            promised=np.floor(self.timeline.positions(recent_orders["due_at"]))
+        )
+        position, target = self.timeline.position(now), model.settings.eta.on_time
+        return tracking.track(model.promiser, model.tracker, recent_orders, position, target)
+
+    def quiet_feeds(self) -> list[str]:
+        return lanes.quiet_feeds(self.at(datetime.now(UTC)).promiser)
+
+    def due(self, quote: Quote, placed_at: datetime) -> tuple[datetime, float]:
+        """The last moment that keeps a promise, and the promise's length in days."""
+        if isinstance(quote.latest, datetime):
+            return quote.latest, (quote.latest - placed_at) / timedelta(days=1)
+        step = self.timeline.first_step(quote.latest)
+        due_at = self.timeline.moment(step + 1).astimezone(UTC) - _INSTANT
+        return due_at, step - math.floor(self.timeline.position(placed_at))
+
+    def explained(self, model: EtaModel, order: Mapping[str, Any], target: float) -> dict[str, Any]:
+        """The reasons for a checked order's promise, and its chance of arriving at each step."""
+        promiser = model.promiser
+        parts = reasons.explain(promiser, model.as_frame([order]), model.examples, target)
+        survival = promiser.survival(promiser.encoder.encode_few([order]))
+        chances = -np.diff(survival.risk[0].astype(float), prepend=1)
+        sooner = chances.cumsum()
+        shown = (sooner > _UNSEEN) & (sooner - chances < 1 - (1 - target) / 10)
+        pairs = zip(survival.steps[0][shown].tolist(), chances[shown], strict=True)
+        return {
+            "unit": self.timeline.unit,
+            "reasons": parts.drop("order_id").to_dicts(),
+            "distribution": [
+                {"by": self.timeline.label(step), "chance": round(chance, 5)}
+                for step, chance in pairs
+            ],
+        }
+
+    def _tick_for(self, moment: datetime) -> int:
+        asked = self.timeline.tick_at(min(moment, datetime.now(UTC)))
+        return max(self._clock, min(asked, self._reach))
+
+    def _outdate(self, records: Sequence[OrderRecord], earliest: datetime) -> None:
+        tick_at = self.timeline.tick_at
+        changed, placed = tick_at(earliest), (s.order.placed_at for s in records if s.order)
+        clock = max([self._clock, *map(tick_at, placed)])
+        if changed < self._origin.checkpoint.tick:
+            self._origin = self.saved
+        # A state that a silence held back from its tick is outdated by any news.
+        states = {t: m for t, m in self._states.items() if m.state.tick == t <= changed}
+        # The state in use is replayed now, so that the writer waits and quotes do not.
+        in_use, self._in_use = self._in_use, None
+        if in_use is not None and in_use >= clock and in_use not in states:
+            states[in_use] = self._origin = self._advanced(in_use, self.rows())
+        self._states, self._clock = states, clock
+        self._reach = tick_at(self.heard_at or earliest) + 1
+
+    def _advanced(self, tick: int, rows: pl.DataFrame) -> EtaModel:
+        origin = self._origin if self._origin.state.tick <= tick else self.saved
+        if origin is not self.saved:
+            rows = rows.filter(pl.col("heard_at") >= self._start_of(origin.checkpoint.tick))
+        end = self._start_of(tick + 1) - _INSTANT
+        return self._replayed(lambda: origin.advance(rows, end), origin)
+
+    def _start_of(self, tick: int) -> datetime:
+        return self.timeline.moment(tick * self.timeline.tick)

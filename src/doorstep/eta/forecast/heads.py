@@ -1,0 +1,87 @@
+"""What the linear heads read, and how far each input is trusted."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from doorstep.core.arrays import Floats, Ints
+from doorstep.eta.methods.training_set import TrainingSet
+from doorstep.learn.distribution import DELAYED, FOREVER, LOCATION, NEVER, SPREAD, TYPICAL
+from doorstep.learn.head import FIXED, Head
+
+_SHIFTED = [LOCATION, SPREAD, DELAYED]
+_PRIORS = {
+    "young short": (-0.2, -0.1, -0.5),
+    "young medium": (-0.2, 0, 0),
+    "volume short": (0.12, 0.1, 0.4),
+    "volume medium": (0.05, 0, 0),
+    "worst alarm": (-0.35, -0.1, 0),
+    "group short": (-0.05, 0, -0.2),
+    "group medium": (-0.05, 0, -0.2),
+    "group long": (-0.02, -0.04, -0.2),
+    "group unfamiliar": (0, 0.04, 0),
+}
+"""How a signal moves the location, spread and delayed share until the data say otherwise."""
+_GROUP_PENALTY = np.array([1000, 1000, 100])
+_NETWORK_PENALTY = np.array([25, 25, 2.5])
+"""For each order in transit: they share one fate, so together they are little evidence."""
+
+
+def score_inputs(scores: Floats) -> Floats:
+    """The first score is the expected log time, on which the shape may bend."""
+    return np.concatenate([scores, np.minimum(scores[:, :1] ** 2, 2)], axis=1)
+
+
+def fit_usual(training: TrainingSet, scores: Floats) -> Head:
+    """The distribution in ordinary times, from the scores alone."""
+    low, high = training.bounds
+    inputs = score_inputs(scores)
+    prior = np.zeros((6, 1 + inputs.shape[1]))
+    prior[:, 0] = TYPICAL
+    prior[LOCATION, :2] = np.log(np.median(high[high < FOREVER])), 1
+    penalty = np.full(prior.shape, FIXED)
+    penalty[:, 0] = 1
+    penalty[:NEVER, 1:] = np.array([10, 30, 3, 30, 30])[:, None]
+    rows, stride = thinned(np.arange(len(low)), 15_000)
+    weight = training.weight[rows] * stride
+    return Head(prior).fitted(inputs[rows], low[rows], high[rows], weight, penalty)
+
+
+def fit_current(
+    training: TrainingSet, usual: Head, scores: Floats, signals: Floats, names: Sequence[str]
+) -> Head:
+    """The usual distribution, shifted by the nowcast's signals."""
+    low, high = training.bounds
+    shifts, trust = signal_priors(training, names)
+    prior = np.hstack([usual.weights, shifts])
+    penalty = np.hstack([np.full(usual.weights.shape, 10.0), trust])
+    penalty[NEVER] = FIXED
+    rows, stride = thinned(np.flatnonzero(training.outcomes.closed >= training.now), 30_000)
+    inputs = np.hstack([score_inputs(scores[rows]), signals[rows]])
+    weight = np.sqrt(training.weight[rows]) * stride
+    head = Head(prior).fitted(inputs, low[rows], high[rows], weight, penalty)
+    # Knowing less about an order never makes its promise bolder, nor does knowing few orders.
+    strange = usual.weights.shape[1] + np.flatnonzero([n.endswith("unfamiliar") for n in names])
+    head.weights[np.ix_(_SHIFTED, strange)] = head.weights[np.ix_(_SHIFTED, strange)].clip(0)
+    head.weights[SPREAD, 0] += 1 / np.sqrt((high < FOREVER).sum())
+    return head
+
+
+def signal_priors(training: TrainingSet, names: Sequence[str]) -> tuple[Floats, Floats]:
+    """The prior weights of the nowcast's signals, and the penalties for leaving them."""
+    prior, penalty = np.zeros((6, len(names))), np.full((6, len(names)), FIXED)
+    for column, name in enumerate(names):
+        who, span = name.split()
+        shared = who in ("young", "old", "volume")
+        prior[_SHIFTED, column] = _PRIORS.get(
+            name, 0 if shared else _PRIORS.get(f"group {span}", 0)
+        )
+        network = _NETWORK_PENALTY * max(training.in_transit, 10)
+        penalty[_SHIFTED, column] = network if shared else _GROUP_PENALTY
+    return prior, penalty
+
+
+def thinned(rows: Ints, most: int) -> tuple[Ints, int]:
+    """At most `most` evenly spaced rows, and how many each stands for."""
+    stride = max(-(-len(rows) // most), 1)
+    return rows[::-stride], stride

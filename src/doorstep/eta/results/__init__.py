@@ -1,1 +1,0 @@
-"""Backtests as results: their scores, their reports and their charts."""

@@ -1,0 +1,1 @@
+"""Learning a model from the orders known at one moment."""

@@ -1,0 +1,152 @@
+"""Reading the table for `estimate`: who acted, what followed, and what they were like before."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from doorstep.core.arrays import Ints
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings import Settings
+from doorstep.impact.columns import as_outcome, as_yes_no, examples, named, one_spelling
+from doorstep.impact.learners.controls import Controls
+from doorstep.impact.learners.study import Study
+from doorstep.tables import Schema, Source, Table, read_table
+
+MOST_CONTROLS = 1500
+MOST_OUTCOMES = 20
+MOST_CELLS = 500_000_000
+
+
+@dataclass(frozen=True)
+class Question:
+    """What each named column is for."""
+
+    treatment: str
+    outcomes: tuple[str, ...]
+    controls: tuple[str, ...]
+    by: tuple[str, ...] = ()
+    cluster: str | None = None
+    ids: tuple[str, ...] = ()
+    treated: str | None = None
+    """The treatment's value that means acting, where it is not yes/no."""
+
+    def __post_init__(self) -> None:
+        if not 1 <= len(self.outcomes) <= MOST_OUTCOMES:
+            raise DoorstepError(f"name 1 to {MOST_OUTCOMES} outcomes with --outcome")
+        if not 1 <= len(self.controls) <= MOST_CONTROLS:
+            raise DoorstepError(
+                f"name 1 to {MOST_CONTROLS:,} --controls: the columns, known before the decision, "
+                "that could sway both it and the outcome"
+            )
+        if self.treatment in self.outcomes:
+            raise DoorstepError(f"{self.treatment} cannot be both the treatment and an outcome")
+        for name in (self.treatment, *self.outcomes):
+            if name in (*self.adjusted_for, *self.labels):
+                raise DoorstepError(
+                    f"{name} is the treatment or an outcome, "
+                    "so leave it out of --controls, --by, --cluster and --id"
+                )
+
+    @property
+    def adjusted_for(self) -> tuple[str, ...]:
+        """A group's effect is only right if the models know the group, so `by` joins in."""
+        return tuple(sorted({*self.controls, *self.by}))
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The columns that say whose each row is."""
+        return tuple(dict.fromkeys(filter(None, (self.cluster, *self.ids))))
+
+    def schema(self) -> Schema:
+        roles = {name: named(name) for name in (*self.outcomes, *self.adjusted_for)}
+        roles[self.treatment] = named(self.treatment, "any" if self.treated is None else "text")
+        return Schema("table", tuple(({n: named(n, "text") for n in self.labels} | roles).values()))
+
+
+@dataclass(frozen=True)
+class Observations:
+    question: Question
+    table: Table
+    """Every input row, in order, with the treatment as yes/no and the outcomes as numbers."""
+
+    def rows_with(self, outcome: str) -> Ints:
+        """The usable rows, in an order that does not depend on the file's.
+
+        The outcome sorts last, so that outcomes on the same rows can share a model of the decision.
+        """
+        question, frame = self.question, self.table.frame
+        needed = list(filter(None, (question.treatment, question.cluster, outcome)))
+        usable = np.all([frame[name].is_not_null().to_numpy() for name in needed], axis=0)
+        keys = frame[list(dict.fromkeys((*question.adjusted_for, *needed)))]
+        order = keys.select(pl.arg_sort_by(keys.columns)).to_series().to_numpy()
+        return np.asarray(order[usable[order]])
+
+    def study(self, rows: Ints) -> Study:
+        question, frame = self.question, self.table.frame[rows]
+        clusters = np.arange(len(rows))
+        if question.cluster:
+            clusters = frame[question.cluster].rank("dense").to_numpy().astype(int) - 1
+        controls = Controls.of(frame[list(question.adjusted_for)])
+        return Study(controls, frame[question.treatment].to_numpy(), clusters)
+
+
+def read_observations(source: Source, question: Question, settings: Settings) -> Observations:
+    table = read_table(source, question.schema(), settings)
+    frame = table.frame
+    if frame.height * len(question.adjusted_for) > MOST_CELLS:
+        raise DoorstepError(
+            f"{table.name}: rows × controls is past the limit of {MOST_CELLS:,}. "
+            "Use a random sample or fewer controls"
+        )
+    for column in frame:
+        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
+            raise DoorstepError(
+                f"{table.name}: {column.name} holds {column.dtype}, not plain values"
+            )
+    outcomes = [as_outcome(frame[name], table.name) for name in question.outcomes]
+    frame = frame.with_columns(_acted(frame[question.treatment], question, table.name), *outcomes)
+    described = set(question.adjusted_for) - set(question.labels)
+    frame = frame.with_columns(one_spelling(frame[name]) for name in described)
+    needed = filter(None, (question.treatment, *question.outcomes, question.cluster))
+    gaps = [
+        f"{frame[name].null_count():,} rows have no {name} and were left out of the estimate"
+        for name in needed
+        if frame[name].has_nulls()
+    ]
+    remarks = (*table.remarks, *gaps, *_empty_controls(frame, question, table.name))
+    return Observations(question, replace(table, frame=frame, remarks=remarks))
+
+
+def _empty_controls(frame: pl.DataFrame, question: Question, file: str) -> list[str]:
+    empty = [name for name in question.controls if not frame[name].count()]
+    if len(empty) == len(question.controls):
+        raise DoorstepError(
+            f"{file}: every control is empty ({', '.join(empty)}), so nothing can be corrected "
+            "for. Name filled columns with --controls"
+        )
+    return [f"the control {name} is empty, so nothing was corrected for it" for name in empty]
+
+
+def _acted(column: pl.Series, question: Question, file: str) -> pl.Series:
+    values = column.drop_nulls().unique()
+    start = f"{file}: the treatment {column.name}"
+    if len(values) < 2:
+        held = f"is always {examples(column)}" if len(values) else "is empty"
+        raise DoorstepError(
+            f"{start} {held}. An effect needs rows that acted and rows that did not"
+        )
+    if question.treated is not None:
+        treated = column.str.to_lowercase() == question.treated.lower()
+        if not treated.any():
+            raise DoorstepError(
+                f'{start} is never "{question.treated}": it holds {examples(column)}'
+            )
+        return treated
+    column = as_yes_no(column)
+    if set(column.drop_nulls().unique()[:3]) != {0, 1}:
+        raise DoorstepError(
+            f"{start} must be yes/no or 1/0, but it holds {examples(column)}. "
+            "Name the value that means acting with --treated"
+        )
+    return column.cast(pl.Boolean)

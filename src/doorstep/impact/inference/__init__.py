@@ -1,0 +1,1 @@
+"""From predictions and contrasts to effects with intervals."""

@@ -1,0 +1,139 @@
+"""The checks that come with every estimate."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+from scipy.special import expit, logit
+
+from doorstep.core.arrays import Flags, Floats
+from doorstep.impact.effects import Effect, Scores, Target
+from doorstep.impact.learners.controls import Controls
+from doorstep.impact.learners.crossfit import CrossFitting
+from doorstep.impact.learners.study import FEWEST_A_SIDE, Study
+
+_PLACEBO_ROWS = 3000
+_PLACEBO_RISK = 0.01
+_BALANCE_LEVELS = 20
+_TELLING_ROWS = 20_000
+_TELLING_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class Placebo:
+    """The effect of a made-up decision, which is known to be nothing."""
+
+    naive: Effect
+    corrected: Effect
+    passed: bool
+
+
+@dataclass(frozen=True)
+class Robustness:
+    """The share of what is unexplained, in decision and outcome, that a hidden cause would need."""
+
+    to_erase: float
+    to_blur: float
+    """To stretch the interval as far as zero."""
+
+
+@dataclass(frozen=True)
+class Checks:
+    clipped: int
+    decision_auc: float
+    outcome_r2: float
+    balance: pl.DataFrame
+    placebo: Placebo | None
+    robustness: Robustness
+    telling_decision: list[str]
+    """Controls that all but determine the decision."""
+    telling_outcome: list[str]
+    too_fine: list[str]
+
+
+def run_checks(study: Study, scores: Scores, target: Target, fitting: CrossFitting) -> Checks:
+    ranks = pl.Series(scores.outcome).rank().to_numpy()
+    return Checks(
+        clipped=int(scores.unmatched("ate").sum()),
+        decision_auc=_auc(scores.propensity, scores.treated),
+        outcome_r2=float(1 - np.mean(scores.errors**2) / scores.outcome.var()),
+        balance=balance(study.controls, scores, target),
+        placebo=placebo(study, scores, fitting),
+        robustness=robustness(scores, target),
+        telling_decision=telling(study.controls, scores.treated * 1.0),
+        telling_outcome=telling(study.controls, ranks),
+        too_fine=study.controls.too_fine(),
+    )
+
+
+def balance(controls: Controls, scores: Scores, target: Target) -> pl.DataFrame:
+    """Each control's gap between the two sides, in standard deviations, worst first."""
+    plain = scores.treated * 2.0 - 1
+    contrasts = np.array([_contrast(plain), _contrast(scores.weights(target)[1])])
+    gaps = []
+    for name, column in controls.spelt_out(_BALANCE_LEVELS):
+        if np.ptp(column):
+            spread = np.sqrt((column[scores.treated].var() + column[~scores.treated].var()) / 2)
+            gaps.append((name, *np.abs(contrasts @ column) / (spread or column.std())))
+    schema = pl.Schema({"control": pl.String, "before": pl.Float64, "after": pl.Float64})
+    return pl.DataFrame(gaps, schema, orient="row").sort("before", "control", descending=True)
+
+
+def placebo(study: Study, scores: Scores, fitting: CrossFitting) -> Placebo | None:
+    """Among rows that did not act, pretend that the likelier ones did, and fit afresh."""
+    rng = np.random.default_rng(fitting.seed)
+    size = max(_PLACEBO_ROWS, len(study.treated) // 10)
+    rows = np.sort(rng.permutation(np.flatnonzero(~study.treated))[:size])
+    odds = logit(scores.propensity[rows])
+    draws = rng.random(study.clusters.max() + 1)[study.clusters[rows]]
+    pretended = replace(study.take(rows), treated=draws < expit(odds - np.median(odds)))
+    outcome = scores.outcome[rows]
+    if pretended.smaller_side() < FEWEST_A_SIDE or not np.ptp(outcome):
+        return None
+    quick = replace(fitting, folds=3, repeats=1)
+    known = (pretended.treated, outcome, pretended.clusters)
+    fitted = Scores(*known, quick.propensities(pretended)[0], quick.expected(pretended, outcome)[0])
+    corrected = fitted.effect("overlap")
+    return Placebo(Scores.naive(*known).effect("ate"), corrected, corrected.p_value > _PLACEBO_RISK)
+
+
+def robustness(scores: Scores, target: Target) -> Robustness:
+    """The robustness value of Chernozhukov, Cinelli, Newey, Sharma and Syrgkanis."""
+    counts, correction = scores.weights(target)
+    reach = np.sqrt(np.mean(scores.errors**2) * np.mean(correction**2)) / counts.mean()
+
+    def needed(bias: float) -> float:
+        return float(2 * bias / (bias + np.hypot(bias, 2 * reach))) if bias else 0.0
+
+    effect = scores.effect(target)
+    margin = min(abs(effect.low), abs(effect.high)) if effect.clear else 0
+    return Robustness(needed(abs(effect.estimate)), needed(margin))
+
+
+def telling(controls: Controls, target: Floats) -> list[str]:
+    """The controls that, each alone, explain nearly all of `target`."""
+    step = len(target) // _TELLING_ROWS + 1
+    target = target[::step]
+    slices = min(200, len(target) // 5)
+    names = []
+    for index, name in enumerate(controls.names):
+        column = controls.values[::step, index]
+        if index not in controls.levels:
+            edges = np.sort(column)[:: len(column) // slices]
+            column = np.searchsorted(edges, column) + np.searchsorted(edges, column, side="right")
+        _, cell, sizes = np.unique(column, return_inverse=True, return_counts=True)
+        left = target - (np.bincount(cell, target) / sizes)[cell]
+        if left @ left < (1 - _TELLING_SHARE) * target.var() * (len(target) - len(sizes)):
+            names.append(name)
+    return names
+
+
+def _contrast(signed: Floats) -> Floats:
+    """Weights that give the positive side's weighted mean less the negative side's."""
+    totals = np.where(signed > 0, signed[signed > 0].sum(), -signed[signed < 0].sum())
+    return np.asarray(signed / totals)
+
+
+def _auc(propensity: Floats, treated: Flags) -> float:
+    ranks = pl.Series(propensity).rank().to_numpy()
+    return float((ranks[treated].mean() - (treated.sum() + 1) / 2) / (~treated).sum())

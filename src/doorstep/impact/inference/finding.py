@@ -1,0 +1,129 @@
+"""All that one cross-fit says about one outcome."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import polars as pl
+
+from doorstep.core.arrays import Floats
+from doorstep.impact.effects import Effect, Scores, Target
+from doorstep.impact.inference.checks import Checks, run_checks
+from doorstep.impact.inference.groups import Group, GroupEffect, group_effects
+from doorstep.impact.inference.units import unit_effects
+from doorstep.impact.learners.crossfit import CrossFitting
+from doorstep.impact.learners.study import Study, is_yes_no
+from doorstep.impact.wording import Measure
+
+_FOR_WHOM: dict[Target, str] = {
+    "ate": "on average",
+    "att": "among those who acted",
+    "overlap": "among those who could have gone either way",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    treatment: str
+    measure: Measure
+    naive: Effect
+    effects: dict[Target, Effect]
+    target: Target
+    """The effect to lead with, which the groups and the checks also describe."""
+    by_repeat: list[float]
+    groups: list[GroupEffect]
+    units: pl.DataFrame = field(repr=False)
+    checks: Checks
+    scores: Scores = field(repr=False)
+
+    @property
+    def lead(self) -> Effect:
+        return self.effects[self.target]
+
+    def sentence(self) -> str:
+        cause, outcome = f"“{self.treatment}”", f"“{self.measure.name}”"
+        lead, whom = self.lead, _FOR_WHOM[self.target]
+        if not lead.supported:
+            return (
+                f"These data cannot show what {cause} did to {outcome}: "
+                "those who acted have no counterparts among the rest."
+            )
+        if lead.clear:
+            moved = "raised" if lead.estimate > 0 else "lowered"
+            size = self.measure.size(lead.estimate)
+            answer = f"{cause} {moved} {outcome} by {size} {whom} {self.measure.sizes(lead)}."
+        else:
+            change = self.measure.with_interval(lead)
+            answer = f"{cause} had no clear effect on {outcome} {whom}: {change}."
+        if not self.effects["ate"].supported:
+            answer += " The data cannot say what it would do for everyone."
+        return answer
+
+    def warnings(self) -> list[str]:
+        checks, outcome = self.checks, self.measure.name
+        lines = [
+            f"{name} all but determines {self.treatment}, which leaves little to compare. "
+            "If it was recorded after the decision, take it out of the controls."
+            for name in checks.telling_decision
+        ] + [
+            f"{name} all but determines {outcome}. If it was recorded after the decision, "
+            "it hides the effect: take it out of the controls."
+            for name in checks.telling_outcome
+        ]
+        lines += [
+            f"{name} has too many rare values to be fully allowed for. "
+            "Add controls that describe them, such as their size or region."
+            for name in checks.too_fine
+        ]
+        if checks.placebo and not checks.placebo.passed:
+            lines.append(
+                f"The placebo test found an effect on {outcome} where there is none, "
+                "so some selection bias may remain."
+            )
+        return lines
+
+    def summary(self) -> dict[str, Any]:
+        checks = asdict(replace(self.checks, balance=pl.DataFrame()))
+        return {
+            "outcome": self.measure.name,
+            "rows": len(self.scores.treated),
+            "acted": int(self.scores.treated.sum()),
+            "lead": self.target if self.lead.supported else None,
+            "naive": asdict(self.naive),
+            **{target: asdict(effect) for target, effect in self.effects.items()},
+            "by_repeat": self.by_repeat,
+            "groups": [asdict(group) for group in self.groups],
+            "checks": checks | {"balance": self.checks.balance.to_dicts()},
+        }
+
+
+def find(
+    treatment: str,
+    outcome: pl.Series,
+    study: Study,
+    propensities: Floats,
+    groups: list[Group],
+    fitting: CrossFitting,
+    preferred: Target,
+) -> Finding:
+    """Model the outcome, and read every effect and check from that one fit."""
+    values = outcome.to_numpy()
+    known = (study.treated, values, study.clusters)
+    expected = fitting.expected(study, values)
+    # Averaging the repeats' predictions steadies them, and each is still blind to its own row.
+    scores = Scores(*known, propensities.mean(axis=0), expected.mean(axis=0))
+    effects = {target: scores.effect(target) for target in _FOR_WHOM}
+    supported = (target for target in (preferred, *effects) if effects[target].supported)
+    target = next(supported, preferred)
+    repeats = (Scores(*known, *repeat) for repeat in zip(propensities, expected, strict=True))
+    return Finding(
+        treatment,
+        Measure(outcome.name, is_yes_no(values)),
+        naive=Scores.naive(*known).effect("ate"),
+        effects=effects,
+        target=target,
+        by_repeat=[repeat.solve(target)[0] for repeat in repeats],
+        groups=group_effects(groups, scores, target),
+        units=unit_effects(scores),
+        checks=run_checks(study, scores, target, fitting),
+        scores=scores,
+    )

@@ -1,0 +1,1 @@
+"""Nuisance models: the propensity and the expected outcome, cross-fitted."""

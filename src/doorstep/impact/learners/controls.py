@@ -1,0 +1,94 @@
+"""The controls as numbers: one column each for trees, or spelt out for other models."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from doorstep.core.arrays import Flags, Floats, Ints
+from doorstep.learn.trees import REPRODUCIBLE, lightgbm
+
+_MOST_LEVELS = 1000
+_ROWS_A_LEVEL = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Controls:
+    values: Floats
+    """A column a control, NaN where empty. A category holds its place in `levels`."""
+    names: tuple[str, ...]
+    levels: dict[int, list[str]]
+    """Each category column's values, commonest first. Rarer values share the next code."""
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame) -> Controls:
+        values = np.empty(frame.shape, np.float32)
+        levels = {}
+        for index, column in enumerate(frame):
+            if is_category(column):
+                column = column.cast(pl.String)
+                common = levels[index] = _common_values(column)
+                codes = column.cast(pl.Enum(common), strict=False).to_physical().cast(pl.Float32)
+                numbers = codes.fill_null(len(common)).set(column.is_null(), None)
+            else:
+                numbers = column.to_physical().cast(pl.Float32)
+            values[:, index] = numbers.to_numpy()
+        values[np.isinf(values)] = np.nan
+        return cls(values, tuple(frame.columns), levels)
+
+    def take(self, rows: Ints | Flags) -> Controls:
+        return replace(self, values=self.values[rows])
+
+    def beside(self, treated: Flags) -> Controls:
+        """These controls, with the decision as a last column."""
+        values = np.column_stack([self.values, treated.astype(np.float32)])
+        return Controls(values, (*self.names, "acted"), self.levels)
+
+    def too_fine(self) -> list[str]:
+        """The categories whose rare values, which no model can tell apart, fill many rows."""
+        return [
+            self.names[index]
+            for index, common in self.levels.items()
+            if np.mean(self.values[:, index] == len(common)) > 0.2
+        ]
+
+    def spelt_out(self, most_levels: int) -> Iterator[tuple[str, Floats]]:
+        """Named columns with no gaps: one for each common category, and one that marks gaps."""
+        for index, name in enumerate(self.names):
+            column = self.values[:, index]
+            empty = np.isnan(column)
+            if index in self.levels:
+                for code, level in enumerate(self.levels[index][:most_levels]):
+                    yield f"{name}: {level}", (column == code).astype(np.float32)
+            elif not empty.all():
+                yield name, np.where(empty, column[~empty].mean(), column)
+            if empty.any():
+                yield f"{name}: empty", empty.astype(np.float32)
+
+    def binned(self, rows: Ints, target: Floats, start: Floats | None = None) -> Any:
+        """These rows as LightGBM data. Binning is slow and blind to targets, so fits share it."""
+        data = self._bins.subset(rows.tolist()).construct()
+        return data.set_label(target[rows]).set_init_score(None if start is None else start[rows])
+
+    @cached_property
+    def _bins(self) -> Any:
+        params = REPRODUCIBLE | {"feature_pre_filter": False}
+        data = lightgbm().Dataset(self.values, categorical_feature=list(self.levels), params=params)
+        return data.construct()
+
+
+def is_category(column: pl.Series) -> bool:
+    kind = column.dtype
+    return not (kind.is_numeric() or kind.is_temporal() or kind == pl.Boolean)
+
+
+def _common_values(column: pl.Series) -> list[str]:
+    counts = column.drop_nulls().rename("value").value_counts()
+    common = counts.filter(pl.col("count") >= _ROWS_A_LEVEL)
+    ordered = common.sort("count", "value", descending=[True, False])
+    return ordered["value"].head(_MOST_LEVELS).to_list()

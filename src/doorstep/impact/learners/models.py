@@ -1,0 +1,152 @@
+"""Models of the decision and of the outcome: doorstep's own, or the user's estimators."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from scipy.special import expit
+
+from doorstep.core.arrays import Floats, Ints
+from doorstep.impact.learners.controls import Controls
+from doorstep.impact.learners.ridge import fit_ridge
+from doorstep.impact.learners.splines import Shape, Term, choose_terms, shapes_of
+from doorstep.impact.learners.study import Fold, Study, is_yes_no
+from doorstep.learn.trees import REPRODUCIBLE, lightgbm
+
+_SPLINE_ROWS = 8000
+_SPLINE_CONTROLS = 16
+_RIDGE_ROWS = 50_000
+_MOST_SLOPES = 1500
+_TREES = REPRODUCIBLE | {"min_data_in_leaf": 10, "min_data_per_group": 20, "lambda_l2": 5}
+_CONTROLS_A_TREE = 60
+_MOST_TREES = 1000
+_PATIENCE = 15
+_LEVELS_FOR_ESTIMATORS = 50
+
+
+class Learner(Protocol):
+    """Learns from a fold's training rows and answers for its test rows."""
+
+    def decision(self, study: Study, fold: Fold) -> Floats:
+        """The chance of acting."""
+
+    def outcome(self, study: Study, outcome: Floats, fold: Fold) -> Floats:
+        """The expected outcome: a column without acting, then a column with."""
+
+
+class SelfTuning:
+    """Splines, then LightGBM on what they leave, stopped early on rows that it does not see."""
+
+    def decision(self, study: Study, fold: Fold) -> Floats:
+        predict = _boost(study, study.controls, study.treated * 1.0, fold, [()], logistic=True)
+        return np.asarray(expit(predict(study.controls.values[fold.test])))
+
+    def outcome(self, study: Study, outcome: Floats, fold: Fold) -> Floats:
+        controls = study.controls_and_decision
+        acting = Shape(len(controls.names) - 1, "level", 1)
+        predict = _boost(study, controls, outcome, fold, [(), (acting,)], logistic=False)
+        asked = study.controls.take(fold.test)
+        sides = [asked.beside(np.full(len(fold.test), side)).values for side in (False, True)]
+        expected = np.column_stack([predict(side) for side in sides])
+        return expected.clip(0, 1) if is_yes_no(outcome) else expected
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """A scikit-learn estimator. The outcome gets one copy for each side of the decision."""
+
+    model: Any
+
+    def decision(self, study: Study, fold: Fold) -> Floats:
+        return self._predict(study.controls, study.treated * 1.0, fold.train, fold.test)
+
+    def outcome(self, study: Study, outcome: Floats, fold: Fold) -> Floats:
+        sides = (fold.train[study.treated[fold.train] == side] for side in (False, True))
+        return np.column_stack(
+            [self._predict(study.controls, outcome, side, fold.test) for side in sides]
+        )
+
+    def _predict(self, controls: Controls, target: Floats, train: Ints, test: Ints) -> Floats:
+        from sklearn.base import clone, is_classifier
+
+        if np.ptp(target[train]) == 0:
+            return np.full(len(test), target[train[0]])
+        if _can_share_bins(self.model):
+            params = self.model.get_params()
+            params["objective"] = "binary" if is_classifier(self.model) else "l2"
+            given = {name: value for name, value in params.items() if value is not None}
+            rounds = given.pop("n_estimators")
+            trees = lightgbm().train(REPRODUCIBLE | given, controls.binned(train, target), rounds)
+            return np.asarray(trees.predict(controls.values[test]))
+        columns = [column for _, column in controls.spelt_out(_LEVELS_FOR_ESTIMATORS)]
+        inputs = np.column_stack(columns).astype(float)
+        model = clone(self.model).fit(inputs[train], target[train])
+        if is_classifier(model):
+            return np.asarray(model.predict_proba(inputs[test])[:, 1])
+        return np.asarray(model.predict(inputs[test]))
+
+
+def _can_share_bins(model: Any) -> bool:
+    """Whether this is LightGBM with no setting that changes its loss or its bins."""
+    lgb = lightgbm()
+    if type(model) not in (lgb.LGBMRegressor, lgb.LGBMClassifier):
+        return False
+    usual = type(model)().get_params() | {"verbose": None}
+    params = model.get_params()
+    fixed = ("objective", "class_weight", "subsample_for_bin")
+    return params.keys() <= usual.keys() and all(params[name] == usual[name] for name in fixed)
+
+
+def _boost(
+    study: Study,
+    controls: Controls,
+    target: Floats,
+    fold: Fold,
+    given: list[Term],
+    *,
+    logistic: bool,
+) -> Callable[[Floats], Floats]:
+    """Fit splines on a sample of the training rows, weigh them on more, then boost on all."""
+    lgb = lightgbm()
+    rng = np.random.default_rng(fold.seed)
+    watched = study.grouped_folds(fold.train, 5, rng) == 0
+    shuffled = rng.permutation(len(fold.train))
+    few, many = (np.sort(shuffled[:rows]) for rows in (_SPLINE_ROWS, _RIDGE_ROWS))
+
+    rows = fold.train[few]
+    sample = controls.take(rows)
+    shapes = shapes_of(sample, rng)
+    strongest = _strongest(controls, target, rows)
+    candidates = [shape for shape in shapes if shape.column in strongest]
+    chosen = choose_terms(sample.values, target[rows], study.clusters[rows], candidates, given)
+
+    rows = fold.train[many]
+    straight = [shape for shape in shapes if shape.kind not in ("bend", "step")]
+    slopes: list[Term] = [(shape,) for shape in straight[:_MOST_SLOPES]]
+    smooth = fit_ridge(
+        chosen, slopes, controls.values[rows], target[rows], watched[many], logistic=logistic
+    )
+
+    start = smooth.predict(controls.values)
+    grow, watch = (controls.binned(fold.train[rows], target, start) for rows in (~watched, watched))
+    leaves = int(np.clip(np.sqrt(len(fold.train)) / 12, 4, 63))
+    params = _params(controls, leaves) | {"objective": "binary" if logistic else "l2"}
+    stop = lgb.early_stopping(_PATIENCE, verbose=False)
+    trees = lgb.train(params, grow, _MOST_TREES, [watch], callbacks=[stop])
+    return lambda values: smooth.predict(values) + trees.predict(values, raw_score=True)
+
+
+def _params(controls: Controls, leaves: int) -> dict[str, Any]:
+    share = float(np.clip(_CONTROLS_A_TREE / len(controls.names), 0.2, 1))
+    return _TREES | {"num_leaves": leaves, "feature_fraction": share}
+
+
+def _strongest(controls: Controls, target: Floats, rows: Ints) -> list[int]:
+    """The columns worth a spline. The trees still see them all."""
+    if len(controls.names) <= _SPLINE_CONTROLS:
+        return list(range(len(controls.names)))
+    params = _params(controls, 8) | {"learning_rate": 0.2}
+    trees = lightgbm().train(params, controls.binned(rows, target), 50)
+    order = np.argsort(-trees.feature_importance("gain"), kind="stable")
+    return sorted(order[:_SPLINE_CONTROLS].tolist())

@@ -1,0 +1,51 @@
+"""The rows that one outcome is measured on, and their division into folds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from doorstep.core.arrays import Flags, Floats, Ints
+from doorstep.impact.effects import smaller_side
+from doorstep.impact.learners.controls import Controls
+
+FEWEST_A_SIDE = 20
+"""The fewest independent rows, acting and not, that an interval can be trusted on."""
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    controls: Controls
+    treated: Flags
+    clusters: Ints
+    """Rows with the same number are not independent."""
+
+    @cached_property
+    def controls_and_decision(self) -> Controls:
+        return self.controls.beside(self.treated)
+
+    def take(self, rows: Ints | Flags) -> Study:
+        return Study(self.controls.take(rows), self.treated[rows], self.clusters[rows])
+
+    def smaller_side(self, rows: Ints | Flags | slice = slice(None)) -> int:
+        return smaller_side(self.treated[rows], self.clusters[rows])
+
+    def grouped_folds(self, rows: Ints, parts: int, rng: np.random.Generator) -> Ints:
+        """Give each of `rows` a hand, keeping clusters whole and sharing out those who acted."""
+        _, cluster, sizes = np.unique(self.clusters[rows], return_inverse=True, return_counts=True)
+        share_treated = np.bincount(cluster, self.treated[rows]) / sizes
+        order = np.lexsort([rng.random(len(sizes)), share_treated])
+        return (np.argsort(order) % parts)[cluster]
+
+
+@dataclass(frozen=True)
+class Fold:
+    train: Ints
+    test: Ints
+    seed: int
+
+
+def is_yes_no(outcome: Floats) -> bool:
+    return bool(np.isin(outcome, (0, 1)).all())

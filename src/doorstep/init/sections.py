@@ -1,0 +1,116 @@
+"""The commented TOML, one section at a time."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from doorstep.core.settings.reading import Condition, ReadingSettings
+from doorstep.init.export import Export
+from doorstep.init.features import Candidate
+from doorstep.tables import Schema
+from doorstep.tables.cells.words import FLAGS, STATUSES, word_of
+from doorstep.tables.headers import plain
+
+_PICKUP = r"(?i)\b(pick.?up|collect|collection)\b"
+_TO_A_POINT = r"(?i)point|locker|parcel|cash"
+_MOST_WORDS = 60
+
+Mapped = Sequence[tuple[Export, Mapping[str, str]]]
+"""The orders export, then any tracking export, each with its headers by role."""
+
+
+def quoted(value: str | Sequence[str]) -> str:
+    """As TOML, and safe in a comment."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def features(chosen: Sequence[str], found: Sequence[Candidate]) -> Iterator[str]:
+    yield "# Other columns to use as model inputs. List only what is known at checkout."
+    yield "features = ["
+    yield from (f"    {quoted(header)}," for header in chosen)
+    yield from (f"    # {quoted(c.header)},  # {c.description}" for c in found if not c.suspicion)
+    yield "]"
+    if late := [candidate for candidate in found if candidate.suspicion]:
+        yield "# These look filled in after delivery, so they would flatter a backtest:"
+        yield from (f"#   {quoted(candidate.header)} ({candidate.suspicion})" for candidate in late)
+
+
+def columns(found: Mapping[str, str], lacking: Sequence[str]) -> Iterator[str]:
+    yield "[columns]"
+    yield "# role = header, as judged from the names. A column named as its role needs no line."
+    yield from (f"{r} = {quoted(name)}" for r, name in found.items() if plain(r) != plain(name))
+    yield from (f'# {role} = ""  # needed, and not found' for role in lacking)
+
+
+def shipment_columns(found: Mapping[str, str], schema: Schema) -> Iterator[str]:
+    yield "[reading.shipment_columns]"
+    yield "# The same, for the file given as --shipments."
+    for role in schema.roles:
+        header = found.get(role.name)
+        if header is None and role.needed:
+            yield f'# {role.name} = ""  # needed, and not found'
+        elif header and (role.outcome or role.name in schema.key):
+            yield f"{role.name} = {quoted(header)}"
+        elif header:
+            yield f"# {role.name} = {quoted(header)}  # only if new orders have it at checkout"
+
+
+def status(exports: Mapped) -> Iterator[str]:
+    known: dict[str, tuple[str, str | None]] = {}
+    for export, found in exports:
+        for meaning, words in export.preset.status.items() if export.preset else ():
+            known |= {word_of(word): (word, meaning) for word in words.split(", ")}
+        for word in export.words(found.get("status") or found.get("delivered"))[:_MOST_WORDS]:
+            if word_of(word) not in STATUSES | FLAGS:
+                known.setdefault(word_of(word), (word, None))
+    yield "[status]"
+    yield "# word = delivered, open, cancelled, returned, lost or ignore. Plain words need no line."
+    for word, given in known.values():
+        yield f'{quoted(word)} = "{given}"' if given else f'# {quoted(word)} = ""  # choose one'
+
+
+def reading(exports: Mapped, given: ReadingSettings) -> Iterator[str]:
+    export, found = exports[0]
+    yield "[reading]"
+    if "encoding" in given.model_fields_set:
+        yield f"encoding = {quoted(given.encoding)}"
+    orders = {each.spelling.date_order for each, _ in exports} - {None}
+    if order := given.date_order or (orders.pop() if len(orders) == 1 else None):
+        yield f'date_order = "{order}"  # for files whose own dates do not show it'
+    if mark := export.spelling.decimal or given.decimal:
+        yield f'decimal = "{mark}"'
+    if export.preset and export.preset.has_parcels:
+        yield 'repeated_ids = "parcels"  # a split order arrives with its last parcel'
+    else:
+        yield '# repeated_ids = "newest"  # or "parcels", where rows of one id disagree'
+    if export.preset and (added := [name for name in export.preset.per_line if name in found]):
+        yield f"per_line = {quoted(added)}  # added up over an order's lines"
+
+
+def where(exports: Mapped) -> Iterator[str]:
+    conditions: dict[str, Condition] = {}
+    for export, found in exports:
+        for name, condition in export.preset.where.items() if export.preset else ():
+            if header := export.header(name):
+                conditions[header] = condition
+        services = export.words(found.get("service"))
+        pickups = [s for s in services if re.search(_PICKUP, s) and not re.search(_TO_A_POINT, s)]
+        if pickups:
+            conditions[found["service"]] = Condition(never=tuple(pickups[:_MOST_WORDS]))
+    yield "[reading.where]"
+    yield '# Leave out reverse, pickup and digital orders: header = { never = ["Pickup"] }'
+    yield from (f"{quoted(h)} = {{ never = {quoted(c.never)} }}" for h, c in conditions.items())
+
+
+def calendar(country: str | None, timezone: str | None) -> Iterator[str]:
+    yield "[calendar]"
+    yield f"country = {quoted(country)}" if country else '# country = "GB"  # for public holidays'
+    yield f"timezone = {quoted(timezone)}" if timezone else '# timezone = "Europe/London"'
+    yield '# closed_weekdays = ["sun"]'
+
+
+def eta(found: Mapping[str, str]) -> Iterator[str]:
+    yield "[eta]"
+    yield "# on_time = 0.95"
+    if not {"promised_date", "promised_at"} & set(found):
+        yield '# current_promise = "3-5 business days"  # gives the report its baseline'

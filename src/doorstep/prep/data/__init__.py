@@ -1,0 +1,1 @@
+"""Reading kitchen orders and checking them."""

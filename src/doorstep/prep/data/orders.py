@@ -1,0 +1,116 @@
+"""Orders as a kitchen gets them, in plain arrays: from a frame, or from one dictionary."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from doorstep.core.arrays import Flags, Floats, Ints
+from doorstep.history.tally import seconds
+
+OUTLET_FIELDS = ("kitchen_id", "city", "zone", "brand", "cuisine")
+"""What belongs to the outlet, so that a new order may leave it out."""
+Texts = list[str | None]
+
+
+@dataclass(frozen=True)
+class Lines:
+    """The lines of all orders, one after another."""
+
+    order: Ints
+    dishes: list[str]
+    quantity: Floats
+    price: Floats
+
+
+@dataclass(frozen=True)
+class OrderArrays:
+    placed: Floats
+    """Seconds since 1970."""
+    hour: Floats
+    weekday: Floats
+    texts: dict[str, Texts]
+    numbers: dict[str, Floats]
+    lines: Lines
+
+    def __len__(self) -> int:
+        return len(self.placed)
+
+    def total(self, values: Floats) -> Floats:
+        """Add up a value of each line by order."""
+        return np.bincount(self.lines.order, values, len(self))
+
+    @cached_property
+    def item_count(self) -> Floats:
+        counted = self.total(self.lines.quantity)
+        return np.where(counted > 0, counted, self.numbers["item_count"])
+
+    def without_lines(self, orders: Flags) -> Self:
+        lines = self.lines
+        kept = np.flatnonzero(~orders[lines.order])
+        dishes = [lines.dishes[line] for line in kept]
+        return replace(
+            self, lines=Lines(lines.order[kept], dishes, lines.quantity[kept], lines.price[kept])
+        )
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns that a model reads, and what it knows of each outlet."""
+
+    texts: tuple[str, ...]
+    numbers: tuple[str, ...]
+    outlets: dict[str, dict[str, str | None]]
+    """For each of `OUTLET_FIELDS`, every outlet's latest value."""
+
+    @classmethod
+    def of(cls, orders: pl.DataFrame, features: Sequence[str]) -> Self:
+        own = ("vendor_id", *OUTLET_FIELDS, "item_count", "price")
+        extra = [name for name in features if name not in own]
+        numbers = [name for name in extra if orders[name].dtype.is_numeric()]
+        texts = [name for name in extra if name not in numbers]
+        latest = orders.group_by("vendor_id").agg(pl.col(OUTLET_FIELDS).drop_nulls().last())
+        outlets = {
+            name: dict(latest.select("vendor_id", name).drop_nulls().sort("vendor_id").rows())
+            for name in OUTLET_FIELDS
+        }
+        return cls(
+            ("vendor_id", *OUTLET_FIELDS, *texts), ("item_count", "price", *numbers), outlets
+        )
+
+    def arrays(self, orders: pl.DataFrame) -> OrderArrays:
+        def column(name: str, kind: type[pl.DataType]) -> pl.Series:
+            values = orders.get_column(name, default=pl.repeat(None, orders.height, eager=True))
+            return values.cast(kind, strict=False)
+
+        placed = orders["placed_at"]
+        listed = orders.select("lines").with_row_index("order").drop_nulls()
+        lines = listed.explode("lines").unnest("lines")
+        return OrderArrays(
+            seconds(placed),
+            placed.dt.hour().to_numpy() + placed.dt.minute().to_numpy() / 60,
+            placed.dt.weekday().to_numpy() - 1.0,
+            self.filled({name: column(name, pl.String).to_list() for name in self.texts}),
+            {name: column(name, pl.Float64).to_numpy() for name in self.numbers},
+            Lines(
+                lines["order"].to_numpy().astype(np.int64),
+                lines["item"].to_list(),
+                lines["quantity"].to_numpy(),
+                lines["price"].to_numpy(),
+            ),
+        )
+
+    def filled(self, texts: Mapping[str, Texts]) -> dict[str, Texts]:
+        """Complete each order's kitchen, city and so on from its outlet."""
+        vendors = texts["vendor_id"]
+        return dict(texts) | {
+            name: [
+                value or known.get(vendor or "")
+                for value, vendor in zip(texts[name], vendors, strict=True)
+            ]
+            for name, known in self.outlets.items()
+            if known
+        }

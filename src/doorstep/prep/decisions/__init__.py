@@ -1,0 +1,1 @@
+"""What to tell people, given the forecasts."""

@@ -1,0 +1,1 @@
+"""From kitchen orders to the numbers that the methods read."""

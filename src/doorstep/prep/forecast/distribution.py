@@ -1,0 +1,106 @@
+"""From point estimates to each order's distribution of preparation time."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from doorstep.core.arrays import Flags, Floats
+from doorstep.learn.distribution import DELAYED, LOCATION, NEVER, SPREAD, TYPICAL, Durations
+from doorstep.learn.head import FIXED, Head
+from doorstep.prep.data.label_bounds import medians
+from doorstep.prep.data.outcomes import PREP
+from doorstep.prep.features.signals import Signals
+
+RANGE = (0.1, 0.9)
+_UNSURE_SHARE = 0.1
+_FEWEST_ORDERS = 2.5
+_LOG_GRID = np.sinh(np.linspace(-3.5, 3.5, 57)) * 0.3
+
+
+@dataclass(frozen=True)
+class Forecast:
+    estimates: Floats
+    """Minutes for each target, as its loss would have them."""
+    ratios: Durations
+    """Preparation time as a multiple of its estimate."""
+
+    def __getitem__(self, rows: Flags | slice) -> Self:
+        return type(self)(self.estimates[rows], self.ratios[rows])
+
+    def longer_than(self, minutes: Floats) -> Floats:
+        """The chance of that, for a row of minutes for each order."""
+        return self.ratios.longer_than((minutes / self.estimates[:, :1]).astype(np.float32))
+
+    def quantiles(self, *shares: float) -> Floats:
+        """Minutes, a row for each share. Log odds are near straight in log time: interpolate."""
+        location = self.ratios.raw[LOCATION][:, None]
+        longer = self.ratios.longer_than(np.exp(location + _LOG_GRID))
+        odds = np.log((1 - longer + 1e-12) / (longer + 1e-12))
+        wanted = np.log([[share / (1 - share)] for share in shares])
+        above = 1 + (odds[:, 1:-1] < wanted[..., None]).sum(axis=2)
+        rows = np.arange(len(odds))
+        low, high = odds[rows, above - 1], odds[rows, above]
+        part = np.minimum(np.maximum((wanted - low) / (high - low + 1e-12), 0), 1)
+        logs = _LOG_GRID[above - 1] * (1 - part) + _LOG_GRID[above] * part
+        return np.asarray(np.exp(logs + location.T) * self.estimates[:, PREP])
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Fitted on estimates of orders that the scorer had not seen."""
+
+    head: Head
+    centre: Floats
+    scale: Floats
+    to_median: Floats
+    """What turns each target's estimate into its median."""
+    wide: float
+    """Minutes. One order in ten has a wider range than this."""
+
+    @classmethod
+    def fit(
+        cls, estimates: Floats, covariates: Floats, minutes: Floats, is_median: list[bool]
+    ) -> Self:
+        to_median = np.where(is_median, 1, np.nan_to_num(medians(minutes / estimates), nan=1))
+        known = ~np.isnan(minutes[:, PREP])
+        estimates, covariates = estimates[known], _with_estimate(estimates, covariates)[known]
+        centre, scale = covariates.mean(axis=0), np.maximum(covariates.std(axis=0), 0.1)
+        covariates = (covariates - centre) / scale
+
+        prior = np.zeros((len(TYPICAL), 1 + len(centre)))
+        prior[:, 0] = TYPICAL
+        prior[NEVER, 0] = -12
+        penalty = np.full(prior.shape, FIXED)
+        penalty[:NEVER, 0] = 3
+        penalty[[LOCATION, SPREAD, DELAYED], 1:] = [[100_000], [300], [30]]
+        ratios = minutes[known, PREP] / estimates[:, PREP]
+        head = Head(prior).fitted(
+            covariates, ratios * 0.98, ratios * 1.02, np.ones(len(ratios)), penalty
+        )
+
+        low, high = Forecast(estimates, head.durations(covariates)).quantiles(*RANGE)
+        return cls(
+            head, centre, scale, to_median, float(np.quantile(high - low, 1 - _UNSURE_SHARE))
+        )
+
+    def forecast(self, estimates: Floats, covariates: Floats) -> Forecast:
+        covariates = (_with_estimate(estimates, covariates) - self.centre) / self.scale
+        return Forecast(estimates, self.head.durations(np.minimum(np.maximum(covariates, -8), 8)))
+
+    def is_unsure(self, width: Floats, signals: Signals) -> Flags:
+        """The range is wide, or the outlet or one of the dishes has hardly been seen."""
+        is_new = signals.track_records.evidence.min(axis=1) < _FEWEST_ORDERS
+        return np.asarray(is_new | (width > self.wide))
+
+
+def covariates_from(signals: Signals, blind: Flags) -> Floats:
+    """What, beside the estimate, shifts and widens an order's distribution."""
+    evidence = signals.track_records.evidence
+    novelty, has_no_lines = 1 / np.sqrt(1 + evidence), np.isinf(evidence[:, 1])
+    strain = signals.strain * ~blind[:, None]
+    return np.column_stack([signals.usual, signals.scatter, novelty, has_no_lines, strain, blind])
+
+
+def _with_estimate(estimates: Floats, covariates: Floats) -> Floats:
+    return np.concatenate([np.log(estimates[:, [PREP]]), covariates], axis=1)

@@ -1,0 +1,1 @@
+"""State that follows events between one training and the next."""

@@ -1,0 +1,1 @@
+"""Reading dispatches and checking them."""

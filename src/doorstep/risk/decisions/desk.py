@@ -1,0 +1,60 @@
+"""The dispatch desk's list."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from doorstep.core.arrays import Floats
+from doorstep.core.settings import Settings
+from doorstep.risk.data.log import KEY
+from doorstep.risk.decisions.actions import plan_actions
+from doorstep.tables import write_table
+
+BANDS = ("low", "medium", "high")
+BAND_EDGES = np.log([1.25, 2])
+"""The odds of failing, against the usual odds, at which each higher band begins."""
+
+
+@dataclass(frozen=True, repr=False)
+class Ranking:
+    frame: pl.DataFrame
+    """Each day's dispatches, the likeliest to fail first."""
+    notes: tuple[str, ...] = ()
+
+    def headline(self) -> str:
+        frame = self.frame
+        said = (
+            f"Of {frame.height:,} dispatches, about {frame['chance_of_failure'].sum():,.0f} would "
+            f"fail, and {(frame['band'] == 'high').sum():,} are in the high band."
+        )
+        if actions := frame["action"].count():
+            saving = frame["expected_saving"].sum()
+            said += f" {actions:,} get an action, saving {saving:,.2f} if your effects are right."
+        if held := frame["held_out"].sum():
+            said += f" {held:,} are held out."
+        return said
+
+    def save(self, path: str | Path) -> None:
+        write_table(self.frame.with_columns(pl.selectors.float().round(4)), path)
+
+    def __repr__(self) -> str:
+        return "\n".join([self.headline(), *(f"  {note}" for note in self.notes), str(self.frame)])
+
+    def _repr_html_(self) -> str:
+        return self.frame._repr_html_()
+
+
+def desk_list(
+    rows: pl.DataFrame, chance: Floats, excess: Floats, reasons: pl.Series, settings: Settings
+) -> pl.DataFrame:
+    """`excess` is each row's log odds of failing above the usual."""
+    listed = rows.select(KEY).with_columns(
+        chance_of_failure=chance,
+        p_delivered=1 - chance,
+        band=pl.Series(BANDS)[np.searchsorted(BAND_EDGES, excess)],
+        reasons=reasons.replace("", None),
+    )
+    order = [pl.col("dispatched_at").dt.date(), "p_delivered", "order_id"]
+    return listed.hstack(plan_actions(rows, chance, settings)).sort(order)

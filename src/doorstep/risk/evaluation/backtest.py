@@ -1,0 +1,128 @@
+"""What a backtest found."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from doorstep.core.arrays import Floats
+from doorstep.learn import classification
+from doorstep.learn.classification import Quality
+from doorstep.reports import Result, for_people
+from doorstep.risk.data.log import KEY
+from doorstep.tables import Table
+
+RULE = "simple rule"
+REVIEWED = 0.1
+"""The share of each day's dispatches that the headline supposes a desk can look at."""
+
+
+@dataclass(frozen=True, repr=False)
+class Backtest(Result):
+    chances: pl.DataFrame
+    """Each dispatch's outcome, and its chance of failing under each model and the rule."""
+    models: tuple[str, ...]
+    """The first is the one that the headline and `predictions` speak of."""
+    training_seconds: dict[str, float]
+    table: Table
+
+    @cached_property
+    def known(self) -> pl.DataFrame:
+        return self.chances.drop_nulls("failed")
+
+    @cached_property
+    def failed(self) -> Floats:
+        return self.known["failed"].cast(pl.Float64).to_numpy()
+
+    @property
+    def predictions(self) -> pl.DataFrame:
+        return self.chances.select(
+            *KEY, "fold", p_delivered=1 - pl.col(self.models[0]), delivered=~pl.col("failed")
+        )
+
+    @cached_property
+    def scores(self) -> pl.DataFrame:
+        """One row for each model, and one for the simple rule."""
+        return pl.DataFrame(
+            {
+                "model": name,
+                **asdict(Quality.of(self.failed, self.known[name].to_numpy())),
+                "caught_in_top_tenth": self.caught(name, np.array([REVIEWED]))[0],
+                "training_seconds": self.training_seconds.get(name),
+            }
+            for name in (*self.models, RULE)
+        )
+
+    @cached_property
+    def has_signal(self) -> bool:
+        return classification.has_signal(self.failed, self._place_in_day(self.models[0]))
+
+    def caught(self, model: str, reviewed: Floats) -> Floats:
+        """The share of failures found by reviewing these shares of each day's list."""
+        return classification.caught(self.failed, self._place_in_day(model), reviewed)
+
+    def calibration(self, model: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """By fixed deciles of the chance of failing, and by bins of equal count."""
+        chance = self.known[model].to_numpy()
+        return (
+            classification.calibration(self.failed, chance, classification.fixed_bins(chance)),
+            classification.calibration(
+                self.failed, chance, classification.equal_count_bins(chance)
+            ),
+        )
+
+    def headline(self) -> str:
+        ours, rule = self.scores.row(0, named=True), self.scores.row(-1, named=True)
+        if not self.has_signal:
+            return (
+                "These data hold no usable signal: the ranking is not clearly better than chance "
+                f"(AUC {ours['auc']:.2f}). Do not single out orders by it."
+            )
+        return (
+            f"Reviewing the riskiest tenth of each day's dispatches would have caught "
+            f"{ours['caught_in_top_tenth']:.0%} of failures, against "
+            f"{rule['caught_in_top_tenth']:.0%} for a simple rule."
+        )
+
+    def score_table(self) -> str:
+        """The scores, laid out for a terminal."""
+        shown = self.scores.drop("auc_error", "caught_in_top_tenth")
+        with pl.Config(
+            tbl_formatting="NOTHING",
+            tbl_hide_column_data_types=True,
+            tbl_hide_dataframe_shape=True,
+            tbl_width_chars=120,
+            float_precision=4,
+        ):
+            return str(shown).replace("null", "")
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "has_signal": self.has_signal,
+            "dispatches": self.chances.height,
+            "outcomes_known": self.known.height,
+            "failure_rate": self.failed.mean(),
+            "models": self.scores.to_dicts(),
+        }
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        calibration = pl.concat(
+            bins.select(pl.lit(model).alias("model"), pl.lit(kind).alias("bins"), pl.all())
+            for model in self.models
+            for kind, bins in zip(("fixed", "equal count"), self.calibration(model), strict=True)
+        )
+        shown = for_people(models=self.scores, calibration=calibration)
+        return {"predictions.parquet": self.predictions} | shown
+
+    def inputs(self) -> Sequence[Table]:
+        return [self.table]
+
+    def _place_in_day(self, model: str) -> Floats:
+        """A desk ranks within a day, so telling a bad day from a good one earns nothing."""
+        place = (pl.col(model).rank() - 0.5) / pl.len()
+        return (
+            self.known.select(place.over(pl.col("dispatched_at").dt.date())).to_series().to_numpy()
+        )

@@ -1,0 +1,119 @@
+"""The backtest's report."""
+
+import numpy as np
+import polars as pl
+
+from doorstep.learn.classification import Z_95
+from doorstep.reports import Figure, Report, Section, charts, report_of, style
+from doorstep.risk.evaluation.backtest import RULE, Backtest
+
+TITLES = {
+    "default": "Default",
+    "logistic": "Logistic regression",
+    "tree": "Decision tree",
+    "forest": "Random forest",
+    "boosting": "Gradient boosting",
+    RULE: "Simple rule",
+}
+_RATES = ("Stated chance of failing", "Share that failed")
+
+
+@report_of.register
+def backtest_report(result: Backtest) -> Report:
+    times = result.known["dispatched_at"]
+    return Report(
+        "Delivery risk",
+        result.headline(),
+        f"{result.known.height:,} dispatches from {times[0]:%d %b %Y} to {times[-1]:%d %b %Y}, "
+        f"of which {result.failed.mean():.1%} failed. Each was predicted from what was known "
+        "when it left.",
+        _figures(result),
+        [_catch(result), _models(result), _calibration(result), _weeks(result)],
+    )
+
+
+def _figures(result: Backtest) -> list[Figure]:
+    ours, rule = result.scores.row(0, named=True), result.scores.row(-1, named=True)
+    return [
+        Figure(
+            f"{ours['caught_in_top_tenth']:.0%}",
+            "of failures in the riskiest tenth",
+            f"simple rule {rule['caught_in_top_tenth']:.0%}, at random 10%",
+        ),
+        Figure(
+            f"{ours['auc']:.3f}",
+            f"AUC, ± {Z_95 * ours['auc_error']:.3f}",
+            f"simple rule {rule['auc']:.3f}, at random 0.5",
+        ),
+        Figure(
+            f"{100 * ours['calibration_error']:.1f} points",
+            "between stated and real chances",
+            "the mean over ten equal bins",
+        ),
+    ]
+
+
+def _catch(result: Backtest) -> Section:
+    reviewed = np.linspace(0, 1, 101)
+    lines = {TITLES[name]: result.caught(name, reviewed) for name in (*result.models, RULE)}
+    lines["At random"] = reviewed
+    curves = pl.DataFrame({"Share of each day's orders reviewed %": reviewed, **lines})
+    colours = {TITLES[RULE]: style.THEIRS, "At random": style.GREY}
+    chart = charts.lines(curves, "Failures caught", percent=True, colours=colours)
+    about = (
+        "The desk works down each day's list from the top. The simple rule ranks by the past "
+        "failure rate of the payment type, split by whether the recipient has failed before."
+    )
+    return Section("Failures caught against orders reviewed", [about, chart])
+
+
+def _models(result: Backtest) -> Section:
+    headings = {
+        "model": "Model",
+        "accuracy": "Accuracy %",
+        "auc": "AUC",
+        "log_loss": "Log loss",
+        "brier": "Brier score",
+        "calibration_error": "Calibration error %",
+        "training_seconds": "Training, seconds",
+    }
+    table = result.scores.with_columns(pl.col("model").replace(TITLES)).select(*headings)
+    about = (
+        "A higher AUC means a better ranking; for log loss, Brier score and calibration error, "
+        "lower is better. Accuracy says little here: calling every dispatch delivered scores "
+        f"{1 - result.failed.mean():.1%}."
+    )
+    return Section("The models side by side", [about, table.rename(headings)])
+
+
+def _calibration(result: Backtest) -> Section:
+    about = (
+        "On the dashed line, dispatches fail as often as stated. Whiskers are 95% intervals. A red "
+        "triangle marks an inversion: a bin that failed less often than the safer one before it. "
+        "Where the whiskers overlap, that can be luck."
+    )
+    drawn = []
+    for model in result.models:
+        fixed, equal = result.calibration(model)
+        reach = min(1, 1.05 * equal.select(pl.max_horizontal("high", "predicted").max()).item())
+        deciles = pl.format("{}–{}%", 10 * pl.col("bin"), 10 * pl.col("bin") + 10)
+        panels = {
+            "By fixed deciles": charts.calibration(fixed, _RATES, (0, 1)),
+            "Count in each": charts.stacked(fixed.select(deciles, "dispatches"), "Dispatches"),
+            "By equal-count bins": charts.calibration(equal, _RATES, (0, reach)),
+        }
+        drawn.append(charts.panels(panels, TITLES[model]))
+    return Section("Are the chances true?", [about, *drawn])
+
+
+def _weeks(result: Backtest) -> Section:
+    times = result.known["dispatched_at"]
+    step = "1w" if (times[-1] - times[0]).days > 42 else "1d"
+    period = pl.col("dispatched_at").dt.truncate(step).dt.date().alias("period")
+    rates = result.known.group_by(period).agg(
+        Stated=pl.mean(result.models[0]), Failed=pl.mean("failed")
+    )
+    colours = {"Failed": style.GREY}
+    chart = charts.lines(rates.sort("period"), "Failure rate", percent=True, colours=colours)
+    about = "As outcomes come in, all chances move together to follow the failure rate."
+    return Section("Following the failure rate", [about, chart])

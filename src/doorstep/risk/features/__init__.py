@@ -1,0 +1,1 @@
+"""From dispatches to the numbers that the methods read."""

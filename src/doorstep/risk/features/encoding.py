@@ -1,0 +1,140 @@
+"""Turning features and past records into the matrix that every model reads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, Self, get_args
+
+import numpy as np
+import polars as pl
+
+from doorstep.core.arrays import Floats
+from doorstep.history.tally import seconds
+from doorstep.learn.vocabulary import Vocabulary
+from doorstep.risk.data.raw_features import FEATURES, OWN, feature
+from doorstep.risk.features.track_records import Record, Span, prior_weight, shrunk_log_odds
+
+MAX_LEVELS = 30
+MAX_WORDS = 24
+ROWS_FOR_A_LEVEL = 30
+WORD_EVIDENCE = 3.5
+"""Standard errors by which an address word's failure rate must differ from the usual one."""
+ALWAYS_RECORDED = ("vendor_id", "carrier", "dest_city", "dest_zone", "dest_region")
+
+Kind = Literal["number", "level", "word", "record", "count"]
+
+
+@dataclass(frozen=True)
+class Input:
+    """One column of the matrix."""
+
+    feature: str
+    kind: Kind
+    usual: float = 0.0
+    """A number's median, which stands in for an empty value."""
+    levels: Vocabulary = Vocabulary()  # noqa: RUF009
+    """The values that have an effect of their own, or the one address word."""
+    prior: float = 0.0
+    """A record's prior weight, in dispatches."""
+    span: Span = "ever"
+
+
+@dataclass(frozen=True)
+class Encoder:
+    columns: tuple[Input, ...]
+    failure_rate: float
+    leaking: tuple[str, ...]
+    """Features left out because being empty, or filled, gives the outcome away."""
+
+    @classmethod
+    def learn(cls, rows: pl.DataFrame) -> Self:
+        """Choose the inputs from dispatches whose outcomes are known."""
+        failed = rows["failed"]
+        rate = float(failed.to_numpy().mean())
+        names = [name for name in rows.columns if name in FEATURES or name.startswith(OWN)]
+        varying = [rows[name] for name in sorted(names) if rows[name].min() != rows[name].max()]
+        leaking = tuple(values.name for values in varying if _gives_outcome_away(values, failed))
+        usable = (values for values in varying if values.name not in leaking)
+        columns = [column for values in usable for column in _inputs_for(values, failed, rate)]
+        if "placed_at" not in rows.columns:
+            columns = [column for column in columns if column.span != "since ordering"]
+        return cls(tuple(columns or [Input("attempt", "number")]), rate, leaking)
+
+    def features(self) -> list[str]:
+        return list(dict.fromkeys(column.feature for column in self.columns))
+
+    def notes(self) -> list[str]:
+        names = sorted({feature(name).column or name for name in self.leaking})
+        return [f"{name} is left out: whether it is empty gives the outcome away" for name in names]
+
+    def recorded(self) -> set[str]:
+        return {column.feature for column in self.columns if column.kind == "record"}
+
+    def matrix(self, rows: pl.DataFrame, past: Mapping[str, Record], at: Floats) -> Floats:
+        """The inputs of each row, with records as they stood at its time in `at`."""
+        placed = seconds(rows["placed_at"]) if "placed_at" in rows.columns else at
+        records = {
+            name: record.before(rows[name], at, placed if name == "recipient" else None)
+            for name, record in past.items()
+        }
+        matrix = np.empty((rows.height, len(self.columns)), np.float32, order="F")
+        for place, column in enumerate(self.columns):
+            if column.kind == "record":
+                failed, sent = records[column.feature][column.span].T
+                matrix[:, place] = shrunk_log_odds(failed, sent, self.failure_rate, column.prior)
+            elif column.kind == "count":
+                matrix[:, place] = records[column.feature][column.span][:, 1]
+            else:
+                matrix[:, place] = _from_feature(column, rows[column.feature])
+        return matrix
+
+
+def _from_feature(column: Input, values: pl.Series) -> Floats:
+    if column.kind == "level":
+        return column.levels.codes(values) + 1
+    if column.kind == "word":
+        has_word = values.str.contains(f" {column.levels.words[0]} ", literal=True)
+        return has_word.fill_null(False).to_numpy()
+    return values.cast(pl.Float64).fill_null(column.usual).to_numpy().clip(-1e30, 1e30)
+
+
+def _inputs_for(values: pl.Series, failed: pl.Series, rate: float) -> list[Input]:
+    name = values.name
+    if values.dtype != pl.String:
+        return [Input(name, "number", usual=float(np.median(values.drop_nulls().cast(pl.Float64))))]
+    if name == "address_words":
+        words = _telling_words(values, failed, rate)
+        return [Input(name, "word", levels=Vocabulary((word,))) for word in words]
+    if name == "recipient":
+        prior, spans = prior_weight(values, failed, rate), get_args(Span)
+        records = [Input(name, "record", prior=prior, span=span) for span in spans]
+        return records + [Input(name, "count", span=span) for span in spans]
+    inputs = []
+    levels = Vocabulary.of(values, ROWS_FOR_A_LEVEL, MAX_LEVELS)
+    if 2 * values.is_in(levels.words).sum() > values.count():
+        inputs.append(Input(name, "level", levels=levels))
+    if name in ALWAYS_RECORDED or values.n_unique() > MAX_LEVELS or not inputs:
+        inputs.append(Input(name, "record", prior=prior_weight(values, failed, rate)))
+    return inputs
+
+
+def _telling_words(addresses: pl.Series, failed: pl.Series, rate: float) -> list[str]:
+    words = pl.DataFrame({"word": addresses.str.split(" ").list.unique(), "failed": failed})
+    evidence = (pl.mean("failed") - rate).abs() * (pl.len() / (rate * (1 - rate))).sqrt()
+    telling = (
+        words.explode("word")
+        .filter(pl.col("word") != "")
+        .group_by("word")
+        .agg(rows=pl.len(), evidence=evidence)
+        .filter(pl.col("rows") >= ROWS_FOR_A_LEVEL, pl.col("evidence") >= WORD_EVIDENCE)
+    )
+    # Words that always come together, as in a phrase, are told by the longest of them.
+    order = [-pl.col("evidence"), -pl.col("word").str.len_chars().cast(int), "word"]
+    best = telling.sort(order).unique(["rows", "evidence"], keep="first", maintain_order=True)
+    return best["word"].head(MAX_WORDS).to_list()
+
+
+def _gives_outcome_away(values: pl.Series, failed: pl.Series) -> bool:
+    """Whether nearly all rows with the value empty failed, or nearly all with it filled."""
+    groups = failed.filter(values.is_null()), failed.filter(values.is_not_null())
+    mostly_failed = [len(group) >= 10 and group.sum() >= 0.95 * len(group) for group in groups]
+    return sum(mostly_failed) == 1 and values.has_nulls()

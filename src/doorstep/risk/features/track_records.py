@@ -1,0 +1,83 @@
+"""The past record of each recipient, sender and area, shrunk towards the usual when thin."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+
+from doorstep.core.arrays import Floats
+from doorstep.history.tally import Tally, seconds
+from doorstep.learn.vocabulary import Vocabulary
+
+DAY = 86_400.0
+HALF_LIVES = np.array([180, 180, 7, 7]) * DAY
+"""Of failures and dispatches, then of failures and dispatches lately."""
+LOOK_BACK = timedelta(days=30)
+"""How far before a dispatch its recipient's other orders are looked at one by one."""
+_SPREADS = np.geomspace(0.003, 3, 25)
+"""Candidates for the variance of the log odds between one key and another."""
+
+Span = Literal["ever", "lately", "since ordering"]
+
+
+def no_events(half_lives: Floats) -> Tally:
+    return Tally(np.empty(0, np.int64), np.empty((0, len(half_lives))), half_lives)
+
+
+@dataclass(frozen=True)
+class Record:
+    """Fading counts of failures and dispatches for each value of one feature."""
+
+    keys: Vocabulary
+    tally: Tally
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(Vocabulary(), no_events(HALF_LIVES))
+
+    def extended(self, values: pl.Series, outcomes: pl.DataFrame) -> Self:
+        """This checkpoint with later outcomes on top."""
+        keys = self.keys.extended_by(values)
+        failed = outcomes["failed"].cast(pl.Float64).to_numpy()
+        counts = np.column_stack([failed, np.ones_like(failed)] * 2)
+        tally = self.tally.extended(keys.codes(values), seconds(outcomes["known_at"]), counts)
+        return type(self)(keys, tally)
+
+    def checkpoint(self, at: float) -> Self:
+        return replace(self, tally=self.tally.checkpoint(at))
+
+    def before(self, values: pl.Series, at: Floats, since: Floats | None) -> dict[Span, Floats]:
+        """Failures and dispatches, side by side, over each span."""
+        keys = self.keys.codes(values)
+        ever, lately = np.hsplit(self.tally.before(keys, at), 2)
+        spans: dict[Span, Floats] = {"ever": ever, "lately": lately}
+        if since is not None:
+            since = np.fmin(since, at).clip(at - LOOK_BACK.total_seconds())
+            faded = np.exp2((since - at) / HALF_LIVES[0])[:, None]
+            spans["since ordering"] = ever - faded * self.tally.before(keys, since)[:, :2]
+        return {span: counts.round(6) for span, counts in spans.items()}
+
+
+def prior_weight(values: pl.Series, failed: pl.Series, usual: float) -> float:
+    """How many dispatches a key needs before its own record counts for half: empirical Bayes."""
+    keyed = pl.DataFrame({"key": values, "surprise": failed.cast(pl.Float64) - usual}).drop_nulls()
+    totals = keyed.group_by("key", maintain_order=True).agg(pl.sum("surprise"), pl.len())
+    surprise = totals["surprise"].to_numpy()
+    information = totals["len"].to_numpy() * usual * (1 - usual)
+    evidence = np.array(
+        [
+            np.sum(surprise**2 / (information + 1 / spread) - np.log1p(information * spread)) / 2
+            for spread in _SPREADS
+        ]
+    )
+    spread = np.exp(np.average(np.log(_SPREADS), weights=np.exp(evidence - evidence.max())))
+    return float(1 / (spread * usual * (1 - usual)))
+
+
+def shrunk_log_odds(failed: Floats, sent: Floats, usual: float, weight: float) -> Floats:
+    """How much worse than usual a record is; zero where there is none."""
+    failures = failed / usual + weight
+    successes = (sent - failed) / (1 - usual) + weight
+    return np.asarray(np.log(failures / successes))

@@ -1,0 +1,157 @@
+"""The models being served: following the ledger, and giving way to newer files."""
+
+import hashlib
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
+
+from doorstep.core.errors import DoorstepError
+from doorstep.core.logs import log, log_fault
+from doorstep.eta import EtaFollower
+from doorstep.ledger import Ledger, LedgerDownError
+from doorstep.workflows.follow import Follower
+from doorstep.workflows.model_files import opened, stamp_of
+
+CHALLENGER = "challenger"
+POLL_SECONDS = 0.5
+
+Live = TypeVar("Live", bound=Follower[Any])
+
+
+class NotServedError(DoorstepError):
+    """The service was started without a model for this job."""
+
+
+@dataclass
+class ServedModel:
+    """A model file, and the model from it that answers now."""
+
+    path: Path
+    stamp: tuple[int, ...]
+    live: Follower[Any]
+    refusal: str | None = None
+    """Why the file as it is now is not the one that answers."""
+
+
+class ModelRegistry:
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        ledger: Ledger,
+        challenger: Path | None = None,
+        share: float = 0,
+    ) -> None:
+        self.ledger, self.share = ledger, share
+        self.is_ledger_up = True
+        self.served: dict[str, ServedModel] = {}
+        self._following = threading.Lock()
+        for path in paths:
+            entry = ServedModel(path, stamp_of(path), opened(path))
+            if self.served.setdefault(entry.live.job, entry) is not entry:
+                raise DoorstepError(f"{path} is a second {entry.live.job} model. Use --challenger")
+        if challenger:
+            entry = self.served[CHALLENGER] = ServedModel(
+                challenger, stamp_of(challenger), opened(challenger)
+            )
+            if entry.live.job != "eta" or "eta" not in self.served:
+                raise DoorstepError("--challenger takes an ETA model, to run beside another")
+        zones = {entry.live.zone for entry in self.served.values()}
+        if len(zones) > 1:
+            raise DoorstepError(f"the models' time zones differ ({', '.join(sorted(zones))})")
+        self.zone = ZoneInfo(zones.pop())
+        self.follow()
+        for entry in self.served.values():
+            entry.live.rehearse()
+
+    def live(self, kind: type[Live], entry: str | None = None) -> Live:
+        taken = self.served.get(entry or kind.job)
+        if taken is None or not isinstance(taken.live, kind):
+            raise NotServedError(f"this service has no {kind.job} model")
+        return taken.live
+
+    def arm_for(self, order: dict[str, Any]) -> tuple[str, EtaFollower]:
+        """A customer, or failing that an order, falls in the same arm on every worker."""
+        if not self.share:
+            return "main", self.live(EtaFollower)
+        who = order.get("customer_id") or order.get("order_id")
+        draw = int.from_bytes(hashlib.sha256(f"arm {who}".encode()).digest()[:8]) / 2**64
+        if who and draw < self.share:
+            return CHALLENGER, self.live(EtaFollower, CHALLENGER)
+        return "control", self.live(EtaFollower)
+
+    def follow(self) -> None:
+        with self._following:
+            follow(self.ledger, [entry.live for entry in self.served.values()])
+
+    def refresh(self) -> None:
+        """Follow the ledger, and swap in any model whose file has changed."""
+        try:
+            self.follow()
+            for entry in self.served.values():
+                if (stamp := stamp_of(entry.path)) != entry.stamp:
+                    self._swap(entry)
+                    entry.stamp = stamp
+        except LedgerDownError as error:
+            if self.is_ledger_up:
+                log.warning("%s. Quotes go on, and writes are refused", error)
+            self.is_ledger_up = False
+        else:
+            if not self.is_ledger_up:
+                log.info("the ledger is back")
+            self.is_ledger_up = True
+
+    @contextmanager
+    def refreshing(self) -> Iterator[None]:
+        stop = threading.Event()
+
+        def keep_fresh() -> None:
+            while not stop.wait(POLL_SECONDS):
+                try:
+                    self.refresh()
+                except Exception as error:
+                    log_fault("could not follow the ledger", error)
+
+        thread = threading.Thread(target=keep_fresh, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join()
+
+    def _swap(self, entry: ServedModel) -> None:
+        """The old model answers until the new one has caught up and answered once."""
+        try:
+            live = opened(entry.path)
+            if (live.job, live.zone) != (entry.live.job, entry.live.zone):
+                raise DoorstepError(f"it is not for {entry.live.job} in {entry.live.zone}")
+            follow(self.ledger, [live])
+            live.rehearse()
+        except LedgerDownError:
+            raise
+        except Exception as error:
+            why = str(error) if isinstance(error, DoorstepError) else type(error).__name__
+            entry.refusal = (
+                f"{entry.path.name} was refused, so {entry.live.version} serves on: {why}"
+            )
+            log.warning(entry.refusal)
+            return
+        with self._following:
+            follow(self.ledger, [live])
+            entry.live, entry.refusal = live, None
+        log.info("now serving %s as model %s", entry.path.name, live.version)
+
+
+def follow(ledger: Ledger, followers: Sequence[Follower[Any]]) -> None:
+    """Tell them all that any worker has committed. Hearing something twice is harmless."""
+    position, after = ledger.position(), min(follower.position for follower in followers)
+    if position > after:
+        for news in ledger.news(after, min(follower.since for follower in followers)):
+            for follower in followers:
+                follower.hear(news)
+        for follower in followers:
+            follower.position = position

@@ -1,0 +1,1 @@
+"""Training, scoring, backtesting, following and retraining, written once over `Job`."""

@@ -1,0 +1,78 @@
+"""Scoring files of any size, a batch at a time."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, cast
+
+import polars as pl
+
+from doorstep import parallel
+from doorstep.core.errors import DoorstepError
+from doorstep.tables import Source, Table, files_of, write_table
+from doorstep.tables.sources.sql import as_query
+from doorstep.tables.write import ending_of
+
+
+@dataclass(frozen=True)
+class Batch:
+    answers: pl.DataFrame
+    set_aside: pl.DataFrame
+    notes: Sequence[str] = ()
+    counts: Mapping[str, int] = field(default_factory=dict)
+    """Notes that start with a number, which is added up over the batches."""
+
+
+@dataclass(frozen=True)
+class Written:
+    rows: int
+    notes: list[str]
+
+
+def scored(
+    score: Callable[[Source], Iterator[Batch]], source: Source, label: str
+) -> Iterator[Batch]:
+    """The batches of each file in turn. On a cluster, workers read their own files."""
+    sources = (
+        [source] if as_query(source) else [path.resolve() for path in files_of(cast(Any, source))]
+    )
+    yield from parallel.streamed(score, sources, label)
+
+
+def write_batches(batches: Iterable[Batch], out: Path) -> Written:
+    """Write the answers to `out`, and any rows set aside beside it."""
+    ending_of(out)
+    rows, accounts = 0, []
+    remarks: dict[str, None] = {}
+    counts: Counter[str] = Counter()
+    with TemporaryDirectory() as folder:
+        for batch in batches:
+            if batch.answers.height:
+                write_table(batch.answers, Path(folder) / f"{rows:015}.parquet")
+            rows += batch.answers.height
+            accounts.append(batch.set_aside)
+            remarks |= dict.fromkeys(batch.notes)
+            counts.update(batch.counts)
+        if not rows:
+            raise DoorstepError("the input holds no orders")
+        write_table(pl.scan_parquet(sorted(Path(folder).iterdir()), glob=False), out)
+    return Written(
+        rows, [*_account_notes(pl.concat(accounts), out), *remarks, *count_notes(counts)]
+    )
+
+
+def count_notes(counts: Mapping[str, int]) -> list[str]:
+    return [f"{count:,} {note}" for note, count in counts.items() if count]
+
+
+def _account_notes(set_aside: pl.DataFrame, out: Path) -> list[str]:
+    if set_aside.is_empty():
+        return []
+    beside = out.with_name(f"{out.stem}.set_aside.csv")
+    write_table(set_aside, beside)
+    files = set_aside["file"].unique()
+    name = files[0] if len(files) == 1 else f"{len(files):,} files"
+    account = Table(pl.DataFrame(), name, set_aside=set_aside)
+    return [*account.notes(), f"what was set aside is listed in {beside}"]

@@ -1,0 +1,158 @@
+"""`doorstep init` on invented exports."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from doorstep.core.settings import read_settings
+from doorstep.prep.data.schemas import KITCHEN_ORDERS
+from doorstep.risk.data.log import read_history
+from doorstep.tables import read_orders, read_table
+from doorstep.workflows.model import Sources
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture
+def init(doorstep):
+    """Save lines as export.csv, and return the run and the settings that it wrote."""
+
+    def run(*lines, words=()):
+        Path("export.csv").write_text("\n".join(lines), encoding="utf-8")
+        done = doorstep("init", "export.csv", *words)
+        assert done.code == 0, done.err
+        return done, read_settings("doorstep.toml")
+
+    return run
+
+
+def test_shopify_with_a_tracking_export(doorstep):
+    orders, tracking = EXAMPLES / "orders_export.csv", EXAMPLES / "tracking.csv"
+    done = doorstep("init", orders, "--shipments", tracking)
+    assert "a Shopify export" in done.err and "doorstep eta backtest" in done.out
+    settings = read_settings("doorstep.toml")
+    assert (settings.calendar.country, settings.calendar.timezone) == ("US", "America/New_York")
+
+    frame = read_orders(orders, settings, tracking).frame
+    lines = pl.read_csv(orders)
+    pickups = lines.filter(pl.col("Shipping Method") == "Local pickup")["Name"]
+    posted = lines.filter(~pl.col("Name").is_in(pickups.implode()))
+    assert frame.height == posted["Name"].n_unique()
+    assert frame["item_count"].sum() == posted["Lineitem quantity"].sum()
+    assert frame["dest_postcode"].str.contains(r"^\d{5}$").all()
+    assert frame["delivered_at"].count() > 0.9 * frame.height
+
+
+def test_shopify_alone_names_the_export_that_is_needed(doorstep):
+    done = doorstep("init", EXAMPLES / "orders_export.csv")
+    assert "--shipments FILE" in done.out
+    assert "delivered_at" not in read_settings("doorstep.toml").columns
+
+
+def test_woocommerces_completed_is_only_shipped(init):
+    Path("tracking.csv").write_text("Order No,Date Delivered\n11,2024-03-04\n12,\n")
+    _, settings = init(
+        "Order Number,Order Status,Order Date,Completed Date,Postcode (Shipping),SKU,Quantity",
+        "11,Completed,2024-03-01 10:00,2024-03-02 09:00,LS1 4AP,TEA,1",
+        "11,Completed,2024-03-01 10:00,2024-03-02 09:00,LS1 4AP,JAM,1",
+        "12,Completed,2024-03-01 11:00,2024-03-02 09:00,YO1 7HH,TEA,3",
+        "13,Failed,2024-03-01 12:00,,YO1 7HH,TEA,1",
+        words=["--shipments", "tracking.csv"],
+    )
+    frame = read_orders("export.csv", settings, "tracking.csv").frame
+    assert frame.select("status", "item_count").rows() == [("delivered", 2), ("open", 3)]
+
+
+def test_shiprockets_returns_are_not_deliveries(init):
+    _, settings = init(
+        "Order ID,Shiprocket Created At,Status,Channel Created At,Address Pincode,Courier Company,"
+        "Order Picked Up Date,Order Delivered Date,Is Reverse",
+        "1,2024-03-02,DELIVERED,2024-03-01 10:00,110001,Xpress,2024-03-02,2024-03-05 14:00,No",
+        "2,2024-03-02,RTO DELIVERED,2024-03-01 11:00,560001,Xpress,2024-03-02,N/A,No",
+        "3,2024-03-02,UNDELIVERED-1st Attempt,2024-03-01 12:00,560001,Xpress,2024-03-02,N/A,No",
+        "R1,2024-03-07,DELIVERED,2024-03-07 10:00,110001,Xpress,2024-03-08,2024-03-11 14:00,Yes",
+    )
+    frame = read_orders("export.csv", settings).frame
+    assert frame["status"].to_list() == ["delivered", "returned", "open"]
+    assert frame["placed_at"][0].isoformat() == "2024-03-01T10:00:00+05:30"
+
+
+def test_shiprockets_recipients_reach_risk(init):
+    _, settings = init(
+        "Order ID,Status,Channel Created At,Address Pincode,Courier Company,Order Delivered Date,"
+        "Customer Mobile,Customer Email,Address Line 1,Product Quantity",
+        "1,DELIVERED,2024-03-01 10:00,110001,Xpress,2024-03-05 14:00,9000000001,,4 Hill Road,1",
+        "1,DELIVERED,2024-03-01 10:00,110001,Xpress,2024-03-05 14:00,9000000001,,4 Hill Road,2",
+        "2,RTO DELIVERED,2024-03-01 11:00,560001,Xpress,N/A,xxxxxxxxxx,b@example.com,Market,1",
+    )
+    rows = read_history(Sources("export.csv"), settings).frame
+    assert rows.select("recipient", "address_numbered", "failed").rows() == [
+        ("9000000001", True, False),
+        ("b@example.com", False, True),
+    ]
+
+
+def test_shopifys_recipients_reach_risk(init):
+    Path("tracking.csv").write_text("Order No,Date Delivered,Status\n1,2024-03-04,Delivered\n")
+    _, settings = init(
+        "Name,Email,Financial Status,Created at,Lineitem quantity,Shipping Street,Shipping Phone",
+        "#1,a@example.com,paid,2024-03-01 10:00:00 +0000,1,4 Hill Road,07700 900123",
+        "#1,a@example.com,,2024-03-01 10:00:00 +0000,2,,",
+        words=["--shipments", "tracking.csv"],
+    )
+    rows = read_history(Sources("export.csv", "tracking.csv"), settings).frame
+    assert rows.select("recipient", "address_words").rows() == [("7700900123", " hill road ")]
+
+
+def test_zomato_takes_nothing_filled_in_afterwards(init):
+    done, settings = init(
+        "Restaurant ID,Order ID,Order Placed At,Order Status,Distance,Items in order,Rating,"
+        "KPT duration (minutes),Rider wait time (minutes),Order Ready Marked",
+        '7,1,"11:38 PM, September 10 2024",Delivered,<1km,"1 x Dal, 2 x Naan",5,18.5,2.1,Correctly',
+        '7,2,"09:05 AM, September 11 2024",Delivered,3km,1 x Dal,,12,0.4,Missed',
+        '7,3,"09:15 AM, September 11 2024",Rejected,3km,1 x Dal,,,,Missed',
+    )
+    table = read_table("export.csv", KITCHEN_ORDERS, settings)
+    assert "prep backtest" in done.out
+    assert table.features == ("Distance",)
+    assert table.frame.select("Distance", "prep_minutes").rows() == [(1, 18.5), (3, 12)]
+
+
+def test_an_unknown_export_gets_guesses_and_its_leaks_are_marked(init):
+    rng = np.random.default_rng(0)
+    days, is_open = rng.integers(1, 9, 200), rng.random(200) < 0.2
+    placed = np.datetime64("2024-03-01") + rng.integers(0, 60, 200)
+    after = {"Delivery Date": placed + days, "Lag": days, "Driver": days % 3, "Billed": placed + 1}
+    export = pl.DataFrame({"Order No": range(200), "Order Date": placed, **after})
+    export = export.with_columns(
+        pl.when(~pl.Series(is_open)).then(pl.col("Delivery Date", "Driver")),
+        Status=pl.Series(np.where(is_open, "Unterwegs", "Delivered")),
+        Gift=rng.random(200) < 0.5,
+        Email=pl.lit("someone@example.com"),
+    )
+    done, settings = init(export.write_csv(separator=";", date_format="%d.%m.%Y"))
+    assert settings.columns == {
+        "order_id": "Order No",
+        "placed_at": "Order Date",
+        "delivered_at": "Delivery Date",
+    }
+    assert (settings.features, settings.reading.date_order) == ((), "dmy")
+    possible, marked = Path("doorstep.toml").read_text().split("filled in after delivery")
+    assert '"Gift"' in possible and "Email" not in possible + marked
+    assert all(f'"{name}"' in marked for name in ("Lag", "Driver", "Billed", "Unterwegs"))
+    assert 'unknown words: "Unterwegs"' in done.out
+
+
+def test_odd_headers_stay_text(init):
+    header = 'say ""hi""\n[eta]\\ 😀'
+    _, settings = init(f'order_id,placed_at,"{header}"', "1,2024-03-01,a", "2,2024-03-02,b")
+    assert settings.features == ()
+
+
+def test_settings_are_not_overwritten_unasked(init, doorstep):
+    init("date,orders", "2024-03-01,5")
+    assert doorstep("init", "export.csv").code == 2
+    assert doorstep("init", "export.csv", "--out", "export.csv", "--force").code == 2
+    assert "demand" in doorstep("init", "export.csv", "--force").out
