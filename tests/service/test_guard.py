@@ -45,6 +45,7 @@ def test_the_quote_key_quotes_and_does_nothing_else(serve):
             client.ask(path, body, headers=h) for h in ({}, bearing(QUOTE_KEY), bearing(KEY))
         )
         assert [reply.status_code for reply in replies] == [401, 403, 200]
+    assert client.ask("/v1/risk/quote", {}, headers=bearing(QUOTE_KEY)).status_code == 403
     assert list(client.ok("/healthz")) == ["status"]
     assert KEY not in repr(Access(KEY))
 

@@ -1,8 +1,10 @@
 """The bodies of requests and answers. An order's fields are the column roles."""
 
+from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime, timedelta, tzinfo
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
+from fastapi import Body
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -16,12 +18,16 @@ from doorstep import eta, prep, risk
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings.eta import Target
 from doorstep.history.records import EventName
+from doorstep.service.registry import NotServedError
 from doorstep.tables import Schema
 from doorstep.tables.fields import LARGEST, STRICTNESS, YEARS, Time, annotation, local
 
 MAX_BATCH = 1000
 CLOCK_SKEW = timedelta(minutes=5)
 
+Batch = Body(max_length=MAX_BATCH)
+Item = TypeVar("Item")
+Done = TypeVar("Done")
 Id = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
 Number = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 Day = Annotated[date, Field(ge=date(YEARS[0], 1, 1), le=date(YEARS[-1], 12, 31))]
@@ -48,7 +54,20 @@ def in_the_past(name: str, moment: datetime) -> datetime:
     return moment
 
 
-def _with_roles(*schemas: Schema, less: tuple[str, ...] = ()) -> Any:
+def each(items: Sequence[Item], work: Callable[[Item], Done]) -> list[Done]:
+    """Name the item at fault, as the checks on a request's shape do."""
+    done = []
+    for number, item in enumerate(items):
+        try:
+            done.append(work(item))
+        except NotServedError:
+            raise
+        except DoorstepError as error:
+            raise DoorstepError(f"{number}.{error}" if len(items) > 1 else error) from None
+    return done
+
+
+def with_roles(*schemas: Schema, less: tuple[str, ...] = ()) -> Any:
     roles = (role for schema in schemas for role in schema.without_outcomes().roles)
     fields: dict[str, Any] = {
         r.name: (annotation(r) | None, None) for r in roles if r.name not in less
@@ -56,19 +75,13 @@ def _with_roles(*schemas: Schema, less: tuple[str, ...] = ()) -> Any:
     return create_model("Fields", __base__=Message, **fields)
 
 
-def _example(**fields: Any) -> ConfigDict:
+def example(**fields: Any) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [fields]})
 
 
 _PARCEL: dict[str, Any] = {"vendor_id": "V3", "dest_postcode": "EH4", "carrier": "Parcel network"}
-_MEAL: dict[str, Any] = {
-    "vendor_id": "kitchen-1",
-    "items": [{"item": "Lamb Biryani", "quantity": 2}],
-}
-_ParcelFields = _with_roles(eta.JOB.schema)
-_KitchenFields = _with_roles(prep.JOB.schema, less=("items",))
-_DispatchFields = _with_roles(risk.JOB.schema, less=("shipped_at",))
-_AllFields = _with_roles(
+_ParcelFields = with_roles(eta.JOB.schema)
+_AllFields = with_roles(
     eta.JOB.schema, prep.JOB.schema, risk.JOB.schema, less=("items", "shipped_at", "dispatched_at")
 )
 
@@ -76,7 +89,7 @@ _AllFields = _with_roles(
 class Parcel(_ParcelFields):  # type: ignore[valid-type, misc]
     """Give what is known. `placed_at` is now by default, and `on_time` the model's own target."""
 
-    model_config = _example(**_PARCEL)
+    model_config = example(**_PARCEL)
     on_time: Target | None = None
 
 
@@ -88,7 +101,7 @@ class Option(_ParcelFields):  # type: ignore[valid-type, misc]
 
 
 class Choice(BaseModel):
-    model_config = _example(
+    model_config = example(
         order=_PARCEL,
         by="2030-01-31",
         options=[{"carrier": "Economy post", "cost": 2.9}, {"carrier": "Own fleet", "cost": 6.5}],
@@ -98,21 +111,10 @@ class Choice(BaseModel):
     by: Day | Time = Field(union_mode="left_to_right")
 
 
-class Meal(_KitchenFields):  # type: ignore[valid-type, misc]
-    model_config = _example(**_MEAL)
-    vendor_id: Id
-    items: prep.Items = Field(default_factory=list)
-
-
-class Dispatch(_DispatchFields):  # type: ignore[valid-type, misc]
-    model_config = _example(order_id="D1", address="Flat 2, Mill Street", payment_type="card")
-    order_id: Id
-
-
 class NewOrder(_AllFields):  # type: ignore[valid-type, misc]
     """Every field is kept for later models to learn from. `jobs` is all served ones by default."""
 
-    model_config = _example(order_id="A1001", jobs=["eta"], **_PARCEL)
+    model_config = example(order_id="A1001", jobs=["eta"], **_PARCEL)
     __pydantic_extra__: dict[
         str, bool | Annotated[StrictInt, Field(gt=-(2**63), lt=2**63)] | Number | StrictStr | None
     ]
@@ -123,7 +125,7 @@ class NewOrder(_AllFields):  # type: ignore[valid-type, misc]
 
 
 class NewEvent(Message):
-    model_config = _example(order_id="A1001", event="shipped", at="2025-12-01T16:00:00Z")
+    model_config = example(order_id="A1001", event="shipped", at="2025-12-01T16:00:00Z")
     order_id: Id
     event: EventName
     at: Time

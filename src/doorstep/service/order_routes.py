@@ -6,8 +6,7 @@ from fastapi import FastAPI, HTTPException, Path, Query
 
 from doorstep.eta import EtaFollower
 from doorstep.service import recording
-from doorstep.service.messages import MAX_BATCH, Id, NewEvent, NewOrder
-from doorstep.service.quote_routes import Batch
+from doorstep.service.messages import MAX_BATCH, Batch, Id, NewEvent, NewOrder
 from doorstep.service.registry import ModelRegistry
 
 

@@ -1,28 +1,21 @@
-"""Requests that ask a model and store nothing."""
+"""Requests that ask the ETA model and store nothing."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine
 from datetime import datetime
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import polars as pl
-from fastapi import Body, FastAPI, Request
+from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse, Response
 from fastapi.routing import APIRoute
 from pydantic import ValidationError
 
-from doorstep.core.errors import DoorstepError
 from doorstep.eta import EtaFollower
-from doorstep.prep import PrepFollower
-from doorstep.risk import RiskFollower
-from doorstep.service.messages import MAX_BATCH, Answer, Choice, Dispatch, Meal, Parcel
+from doorstep.service.messages import Answer, Batch, Choice, Parcel, each
 from doorstep.service.quoting import Question, QuoteBatcher, answers, timed
-from doorstep.service.registry import ModelRegistry, NotServedError
+from doorstep.service.registry import ModelRegistry
 from doorstep.tables.fields import local
-
-Batch = Body(max_length=MAX_BATCH)
-Item = TypeVar("Item")
-Done = TypeVar("Done")
 
 
 class _Express(APIRoute):
@@ -72,7 +65,7 @@ def add_quote_routes(app: FastAPI, registry: ModelRegistry) -> None:
         """Promises for many orders, in their order."""
 
         def work() -> list[dict[str, Any]]:
-            return answers(_each(parcels, lambda parcel: question_for(parcel, registry)[0]))
+            return answers(each(parcels, lambda parcel: question_for(parcel, registry)[0]))
 
         return JSONResponse(await asyncio.to_thread(work))
 
@@ -91,34 +84,13 @@ def add_quote_routes(app: FastAPI, registry: ModelRegistry) -> None:
         """Quote each option, and mark the cheapest that promises delivery `by` then."""
         return await asyncio.to_thread(_options, choice, registry)
 
-    @app.post("/v1/prep/quote")
-    async def preparation(meal: Meal) -> dict[str, Any]:
-        """Minutes until the food is ready, and until the courier should arrive."""
-        return (await preparations([meal]))[0]
-
-    @app.post("/v1/prep/quotes")
-    async def preparations(meals: Annotated[list[Meal], Batch]) -> list[dict[str, Any]]:
-        """Minutes for many orders, in their order."""
-        live = registry.live(PrepFollower)
-
-        def quoted(meal: Meal) -> dict[str, Any]:
-            return live.current().quote(meal.filled(registry.zone)) | {"model": live.version}
-
-        return await asyncio.to_thread(_each, meals, quoted)
-
-    @app.post("/v1/risk/rank")
-    async def rank(dispatches: Annotated[list[Dispatch], Batch]) -> list[dict[str, Any]]:
-        """The desk's list: chance, band, reasons and action, each day's riskiest first."""
-        live, rows = registry.live(RiskFollower), [d.filled(registry.zone) for d in dispatches]
-        return (await asyncio.to_thread(live.rank, rows)).to_dicts() if rows else []
-
 
 def _options(choice: Choice, registry: ModelRegistry) -> list[dict[str, Any]]:
     asked = question_for(choice.order, registry)[0]
     given = [option.filled(registry.zone) for option in choice.options]
     read = asked.order.keys() - {"placed_at"}
     changed = [name for name in sorted(read) if any(name in option for option in given)]
-    filled = _each(given, lambda option: asked.model.read_order(asked.order | option))
+    filled = each(given, lambda option: asked.model.read_order(asked.order | option))
     costs = pl.Series("cost", [option["cost"] for option in given])
     options = asked.model.as_frame(filled).select(*changed, costs)
     wanted = local(choice.by, registry.zone) if isinstance(choice.by, datetime) else choice.by
@@ -126,16 +98,3 @@ def _options(choice: Choice, registry: ModelRegistry) -> list[dict[str, Any]]:
     table = asked.model.choose_among(order, options, wanted, asked.target)
     rows = table.drop("order_id").to_dicts()
     return [{"option": option.get("option")} | row for option, row in zip(given, rows, strict=True)]
-
-
-def _each(items: Sequence[Item], work: Callable[[Item], Done]) -> list[Done]:
-    """Name the item at fault, as the checks on a request's shape do."""
-    done = []
-    for number, item in enumerate(items):
-        try:
-            done.append(work(item))
-        except NotServedError:
-            raise
-        except DoorstepError as error:
-            raise DoorstepError(f"{number}.{error}" if len(items) > 1 else error) from None
-    return done

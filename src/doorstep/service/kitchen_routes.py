@@ -1,0 +1,54 @@
+"""Requests that ask the prep and risk models, and store nothing."""
+
+import asyncio
+from typing import Annotated, Any
+
+from fastapi import FastAPI
+from pydantic import Field
+
+from doorstep import prep, risk
+from doorstep.prep import PrepFollower
+from doorstep.risk import RiskFollower
+from doorstep.service.messages import Batch, Id, each, example, with_roles
+from doorstep.service.registry import ModelRegistry
+
+_MEAL: dict[str, Any] = {
+    "vendor_id": "kitchen-1",
+    "items": [{"item": "Lamb Biryani", "quantity": 2}],
+}
+_KitchenFields = with_roles(prep.JOB.schema, less=("items",))
+_DispatchFields = with_roles(risk.JOB.schema, less=("shipped_at",))
+
+
+class Meal(_KitchenFields):  # type: ignore[valid-type, misc]
+    model_config = example(**_MEAL)
+    vendor_id: Id
+    items: prep.Items = Field(default_factory=list)
+
+
+class Dispatch(_DispatchFields):  # type: ignore[valid-type, misc]
+    model_config = example(order_id="D1", address="Flat 2, Mill Street", payment_type="card")
+    order_id: Id
+
+
+def add_kitchen_routes(app: FastAPI, registry: ModelRegistry) -> None:
+    @app.post("/v1/prep/quote")
+    async def preparation(meal: Meal) -> dict[str, Any]:
+        """Minutes until the food is ready, and until the courier should arrive."""
+        return (await preparations([meal]))[0]
+
+    @app.post("/v1/prep/quotes")
+    async def preparations(meals: Annotated[list[Meal], Batch]) -> list[dict[str, Any]]:
+        """Minutes for many orders, in their order."""
+        live = registry.live(PrepFollower)
+
+        def quoted(meal: Meal) -> dict[str, Any]:
+            return live.current().quote(meal.filled(registry.zone)) | {"model": live.version}
+
+        return await asyncio.to_thread(each, meals, quoted)
+
+    @app.post("/v1/risk/rank")
+    async def rank(dispatches: Annotated[list[Dispatch], Batch]) -> list[dict[str, Any]]:
+        """The desk's list: chance, band, reasons and action, each day's riskiest first."""
+        live, rows = registry.live(RiskFollower), [d.filled(registry.zone) for d in dispatches]
+        return (await asyncio.to_thread(live.rank, rows)).to_dicts() if rows else []
