@@ -3,11 +3,14 @@
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from doorstep.core.errors import DoorstepError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 
 @contextmanager
@@ -28,6 +31,23 @@ def replacing(path: str | Path, *, private: bool = False) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise DoorstepError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def lock_of(path: Path) -> "BaseFileLock":
+    from filelock import FileLock
+
+    path = path.resolve()
+    return FileLock(path.with_name(f".{path.name}.lock"), is_singleton=True)
+
+
+@contextmanager
+def exclusive(path: Path) -> Iterator[None]:
+    """Wait for other runs that are changing `path`, and keep them waiting in turn."""
+    with ExitStack() as held:
+        if path.is_file():
+            with suppress(OSError):  # where no lock can be written, neither can the file
+                held.enter_context(lock_of(path))
+        yield
 
 
 def write_text(path: str | Path, text: str) -> None:

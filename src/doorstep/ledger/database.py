@@ -10,6 +10,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 
+from doorstep.core.databases import database_url
 from doorstep.core.errors import DoorstepError
 
 VERSION_TABLE = "doorstep_version"
@@ -18,9 +19,14 @@ _MIGRATION_LOCK = 0x646F6F72
 _POSTGRES_OPTIONS = {
     "connect_timeout": _PATIENCE_SECONDS,
     "tcp_user_timeout": 2000 * _PATIENCE_SECONDS,
-    # A worker that hangs in mid-write must not hold up the others for good.
-    "options": f"-c lock_timeout={_PATIENCE_SECONDS}s -c idle_in_transaction_session_timeout=60s",
+    "prepare_threshold": None,  # behind a pooler, the next transaction may be on another server
 }
+# A worker that hangs in mid-write must not hold up the others for good. These are set for each
+# transaction, since poolers refuse them at start-up and share a session's with other clients.
+_TIMEOUTS = (
+    f"SET LOCAL lock_timeout = '{_PATIENCE_SECONDS}s';"
+    "SET LOCAL idle_in_transaction_session_timeout = '60s'"
+)
 
 
 class LedgerDownError(DoorstepError):
@@ -29,15 +35,10 @@ class LedgerDownError(DoorstepError):
 
 def connect(address: str, *, create: bool) -> sa.Engine:
     """`address` is a SQLite or PostgreSQL URL, or the path of a SQLite file."""
-    try:
-        url = (
-            sa.make_url(address) if "://" in address else sa.URL.create("sqlite", database=address)
-        )
-    except (sa.exc.ArgumentError, ValueError):
-        url = sa.URL.create("unreadable")
-    if url.get_backend_name() in ("postgres", "postgresql"):
+    url = database_url(address, "--db")
+    if url.get_backend_name() == "postgresql":
         return sa.create_engine(
-            url.set(drivername="postgresql+psycopg"),
+            url,
             connect_args=_POSTGRES_OPTIONS,
             hide_parameters=True,
             pool_pre_ping=True,
@@ -57,6 +58,8 @@ def connect(address: str, *, create: bool) -> sa.Engine:
 def transaction(engine: sa.Engine) -> Iterator[sa.Connection]:
     try:
         with engine.begin() as connection:
+            if engine.name == "postgresql":
+                connection.exec_driver_sql(_TIMEOUTS)
             yield connection
     except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
         # The lines after the first can quote a row.

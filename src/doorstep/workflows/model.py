@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -13,6 +13,8 @@ from doorstep.core.arrays import Floats
 from doorstep.core.settings import Config, Settings
 from doorstep.history.log import EventLog
 from doorstep.tables import Source, Table, read_moment
+
+STALE_AFTER = timedelta(days=7)
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,16 @@ class LiveModel(ABC):
     @abstractmethod
     def losses(self, log: Any, start: datetime, end: datetime) -> Floats:
         """For each order of the period, by what was known at its end. Lower is better."""
+
+    def stale_notes(self) -> list[str]:
+        """What to tell someone who uses the model now, if that is long after its last news."""
+        age = datetime.now(UTC) - self.as_of
+        if age <= STALE_AFTER:
+            return []
+        return [
+            f"the model's last news is from {self.as_of:%Y-%m-%d}, {age.days:,} days ago. Bring it "
+            f"up to date with recent orders: doorstep {self.job} update, or train again"
+        ]
 
     def compacted(self) -> Self:
         """The model with all that is too old to replay folded into its checkpoint."""

@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, cast
 
 import polars as pl
 
 from doorstep import parallel
 from doorstep.core.errors import DoorstepError
-from doorstep.tables import Source, Table, files_of, write_table
-from doorstep.tables.sources.sql import as_query
+from doorstep.tables import Source, Table, write_table
+from doorstep.tables.sources import files_in
 from doorstep.tables.write import ending_of
 
 
@@ -35,10 +34,8 @@ def scored(
     score: Callable[[Source], Iterator[Batch]], source: Source, label: str
 ) -> Iterator[Batch]:
     """The batches of each file in turn. On a cluster, workers read their own files."""
-    sources = (
-        [source] if as_query(source) else [path.resolve() for path in files_of(cast(Any, source))]
-    )
-    yield from parallel.streamed(score, sources, label)
+    files: list[Source] = [path.resolve() for path in files_in(source)]
+    yield from parallel.streamed(score, files or [source], label)
 
 
 def write_batches(batches: Iterable[Batch], out: Path) -> Written:

@@ -9,10 +9,20 @@ import polars as pl
 
 from doorstep.core.errors import DoorstepError
 from doorstep.tables.sources.files import file_pieces, files_of
-from doorstep.tables.sources.piece import Piece
-from doorstep.tables.sources.sql import Query, as_query, query_pieces
+from doorstep.tables.sources.piece import Connector, Piece
+from doorstep.tables.sources.sql import Query, as_query
 
-__all__ = ["Piece", "Query", "Source", "files_of", "in_memory", "name_of", "pieces"]
+__all__ = [
+    "Connector",
+    "Piece",
+    "Query",
+    "Source",
+    "files_in",
+    "files_of",
+    "in_memory",
+    "name_of",
+    "pieces",
+]
 
 
 class ArrowTable(Protocol):
@@ -25,35 +35,44 @@ Source: TypeAlias = (
     str
     | PathLike[str]
     | Sequence[str | PathLike[str] | Mapping[str, Any]]
-    | Query
+    | Connector
     | pl.DataFrame
     | pl.LazyFrame
     | ArrowTable
 )
-"""A path, a folder, a glob, a list of paths, a SQL query, or a Polars, pandas or Arrow frame."""
+"""A path, a folder, a glob, a list of paths, a SQL query, a connector or a frame."""
 
 
 def pieces(source: Source, name: str, known: Set[str], encoding: str) -> Iterator[Piece]:
     """Every file gives at least one piece, even if it holds no rows."""
-    if query := as_query(source):
-        yield from query_pieces(query)
+    if connector := _connector(source):
+        yield from connector.pieces()
     elif in_memory(source):
         yield Piece.of(_frame(source, name), name)
     else:
-        for path in files_of(cast(Any, source)):
+        for path in files_in(source):
             yield from file_pieces(path, known, encoding)
+
+
+def files_in(source: Source) -> list[Path]:
+    """The tables on disk that a source stands for: none for a query, connector or frame."""
+    return [] if _connector(source) or in_memory(source) else files_of(cast(Any, source))
 
 
 def in_memory(source: Source) -> bool:
     first = source[0] if isinstance(source, list | tuple) and source else source
-    return not isinstance(first, str | PathLike | Query)
+    return not isinstance(first, str | PathLike | Connector)
 
 
 def name_of(source: Source, otherwise: str) -> str:
     """What messages and reports call a source. A query's text is never shown."""
-    if as_query(source):
-        return "the query"
+    if connector := _connector(source):
+        return connector.name
     return Path(source).name or str(source) if isinstance(source, str | PathLike) else otherwise
+
+
+def _connector(source: Source) -> Connector | None:
+    return source if isinstance(source, Connector) else as_query(source)
 
 
 def _frame(source: Any, name: str) -> pl.DataFrame:

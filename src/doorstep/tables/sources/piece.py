@@ -1,5 +1,6 @@
 """A run of rows from one file."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -50,6 +51,17 @@ class Piece:
         except (pl.exceptions.PolarsError, OSError) as error:
             raise damaged(self.file, error) from error
         return [frame.to_series(needed.index(place)) for place in places]
+
+
+class Connector(ABC):
+    """A source that fetches its own rows, such as a database or a shop's platform."""
+
+    name: str
+    """What messages and reports call it. It must hold no secret."""
+
+    @abstractmethod
+    def pieces(self) -> Iterator[Piece]:
+        """At least one, even with no rows. `Piece.of(frame, self.name)` makes one."""
 
 
 def damaged(file: str, error: BaseException) -> DoorstepError:

@@ -2,25 +2,43 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import polars as pl
 
 from doorstep.core.errors import DoorstepError, needs_extra
-from doorstep.tables.sources.piece import Piece
+from doorstep.tables.sources.piece import Connector, Piece
 
 URL_VARIABLE = "DOORSTEP_SQL_URL"
-_QUERY = re.compile(r"(?is)\s*(select\s.*\sfrom\b|with\s.*\bselect\s)")
+_QUERY = re.compile(r"(?is)(\s|--[^\n]*\n|/\*.*?\*/)*+(select\s.*\sfrom\b|with\s.*\bselect\s)")
+_NATIVE = (str, bool, date, datetime, time, timedelta)
+_CONNECT_SECONDS = "30"
 
 
 @dataclass(frozen=True)
-class Query:
+class Query(Connector):
     sql: str
     url: str | None = field(default=None, repr=False)
     """By default, the environment's DOORSTEP_SQL_URL."""
+
+    name = "the query"
+
+    def pieces(self) -> Iterator[Piece]:
+        url = self.url or os.environ.get(URL_VARIABLE)
+        if not url:
+            raise DoorstepError(
+                f"a query needs a database. Set {URL_VARIABLE}=postgresql://user:password@host/name"
+            )
+        headers, rows = _fetched(self.sql, url)
+        # By place, since a join may give two columns one name.
+        cells = {f"c{n}": _column([row[n] for row in rows]) for n in range(len(headers))}
+        yield Piece(self.name, headers, pl.DataFrame(cells), len(rows))
 
 
 def as_query(source: object) -> Query | None:
@@ -45,23 +63,49 @@ def as_query(source: object) -> Query | None:
     return None
 
 
-def query_pieces(query: Query) -> Iterator[Piece]:
-    url = query.url or os.environ.get(URL_VARIABLE)
-    if not url:
-        raise DoorstepError(
-            f"a query needs a database. Set {URL_VARIABLE}=postgresql://user:password@host/name"
-        )
+def _fetched(sql: str, address: str) -> tuple[list[str], Sequence[Sequence[Any]]]:
+    """The names and rows of a query's result. Nothing is committed."""
     with needs_extra("sql"):
-        import connectorx
-        import pyarrow  # noqa: F401 (connectorx hands its rows over through it)
+        import sqlalchemy as sa
 
+        from doorstep.core.databases import database_url
+
+    url = database_url(address, URL_VARIABLE)
+    if url.get_backend_name() == "sqlite" and not os.path.isfile(url.database or ""):  # noqa: PTH113
+        raise DoorstepError(
+            f"{URL_VARIABLE} names no SQLite file that exists. "
+            "sqlite:///shop.db is in the current folder, and sqlite:////data/shop.db is a full path"
+        )
+    if url.get_backend_name() == "postgresql":
+        url = url.set(query={"connect_timeout": _CONNECT_SECONDS, **url.query})
     try:
-        rows = connectorx.read_sql(url, query.sql.strip().rstrip(";"), return_type="arrow")
-    except KeyboardInterrupt:
-        raise
-    except BaseException as error:  # a panic in the connector is not an Exception
-        raise DoorstepError(f"the query failed: {_without_secrets(str(error), url)}") from None
-    yield Piece.of(pl.DataFrame(rows), "the query")
+        with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
+            result = connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
+            return list(result.keys()), result.all()
+    except ModuleNotFoundError as error:
+        raise DoorstepError(f"the query needs the driver {error.name}. Install it") from None
+    except sa.exc.SQLAlchemyError as error:
+        cause = _without_secrets(str(getattr(error, "orig", error)), address)
+        raise DoorstepError(f"the query failed: {cause}") from None
+
+
+def _column(values: list[Any]) -> pl.Series:
+    """Typed where the values are of one plain kind, and otherwise text, which any role can read."""
+    kinds = set(map(type, values)) - {type(None)}
+    if Decimal in kinds and all(
+        v is None or (abs(float(v)) < 2**63 and v % 1 == 0) for v in values
+    ):
+        return pl.Series([v if v is None else int(v) for v in values], dtype=pl.Int64)
+    if kinds == {int} or (len(kinds) == 1 and kinds.issubset(_NATIVE)):
+        return pl.Series(values)
+    if kinds <= {int, float}:
+        return pl.Series(values, dtype=pl.Float64, strict=False)
+    return pl.Series([v if v is None else _text(v) for v in values], dtype=pl.String)
+
+
+def _text(value: object) -> str:
+    text = f"{value:f}" if isinstance(value, Decimal) else str(value)
+    return re.sub(r"\.0+$", "", text) if isinstance(value, Decimal) else text
 
 
 def _without_secrets(message: str, url: str) -> str:
