@@ -3,14 +3,30 @@
 import errno
 import subprocess
 import sys
+import threading
+import time
+import zipfile
+from datetime import datetime
+from pathlib import Path
 
+import fastexcel
 import polars as pl
 import pytest
 
+import doorstep as api
 from doorstep import DoorstepError
-from doorstep.core.atomic import replacing
+from doorstep.core.atomic import exclusive, replacing
 from doorstep.core.settings import read_settings
+from doorstep.reports import Report, Section, charts
 from doorstep.tables import write_table
+
+STORED = Path(__file__).parents[1] / "stored" / "format-1"
+
+
+@pytest.fixture
+def model(tmp_path):
+    api.load(STORED / "eta-staged.doorstep").save(tmp_path / "eta.doorstep")
+    return tmp_path / "eta.doorstep"
 
 
 @pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left")])
@@ -46,6 +62,80 @@ def test_formulas_stay_text_in_spreadsheets(tmp_path):
         write_table(frame, tmp_path / f"out.{ending}")
     assert (tmp_path / "out.csv").read_text() == "'=name,amount\n'=1+1,-1\n'@x,2\n{=A1},3\n"
     assert pl.read_excel(tmp_path / "out.xlsx").equals(frame)
+
+
+def test_a_workbook_holds_every_value_whole(tmp_path):
+    frame = pl.DataFrame(
+        {
+            "Note": "x" * 5000,
+            "note": "b\v",
+            "id": 2**60 + 1,
+            "cost": 1e9,
+            "at": datetime(2024, 3, 1, 9),
+        }
+    )
+    write_table(frame, tmp_path / "out.xlsx")
+    sheet = fastexcel.read_excel(tmp_path / "out.xlsx").load_sheet(0).to_polars()
+    assert sheet.drop("note").row(0) == ("x" * 5000, str(2**60 + 1), 1e9, datetime(2024, 3, 1, 9))
+    xml = zipfile.ZipFile(tmp_path / "out.xlsx").read("xl/worksheets/sheet1.xml").decode()
+    assert min(float(part.split('"')[0]) for part in xml.split('width="')[3:]) > 19
+    with pytest.raises(DoorstepError, match="a sheet would cut"):
+        write_table(pl.DataFrame({"text": "x" * 40_000}), tmp_path / "out.xlsx")
+
+
+def test_control_characters_can_be_drawn():
+    chart = charts.stacked(pl.DataFrame({"kind": ["a\vb", "\0"], "n\x1b": [1, 2]}), "\uffff")
+    assert "image/svg" in Report("", "", sections=[Section("", [chart])]).html()
+
+
+@pytest.mark.parametrize("source", ["new/*.csv", "new", "new/../new/1.csv"])
+def test_no_input_is_written_over(doorstep, model, source):
+    write_table(pl.read_parquet(STORED / "eta.asked.parquet"), "new/1.csv")
+    before = Path("new/1.csv").read_bytes()
+    assert "also an input" in doorstep("eta", "promise", model, source, "--out", "new/1.csv").err
+    assert Path("new/1.csv").read_bytes() == before
+
+
+def test_an_update_waits_for_another_and_keeps_its_orders(doorstep, model):
+    placed = api.load(model).as_of
+    orders = pl.DataFrame({"order_id": ["a", "b"], "placed_at": placed, "delivered_at": None})
+    write_table(orders[1], "b.parquet")
+    started = threading.Event()
+
+    def slow_update():
+        with exclusive(model):
+            updated = api.load(model).update(orders[0])
+            started.set()
+            time.sleep(1)
+            updated.save(model)
+
+    other = threading.Thread(target=slow_update)
+    other.start()
+    started.wait(60)
+    assert doorstep("eta", "update", model, "b.parquet").code == 0
+    other.join()
+    assert {"a", "b"} <= set(api.load(model).recent_orders["order_id"])
+
+
+def test_a_model_that_is_long_behind_says_so(doorstep, model):
+    assert (
+        "last news is from" in doorstep("eta", "promise", model, STORED / "eta.asked.parquet").err
+    )
+    assert doorstep("eta", "update", model, STORED / "eta.news.parquet").err.count("last news") == 1
+
+
+def test_a_flipped_bit_in_a_model_is_named_or_harmless(model):
+    whole = model.read_bytes()
+    directory = whole.index(b"PK\x01\x02", len(whole) - 400)
+    refused = 0
+    for place in range(directory, directory + 60):
+        for bit in (1, 4, 64):
+            model.write_bytes(whole[:place] + bytes([whole[place] ^ bit]) + whole[place + 1 :])
+            try:
+                api.load(model)
+            except DoorstepError:
+                refused += 1
+    assert refused > 50
 
 
 @pytest.mark.parametrize(

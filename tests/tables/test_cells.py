@@ -1,6 +1,7 @@
 """Times, numbers, words and text in the spellings that exports use."""
 
 from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -134,6 +135,21 @@ def test_units_convert_to_the_one_in_the_name():
     assert column("number", [timedelta(seconds=90)], name="prep_minutes") == [1.5]
     with pytest.raises(DoorstepError, match=r"mixes units \(g, kg\)"):
         column("number", ["1.5 kg", "200g"])
+    assert column("number", ["1.5 kg", "200g"], reading={"units": {"value": "KG"}}) == [1.5, 0.2]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "numbers"),
+    [
+        ("orders", ["2,712", "3,001"], [2712, 3001]),
+        ("orders", ["2.712", "950"], [2712, 950]),
+        ("item_count", ["2.000", "1.000"], [2, 1]),
+        ("quantity", ["2,712", "950"], [2712, 950]),
+        ("quantity", ["2,712", "0,5"], [2.712, 0.5]),
+    ],
+)
+def test_counts_have_no_decimals(name, cells, numbers):
+    assert column("number", cells, name=name) == numbers
 
 
 def test_text_loses_only_what_a_spreadsheet_added():
@@ -155,6 +171,9 @@ def test_ids_that_a_spreadsheet_took_for_numbers():
     assert column("text", ["1,001", "1002.0"], name="order_id") == ["1001", "1002"]
     with pytest.raises(DoorstepError, match="has rounded order_id"):
         column("text", ["1.23457E+11"], name="order_id")
+    with pytest.raises(DoorstepError, match="has rounded order_id"):
+        column("text", [9.40011189922334e21], name="order_id")
+    assert column("text", [Decimal("560001.0000")], name="dest_postcode") == ["560001"]
 
 
 def test_status_words_match_whole_and_in_any_case():

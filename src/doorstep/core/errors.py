@@ -1,11 +1,35 @@
 """The one error that users are meant to see."""
 
-from collections.abc import Collection, Iterator
+import copy
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+
+_BULLET = "\n- "
 
 
 class DoorstepError(Exception):
     """A mistake that the user can put right. The message names the cause, then the remedy."""
+
+
+@contextmanager
+def noting(problems: list[DoorstepError]) -> Iterator[None]:
+    """Put a mistake aside, so that `raise_together` can name it with the others."""
+    try:
+        yield
+    except DoorstepError as problem:
+        problems.append(problem)
+
+
+def raise_together(problems: Sequence[DoorstepError]) -> None:
+    """Raise one error, of the first problem's class, with a line for each."""
+    if not problems:
+        return
+    parts = (str(problem).split(_BULLET) for problem in problems)
+    messages = list(dict.fromkeys(line for lines in parts for line in lines[1:] or lines))
+    error = copy.copy(problems[0])
+    if len(messages) > 1:
+        error.args = (_BULLET.join([f"{len(messages)} problems:", *messages]),)
+    raise error from None
 
 
 @contextmanager

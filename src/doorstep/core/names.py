@@ -1,4 +1,4 @@
-"""One spelling for a name that people type in many ways."""
+"""One spelling for a name that people type in many ways, and for an order's number."""
 
 import unicodedata
 
@@ -13,3 +13,20 @@ def folded(name: str) -> str:
 def all_folded(names: pl.Series) -> pl.Series:
     distinct = names.drop_nulls().unique()
     return names.replace(distinct, [folded(name) for name in distinct.to_list()])
+
+
+def bare_id(order_id: str) -> str:
+    """The form in which "#1001" is "1001". Letter case is kept, since it can tell ids apart."""
+    return order_id.strip().lstrip("# ") or order_id
+
+
+def ids_like(ids: pl.Series, known: pl.Series) -> pl.Series:
+    """`ids` as `known` first spells them, so that the two can be joined. Others are kept."""
+    ids, known = ids.cast(pl.String), known.cast(pl.String)
+    if not (ids.str.starts_with("#").any() or known.str.starts_with("#").any()):
+        return ids
+    bare = known.str.strip_chars_start("# ")
+    first = bare.is_first_distinct() & known.is_not_null()
+    return ids.str.strip_chars_start("# ").replace_strict(
+        bare.filter(first), known.filter(first), default=ids, return_dtype=pl.String
+    )

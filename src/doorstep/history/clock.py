@@ -7,30 +7,84 @@ import polars as pl
 
 from doorstep.tables import Table
 
+_UTC = pl.Datetime("us", "UTC")
 TAIL_SHARE = 0.1
 LONG_SILENCE_DAYS = 10
 STRAY_ROWS = 3
 MISTYPED_GAP = timedelta(days=180)
 MISTYPED_ROWS = 50
 """This many rows, or two busy days' if that is more, can be a slip rather than a new season."""
+SCATTERED_AFTER = timedelta(days=4)
+SCATTERED_OVER = timedelta(days=90)
+YEAR_LATE = timedelta(days=350)
+EVENTS = (
+    *("packed_at", "shipped_at", "delivered_at", "closed_at", "outcome_at"),
+    *("ready_at", "courier_arrived_at", "picked_up_at"),
+)
+"""The later times of an order that can move a model's clock."""
 
 
 def without_mistyped(table: Table, column: str, known: pl.Series | None = None) -> Table:
-    """Set aside rows dated in the future, and a few that are half a year ahead of all the rest.
+    """Set aside the few rows that start, in `column`, or have an event far ahead of all the rest.
 
-    The rest includes the `known` times, which are those that a model already holds.
+    The rest includes the `known` starts, which are those that a model already holds.
     """
-    own = table.frame[column].drop_nulls()
-    times = (own if known is None else pl.concat([own, known.drop_nulls().cast(own.dtype)])).sort()
-    past = times.filter(times.dt.epoch("s") < (datetime.now(UTC) + timedelta(days=1)).timestamp())
-    if past.is_empty():
+    held = _utc(pl.Series(dtype=_UTC) if known is None else known)
+    if column in table.frame:
+        starts = pl.concat([held, _utc(table.frame[column])]).sort()
+        past = starts.filter(starts < datetime.now(UTC) + timedelta(days=1))
+        if past.is_empty():
+            return table
+        past = _before_scatter(_before_gap(past), held)
+        table = _setting_aside(table, column, pl.col(column).cast(_UTC) > past[-1])
+        held = past
+    for event in (name for name in EVENTS if name in table.frame and name != column):
+        times = _utc(table.frame[event])
+        if times.is_empty():
+            continue
+        last = _before_gap(pl.concat([held, times]).sort())[-1]
+        table = _setting_aside(table, event, pl.col(event).cast(_UTC) > last)
+        if column in table.frame:
+            took = pl.col(event).cast(_UTC) - pl.col(column).cast(_UTC)
+            is_quick = took.quantile(0.9) < YEAR_LATE / 5
+            table = _setting_aside(table, event, is_quick & (took > YEAR_LATE))
+    return table
+
+
+def _utc(times: pl.Series) -> pl.Series:
+    return times.drop_nulls().cast(_UTC).rename("at")
+
+
+def _setting_aside(table: Table, column: str, is_ahead: pl.Expr) -> Table:
+    if not table.frame.select(is_ahead.any()).item():
         return table
-    busy_day = np.quantile(past.dt.date().rle().struct["len"].to_numpy(), 0.75)
-    tail = past.tail(int(min(max(MISTYPED_ROWS, 2 * busy_day), len(past) / 4)) + 1)
-    gaps = (tail.diff() > MISTYPED_GAP).arg_true()
-    last = tail[gaps[0] - 1] if len(gaps) else tail[-1]
     reason = f"{column} is far ahead of the other rows, as with a mistyped year"
-    return table.setting_aside(pl.col(column) > last, column, reason)
+    return table.setting_aside(is_ahead, column, reason)
+
+
+def _tail(times: pl.Series) -> pl.Series:
+    """The last of the sorted `times` that could all be slips, and the one before them."""
+    busy_day = np.quantile(times.dt.date().rle().struct["len"].to_numpy(), 0.75)
+    return times.tail(int(min(max(MISTYPED_ROWS, 2 * busy_day), len(times) / 4)) + 1)
+
+
+def _before_gap(times: pl.Series) -> pl.Series:
+    tail = _tail(times)
+    gaps = (tail.diff() > MISTYPED_GAP).arg_true()
+    return times.filter(times < tail[gaps[0]]) if len(gaps) else times
+
+
+def _before_scatter(times: pl.Series, held: pl.Series) -> pl.Series:
+    """Old rows typed a year late leave no one long gap: they trickle on for months past the end."""
+    tail = _tail(times)
+    is_new = True if held.is_empty() else tail > held.max()
+    for place in ((tail.diff() > SCATTERED_AFTER) & is_new).arg_true():
+        before, after = times.filter(times < tail[place]), tail[place:]
+        span = after[-1] - after[0]
+        usual = (before > before[-1] - span).sum()
+        if span > SCATTERED_OVER and len(after) < TAIL_SHARE * usual:
+            return before
+    return times
 
 
 def end_of_business(times: pl.Series) -> datetime:

@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 
 import polars as pl
 
+from doorstep.core.names import ids_like
 from doorstep.core.settings import Settings
 from doorstep.history.clock import end_of_business
 from doorstep.tables import Table
@@ -41,6 +42,17 @@ class EventLog:
     clocked: ClassVar[tuple[str, ...]] = ("placed_at",)
     """The times that move the clock."""
 
+    def __post_init__(self) -> None:
+        """A model keeps the units that its features were written in, to convert later files to."""
+        reading = self.settings.reading
+        if self.tables and self.tables[0].units.keys() - reading.units.keys():
+            reading = reading.model_copy(
+                update={"units": {**self.tables[0].units, **reading.units}}
+            )
+            object.__setattr__(
+                self, "settings", self.settings.model_copy(update={"reading": reading})
+            )
+
     @property
     def features(self) -> tuple[str, ...]:
         return self.tables[0].features if self.tables else ()
@@ -53,6 +65,7 @@ class EventLog:
         """
         types = {n: kind for n, kind in self.frame.schema.items() if n in news and kind != pl.Null}
         typed = news.with_columns(news[n].cast(kind, strict=False) for n, kind in types.items())
+        typed = typed.with_columns(ids_like(typed["order_id"], self.frame["order_id"]))
         rows = pl.concat([self.frame, typed], how="diagonal_relaxed")
         is_repeated = rows.select(self.key).is_duplicated()
         values = [pl.exclude(*self.key, *self.dated).last(ignore_nulls=True)]

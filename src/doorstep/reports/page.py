@@ -14,6 +14,9 @@ from doorstep.reports.style import CHART_STYLE
 
 Chart = Any
 """Any Altair chart."""
+# XML cannot hold control characters, and the renderer aborts on one. Each has a visible sign.
+_SIGNS = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n\r"}
+_SIGNS |= dict.fromkeys((0xFFFE, 0xFFFF), 0xFFFD)
 
 
 @dataclass(frozen=True)
@@ -80,8 +83,16 @@ def _picture(chart: Chart) -> str:
 
     with alt.data_transformers.disable_max_rows():
         spec = chart.to_dict(validate=False) | {"config": CHART_STYLE}
-    svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+    svg = vl_convert.vegalite_to_svg(_drawable(spec), allowed_base_urls=[])
     return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+
+
+def _drawable(spec: Any) -> Any:
+    if isinstance(spec, dict):
+        return {_drawable(name): _drawable(part) for name, part in spec.items()}
+    if isinstance(spec, list | tuple):
+        return [_drawable(part) for part in spec]
+    return spec.translate(_SIGNS) if isinstance(spec, str) else spec
 
 
 def _cell(value: object, column: str) -> str:

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from doorstep.core.errors import DoorstepError
+from doorstep.core.errors import DoorstepError, noting
 from doorstep.core.settings import Settings
 from doorstep.tables.roles import Role, Schema
 
 # A table without these roles must not take them as inputs either.
 AFTER_THE_FACT = ("delivered_at", "status", "rating", "rated_at", "promised_date", "promised_at")
+AND = " + "
+"""Under [columns], joins the header of a date to that of its time of day."""
 
 
 @lru_cache(maxsize=4096)
@@ -21,10 +23,18 @@ def plain(words: str) -> str:
     return re.sub(r"[\s_\-.:*()\[\]'\ufeff]", "", unicodedata.normalize("NFKC", words).casefold())
 
 
+def words_of(header: str) -> str:
+    """Gives "order no" from "OrderNo.", "ORDER_NO" or "Order #", with accents taken off."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).replace("#", " no ")
+    letters = (c for c in unicodedata.normalize("NFKD", spaced) if not unicodedata.combining(c))
+    return " ".join(re.findall(r"[^\W_]+", "".join(letters).casefold()))
+
+
 def known_names(schema: Schema, settings: Settings) -> set[str]:
     """The names by which a header row is told from a title."""
     roles = [role.name for role in schema.roles]
-    return set(map(plain, [*roles, *settings.columns.values(), *settings.features]))
+    mapped = [part for header in settings.columns.values() for part in (header, *header.split(AND))]
+    return set(map(plain, [*roles, *mapped, *settings.features]))
 
 
 class MissingColumnError(DoorstepError):
@@ -72,15 +82,26 @@ class Layout:
     filters: dict[str, int]
     """The places of the columns named under `where`."""
     remarks: tuple[str, ...]
+    clocks: dict[str, int]
+    """The places of the times of day that [columns] joins to dates."""
+    problems: tuple[DoorstepError, ...]
 
 
 def lay_out(headers: Headers, schema: Schema, settings: Settings, *, others: bool) -> Layout:
-    places = _roles(headers, schema, settings)
+    places: dict[Role, int] = {}
+    clocks: dict[str, int] = {}
+    problems: list[DoorstepError] = []
+    for role in schema.roles:
+        with noting(problems):
+            place, clock = _role(role, headers, settings)
+            places |= {} if place is None else {role: place}
+            clocks |= {} if clock is None else {role.name: clock}
     features = []
     for name in settings.features if schema.takes_features else ():
-        role, place = _feature(name, headers, places, schema, settings)
-        places[role] = place
-        features.append(role.name)
+        with noting(problems):
+            role, place = _feature(name, headers, places, schema, settings)
+            places[role] = place
+            features.append(role.name)
 
     taken = {role.name for role in (*schema.roles, *places)}
     left_out = []
@@ -111,22 +132,31 @@ def lay_out(headers: Headers, schema: Schema, settings: Settings, *, others: boo
     # One settings file serves every table, so only a job's main history must have them all.
     is_history = schema.takes_features and any(role.outcome for role in schema.roles)
     remarks = tuple(f"has no column {name}" for name in unseen if is_history)
-    return Layout(places, tuple(dict.fromkeys(features)), tuple(left_out), filters, remarks)
+    return Layout(
+        places,
+        tuple(dict.fromkeys(features)),
+        tuple(left_out),
+        filters,
+        remarks,
+        clocks,
+        tuple(problems),
+    )
 
 
-def _roles(headers: Headers, schema: Schema, settings: Settings) -> dict[Role, int]:
-    places = {}
-    for role in schema.roles:
-        mapped = settings.columns.get(role.name)
-        place = headers.find(mapped, role.name)
-        if place is not None:
-            places[role] = place
-        elif role.needed and mapped:
-            raise headers.lacking(f'"{mapped}"', f"Correct {role.name} under [columns]", role.name)
-        elif role.needed:
-            remedy = f'Name it under [columns] in doorstep.toml: {role.name} = "Its header"'
-            raise headers.lacking(role.name, remedy, role.name)
-    return places
+def _role(role: Role, headers: Headers, settings: Settings) -> tuple[int | None, int | None]:
+    """The place of a role's column, and of its time of day if that is named apart."""
+    mapped = settings.columns.get(role.name)
+    if mapped and AND in mapped and headers.find(mapped) is None:
+        date, clock = map(headers.find, mapped.split(AND, 1))
+        if date is not None and clock is not None:
+            return date, clock
+    place = headers.find(mapped, role.name)
+    if place is None and role.needed and mapped:
+        raise headers.lacking(f'"{mapped}"', f"Correct {role.name} under [columns]", role.name)
+    if place is None and role.needed:
+        remedy = f'Name it under [columns] in doorstep.toml: {role.name} = "Its header"'
+        raise headers.lacking(role.name, remedy, role.name)
+    return place, None
 
 
 def _feature(

@@ -6,9 +6,9 @@ from datetime import date, datetime, time
 
 import polars as pl
 
-from doorstep.core.errors import DoorstepError
+from doorstep.core.errors import DoorstepError, noting, raise_together
 from doorstep.core.settings import Settings
-from doorstep.tables import choose, records, screen
+from doorstep.tables import choose, records, screen, zones
 from doorstep.tables.cells import Spelling
 from doorstep.tables.cells.words import as_flag
 from doorstep.tables.fields import local
@@ -73,16 +73,34 @@ def table_of(raw: Raw, schema: Schema, spelling: Spelling, settings: Settings) -
     records.keep_newest_file(rows)
     choose.keep_wanted(rows, settings)
     screen.account_for_faults(rows)
-    flags = [as_flag(rows.frame[role.name]) for role in raw.roles if role.kind == "flag"]
+    if any(
+        role.needed and not role.outcome and role.name not in rows.frame for role in schema.roles
+    ):
+        raise_together(rows.problems)
+    flags = [as_flag(rows.frame[role.name]) for role in rows.raw.roles if role.kind == "flag"]
     rows.frame = rows.frame.with_columns(flags)
     screen.drop_unfilled(rows, keys=True)
-    records.merge_records(rows, settings.reading)
+    with noting(rows.problems):
+        records.merge_records(rows, settings.reading)
     screen.drop_unfilled(rows, keys=False)
     screen.screen_outcomes(rows)
-    screen.stop_if_unusable(rows)
+    with noting(rows.problems):
+        screen.stop_if_unusable(rows)
+    with noting(rows.problems):
+        zones.check_days(rows, settings)
+    raise_together(rows.problems)
     frame, account = rows.frame.drop(AT), screen.account(rows)
     id_type = raw.cells.schema.get("order_id", pl.String())
-    return Table(frame, raw.name, raw.features, raw.left_out, account, tuple(rows.remarks), id_type)
+    return Table(
+        frame,
+        raw.name,
+        raw.features,
+        raw.left_out,
+        account,
+        tuple(rows.remarks),
+        id_type,
+        rows.units,
+    )
 
 
 def _whole_orders(parts: Iterator[Raw], schema: Schema) -> Iterator[Raw]:
@@ -101,6 +119,8 @@ def _whole_orders(parts: Iterator[Raw], schema: Schema) -> Iterator[Raw]:
 
 def _continuing(above: pl.DataFrame, below: pl.DataFrame) -> int:
     """How many of the first rows below belong to the last order above."""
+    if "order_id" not in above or "order_id" not in below:
+        return 0
     last = above["order_id"].drop_nulls().tail(1).cast(pl.String)
     if last.is_empty():
         return 0

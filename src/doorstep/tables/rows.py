@@ -1,9 +1,11 @@
 """Typed rows on their way to a table, each still traceable to its place in the file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from doorstep.core.errors import DoorstepError, raise_together
+from doorstep.core.names import ids_like
 from doorstep.core.settings import Settings
 from doorstep.parallel import threaded
 from doorstep.tables.cells import Column, Spelling, read_column
@@ -24,6 +26,9 @@ class Rows:
     faults: list[tuple[Role, str, pl.Series]]
     """Cells that could not be used: their column, the reason and their places."""
     remarks: list[str]
+    units: dict[str, str]
+    problems: list[DoorstepError]
+    """What will stop the run, once all that can be checked has been."""
     entries: list[pl.DataFrame] = field(default_factory=list)
 
     @property
@@ -68,12 +73,27 @@ class Rows:
 
 
 def typed_rows(raw: Raw, schema: Schema, spelling: Spelling, settings: Settings) -> Rows:
-    def read(role: Role) -> Column:
-        return read_column(raw.cells[role.name], role, spelling, settings)
+    """A column that cannot be read is left out, as a problem."""
+
+    def read(role: Role) -> Column | DoorstepError:
+        header = raw.headers.get(role.name, "")
+        try:
+            return read_column(raw.cells[role.name], role, spelling, settings, header)
+        except DoorstepError as problem:
+            return problem
 
     is_small = raw.cells.height < _WORTH_THREADS
-    columns = map(read, raw.roles) if is_small else threaded(read, raw.roles)
-    by_role = dict(zip(raw.roles, columns, strict=True))
+    results = list(map(read, raw.roles) if is_small else threaded(read, raw.roles))
+    problems = [*raw.problems, *(r for r in results if isinstance(r, DoorstepError))]
+    by_role = {role: r for role, r in zip(raw.roles, results, strict=True) if isinstance(r, Column)}
+    if not by_role:
+        raise_together(problems)
     frame = pl.DataFrame({role.name: column.values for role, column in by_role.items()})
+    if "order_id" in frame and frame["order_id"].dtype == pl.String:
+        frame = frame.with_columns(ids_like(frame["order_id"], frame["order_id"]))
     faults = [(role, *fault) for role, column in by_role.items() for fault in column.faults.items()]
-    return Rows(raw, schema, frame.with_row_index(AT), faults, list(raw.remarks))
+    units = {role.name: column.unit for role, column in by_role.items() if column.unit}
+    readable = replace(raw, roles=tuple(by_role))
+    return Rows(
+        readable, schema, frame.with_row_index(AT), faults, list(raw.remarks), units, problems
+    )

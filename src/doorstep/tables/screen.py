@@ -13,7 +13,7 @@ _FEW = 5
 
 
 def account_for_faults(rows: Rows) -> None:
-    """Record each cell that could not be read, and stop at an unknown status word."""
+    """Record each cell that could not be read, and each unknown status word as a problem."""
     if any(role.needed and role.outcome for role in rows.schema.roles):
         rows.frame = rows.frame.with_columns(pl.lit(False).alias(UNKNOWN_OUTCOME))
     for role, reason, everywhere in rows.faults:
@@ -22,11 +22,13 @@ def account_for_faults(rows: Rows) -> None:
         if len(places) and (role.kind == "status" or is_label):
             words = rows.written(role.name, places).unique().sort()
             listed = ", ".join(f'"{word:.40}"' for word in words[:30]) + ", …" * (len(words) > 30)
-            raise DoorstepError(
+            problem = DoorstepError(
                 f"{rows.raw.name}: {role.name} holds unknown words: {listed}. Under [status], "
                 "map each to delivered, open, cancelled, returned, lost or ignore"
             )
-        _set_aside(rows, role, places, reason)
+            rows.problems.append(problem)
+        else:
+            _set_aside(rows, role, places, reason)
 
 
 def drop_unfilled(rows: Rows, *, keys: bool) -> None:
@@ -83,7 +85,12 @@ def _screen_early(rows: Rows, role: Role, start: str) -> None:
     early = (times < (starts.dt.date() if role.kind == "date" else starts)).arg_true()
     if early.is_empty():
         return
-    mended = _mended(times.gather(early), starts.gather(early))
+    if role.kind == "time" and rows.raw.headers.get(role.name, role.name) == rows.raw.headers.get(
+        start
+    ):
+        mended = times.gather(early).dt.offset_by("1d")  # past midnight, on the order's own date
+    else:
+        mended = _mended(times.gather(early), starts.gather(early))
     rows.frame = rows.frame.with_columns(times.clone().scatter(early, mended))
     places = rows.frame[AT].gather(early).filter(mended.is_null())
     _set_aside(rows, role, places, f"{role.name} is before {start}")

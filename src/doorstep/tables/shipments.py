@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from doorstep.core.errors import DoorstepError
+from doorstep.core.errors import DoorstepError, noting, raise_together
 from doorstep.core.settings import Settings
 from doorstep.tables.cells.text import read_codes
 from doorstep.tables.gather import FILE, Raw, gather
@@ -41,8 +41,13 @@ def read_orders(source: Source, settings: Settings, shipments: Source | None = N
         if "fulfil" in plain(header := columns.get("delivered_at", "")):
             raise DoorstepError(f'delivered_at cannot be "{header}". {_NEEDED_EXPORT}')
     if shipments is not None:
-        orders = read_table(source, _UNTRACKED, settings)
-        return _joined(orders, _read_parcels(shipments, orders, settings))
+        problems: list[DoorstepError] = []
+        with noting(problems):
+            orders = read_table(source, _UNTRACKED, settings)
+        with noting(problems):
+            parcels = _gathered(shipments, settings)
+        raise_together(problems)
+        return _joined(orders, _read_parcels(parcels, orders, settings))
     try:
         return read_table(source, ORDERS, settings)
     except MissingColumnError as error:
@@ -56,17 +61,24 @@ def _number(ids: pl.Series, file: str) -> pl.Series:
     return read_codes(ids, file).str.strip_chars_start("# ").str.to_lowercase()
 
 
-def _read_parcels(source: Source, orders: Table, settings: Settings) -> Table:
-    """One row a parcel of a known order, each checked against the time of its order."""
+def _for_parcels(settings: Settings) -> Settings:
     columns = settings.reading.shipment_columns or settings.columns
     reading = settings.reading.model_copy(update={"repeated_ids": "newest"})
-    own = settings.model_copy(update={"columns": columns, "reading": reading})
+    return settings.model_copy(update={"columns": columns, "reading": reading})
+
+
+def _gathered(source: Source, settings: Settings) -> Raw:
     try:
-        raw = Raw.joined(list(gather(source, SHIPMENTS, own, others=False)))
+        raw = Raw.joined(list(gather(source, SHIPMENTS, _for_parcels(settings), others=False)))
+        raise_together(raw.problems)
     except MissingColumnError as error:
         message = str(error).replace("[columns]", "[reading.shipment_columns]")
         raise DoorstepError(message) from None
+    return raw
 
+
+def _read_parcels(raw: Raw, orders: Table, settings: Settings) -> Table:
+    """One row a parcel of a known order, each checked against the time of its order."""
     placed = orders.frame.select(_number(orders.frame["order_id"], orders.name), "placed_at")
     cells = raw.cells.with_columns(_number(raw.cells["order_id"], raw.name)).join(
         placed.unique("order_id", keep="first"), on="order_id", maintain_order="left"
@@ -86,6 +98,7 @@ def _read_parcels(source: Source, orders: Table, settings: Settings) -> Table:
     remarks = [f"{strays:,} × row of no known order left out"] if strays else []
     roles = tuple(dict.fromkeys((*raw.roles, _PARCEL, _PLACED)))
     raw = replace(raw, cells=cells, roles=roles, remarks=(*raw.remarks, *remarks))
+    own = _for_parcels(settings)
     return table_of(raw, SHIPMENTS, spelling_of(raw, own), own)
 
 

@@ -1,9 +1,12 @@
 """A table as read, with an account of all that was not."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import polars as pl
+
+from doorstep.core.names import ids_like
 
 SET_ASIDE = pl.Schema(
     {
@@ -34,10 +37,16 @@ class Table:
     remarks: tuple[str, ...] = ()
     id_type: pl.DataType = field(default_factory=pl.String)
     """What `order_id` was in the source. In the frame it is always text."""
+    units: Mapping[str, str] = field(default_factory=dict)
+    """For columns whose unit only their cells gave, such as "3 km"."""
 
     def with_own_ids(self, answers: pl.DataFrame) -> pl.DataFrame:
-        """Answers that can be joined back to the source, whose ids may be integers."""
-        return answers.cast({"order_id": self.id_type}) if self.id_type.is_integer() else answers
+        """Answers that can be joined back to the source, whose ids may be integers or have a #."""
+        ids = ids_like(answers["order_id"], self.frame["order_id"])
+        if self.id_type.is_integer():
+            numbers = ids.str.strip_chars_start("# ").cast(self.id_type, strict=False)
+            ids = numbers if numbers.count() == ids.count() else ids
+        return answers.with_columns(ids)
 
     def setting_aside(self, condition: pl.Expr, column: str, reason: str) -> Self:
         """Drop the rows that meet `condition`, keeping an account of them."""

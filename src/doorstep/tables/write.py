@@ -8,10 +8,10 @@ import polars as pl
 import polars.selectors as cs
 
 from doorstep.core.atomic import replacing
-from doorstep.core.errors import DoorstepError, check_choice
+from doorstep.core.errors import check_choice
+from doorstep.tables.sheets import write_sheet
 
 FORMATS = (".csv", ".tsv", ".parquet", ".jsonl", ".xlsx")
-SHEET_ROWS = 1_048_575
 _LOCAL = cs.datetime().dt.replace_time_zone(None)
 """Spreadsheets have no time zones."""
 _FORMULA = r"^([=+\-@\t\r])"
@@ -47,14 +47,10 @@ def ending_of(path: str | Path) -> str:
 def write_workbook(sheets: Mapping[str, pl.DataFrame], path: str | Path) -> None:
     import xlsxwriter
 
-    if any(frame.height > SHEET_ROWS for frame in sheets.values()):
-        raise DoorstepError(f"{path}: a sheet holds {SHEET_ROWS:,} rows. Write .csv or .parquet")
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True, "nan_inf_to_errors": True}) as workbook:
         for name, frame in sheets.items():
-            sheet = workbook.add_worksheet(name)
-            sheet.add_write_handler(str, type(sheet).write_string)  # never a formula or a link
-            frame.with_columns(_LOCAL).write_excel(workbook, sheet, autofit=True, freeze_panes="A2")
+            write_sheet(workbook, name, frame.with_columns(_LOCAL), str(path))
     with replacing(path) as file:
         file.write(content.getbuffer())
 

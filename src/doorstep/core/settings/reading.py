@@ -3,9 +3,10 @@
 import io
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from doorstep.core.settings.section import Section
+from doorstep.core.units import unit_named
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
@@ -28,10 +29,17 @@ def _as_condition(value: object) -> object:
     return value if isinstance(value, dict | Condition) else {"only": value}
 
 
+def _as_unit(word: str) -> str:
+    if unit := unit_named(word):
+        return unit
+    raise ValueError(f'"{word}" is not a unit such as "kg", "km", "l" or "minutes"')
+
+
 class ReadingSettings(Section):
     encoding: str = "utf-8-sig"
     date_order: DateOrder | None = None
     decimal: Literal[".", ","] | None = None
+    units: dict[str, Annotated[str, AfterValidator(_as_unit)]] = Field(default_factory=dict)
     repeated_ids: Literal["stop", "newest", "parcels"] = "stop"
     per_line: tuple[str, ...] = ()
     where: dict[str, Annotated[Condition, BeforeValidator(_as_condition)]] = Field(

@@ -5,6 +5,7 @@ A model is a tree of dataclasses whose fields are plain values, settings, or the
 """
 
 import json
+import lzma
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
@@ -30,9 +31,12 @@ MAX_UNPACKED_BYTES = 8 * 2**30
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
+    lzma.LZMAError,
+    ArithmeticError,
+    AttributeError,
     EOFError,
     LookupError,
-    NotImplementedError,
+    RuntimeError,
     TypeError,
     ValueError,
     safetensors.SafetensorError,

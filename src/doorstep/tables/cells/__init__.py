@@ -9,12 +9,13 @@ from doorstep.tables.cells.numbers import looks_numeric, read_numbers
 from doorstep.tables.cells.spelling import Spelling
 from doorstep.tables.cells.text import read_codes, read_text, without_blanks
 from doorstep.tables.cells.times import plausible, read_dates, read_times
+from doorstep.tables.cells.units import Scale, converted
 from doorstep.tables.cells.words import as_flag, flag_words, read_words, status_words
 from doorstep.tables.roles import Kind, Role
 
 __all__ = ["Column", "Spelling", "read_column"]
 
-_NOUNS = {"number": "a number", "time": "a time", "date": "a date", "flag": "yes or no"}
+_NOUNS = {"time": "a time", "date": "a date", "flag": "yes or no"}
 _DATED = r"\d[-/.]\d\d?[-/.]\d|(?:19|20)\d\d\b.*[ /-]|[ /-]\d{4}\b|\d-[A-Za-z]{3}-\d"
 _MOSTLY = 0.95
 
@@ -24,51 +25,52 @@ class Column:
     values: pl.Series
     faults: dict[str, pl.Series] = field(default_factory=dict)
     """By reason, the rows whose cell could not be used and is now empty."""
+    unit: str | None = None
+    """What the numbers are in, where only the cells said so."""
 
 
-def read_column(cells: pl.Series, role: Role, spelling: Spelling, settings: Settings) -> Column:
+def read_column(
+    cells: pl.Series, role: Role, spelling: Spelling, settings: Settings, header: str = ""
+) -> Column:
     if cells.dtype == pl.Null:
         cells = cells.cast(pl.String)
     if role.kind == "text":
         is_code = role.name.endswith(("_id", "_postcode", "_phone"))
         return Column(read_codes(cells, spelling.file) if is_code else read_text(cells))
-    if role.kind == "any":
-        return _inferred(cells, spelling, settings)
 
-    cells = without_blanks(cells)
-    values = _read(cells, role.kind, spelling, settings)
-    noun = _NOUNS.get(role.kind, "a known word")
-    faults = _lost(cells, values, f"{role.name} is not {noun}")
-    if role.kind == "number":
-        possible = _within(values, role.low, role.high)
-    elif role.kind in ("time", "date"):
+    filled = without_blanks(cells)
+    if role.kind == "any" and filled.null_count() == len(filled):
+        return Column(pl.repeat(None, len(filled), dtype=pl.Float64, eager=True))
+    kind = _seeming_kind(filled, spelling, settings) if role.kind == "any" else role.kind
+    if kind == "text":
+        return Column(read_text(cells))
+    if kind == "number":
+        return _quantities(filled, role, Scale.of(role, header, settings.reading), spelling)
+    values = _read(filled, kind, spelling, settings)
+    faults = _lost(filled, values, f"{role.name} is not {_NOUNS.get(kind, 'a known word')}")
+    if role.kind in ("time", "date"):
         possible = plausible(values)
-    else:
-        return Column(values, faults)
-    return Column(possible, faults | _lost(values, possible, f"{role.name} is out of range"))
+        return Column(possible, faults | _lost(values, possible, f"{role.name} is out of range"))
+    return Column(as_flag(values) if (role.kind, kind) == ("any", "flag") else values, faults)
+
+
+def _quantities(cells: pl.Series, role: Role, scale: Scale, spelling: Spelling) -> Column:
+    written, units = read_numbers(cells, spelling)
+    values, unit = converted(written, units, role, scale, spelling.file)
+    possible = _within(values, role.low, role.high)
+    faults = _lost(cells, written, f"{role.name} is not a number")
+    faults |= _lost(written, values, f"{role.name} is in a unit of something else")
+    faults |= _lost(values, possible, f"{role.name} is out of range")
+    return Column(possible, faults, unit)
 
 
 def _read(cells: pl.Series, kind: Kind, spelling: Spelling, settings: Settings) -> pl.Series:
-    if kind == "number":
-        return read_numbers(cells, spelling)
     if kind in ("time", "date"):
         read = read_times if kind == "time" else read_dates
         return read(cells, spelling, settings.calendar.timezone)
     if kind == "status":
         return read_words(cells, status_words(settings))
     return read_words(cells, flag_words(settings))
-
-
-def _inferred(cells: pl.Series, spelling: Spelling, settings: Settings) -> Column:
-    filled = without_blanks(cells)
-    if filled.null_count() == len(filled):
-        return Column(pl.repeat(None, len(filled), dtype=pl.Float64, eager=True))
-    kind = _seeming_kind(filled, spelling, settings)
-    if kind == "text":
-        return Column(read_text(cells))
-    values = _read(filled, kind, spelling, settings)
-    faults = _lost(filled, values, f"{cells.name} is not {_NOUNS[kind]}")
-    return Column(as_flag(values) if kind == "flag" else values, faults)
 
 
 def _seeming_kind(cells: pl.Series, spelling: Spelling, settings: Settings) -> Kind:

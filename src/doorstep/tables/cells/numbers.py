@@ -2,18 +2,11 @@
 
 import polars as pl
 
-from doorstep.core.errors import DoorstepError
+from doorstep.core.units import UNITS
 from doorstep.tables.cells.spelling import Spelling
 from doorstep.tables.cells.text import by_distinct
 
-_MEASURES: tuple[dict[str, float], ...] = (
-    {"g": 1, "gm": 1, "gram": 1, "kg": 1000, "lb": 453.59237, "oz": 28.349523125},
-    {"m": 1, "cm": 0.01, "mm": 0.001, "km": 1000, "mi": 1609.344, "mile": 1609.344},
-    {"ml": 1, "cl": 10, "l": 1000},
-    {"sec": 1, "second": 1, "min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600}
-    | {"d": 86_400, "day": 86_400, "week": 604_800},
-)
-_UNITS = "|".join([*(unit for measure in _MEASURES for unit in measure), "%"])
+_UNITS = "|".join(unit for unit in UNITS if unit not in ("s", "pound"))  # "1990s", and money
 _MONEY = r"[a-z]{0,2}\p{Sc}|rs\.?|kr\.?|zł|kč|usd|eur|gbp|inr|brl|cad|aud|nzd|chf|sek|nok|dkk|pln"
 _MONEY += "|czk|jpy|cny|mxn|zar|aed|sgd"
 _WRITTEN = (
@@ -24,8 +17,9 @@ _WRITTEN = (
 _EITHER = r"^\D*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$"
 
 
-def read_numbers(cells: pl.Series, spelling: Spelling) -> pl.Series:
-    """Null where a cell is no number. A unit converts to the one that ends the column's name."""
+def read_numbers(cells: pl.Series, spelling: Spelling) -> tuple[pl.Series, pl.Series]:
+    """Each cell's number, or null, and the unit written after it, if any."""
+    units = pl.repeat(None, len(cells), dtype=pl.String, eager=True)
     if cells.dtype.is_temporal():
         cells = cells.cast(pl.String)
     if cells.dtype == pl.Float32:
@@ -35,10 +29,10 @@ def read_numbers(cells: pl.Series, spelling: Spelling) -> pl.Series:
         either = cells.filter(cells.str.contains(_EITHER))
         decimal = spelling.settle_decimal(cells, either[0]) if len(either) else None
         if decimal == "," or values.null_count() > cells.null_count():
-            values = by_distinct(cells, lambda text: _written(text, decimal, spelling.file))
+            values, units = by_distinct(cells, lambda text: _written(text, decimal)).struct.unnest()
     if cells.dtype.is_integer() or (finite := values.is_finite()).all():
-        return values
-    return values.set(~finite, None)
+        return values, units
+    return values.set(~finite, None), units
 
 
 def looks_numeric(text: pl.Series) -> pl.Series:
@@ -51,21 +45,13 @@ def _parts(text: pl.Series) -> pl.DataFrame:
     return tidy.str.extract_groups(_WRITTEN).struct.unnest()
 
 
-def _written(text: pl.Series, decimal: str | None, file: str) -> pl.Series:
+def _written(text: pl.Series, decimal: str | None) -> pl.Series:
     parts = _parts(text)
     marks = [(",", "."), (".", ",")] if decimal == "," else [(".", ","), (",", ".")]
     size = pl.coalesce(_digits(*pair) for pair in marks).cast(pl.Float64, strict=False)
     negative = pl.coalesce("minus", "sign", "open", "trailing").is_in(["-", "("])
-    values = parts.select(pl.when(negative).then(-size).otherwise(size)).to_series()
-
-    units = parts["unit"].drop_nulls().unique().sort().to_list()
-    factors = {unit: _factor(unit, text.name) for unit in units}
-    if len({_size(unit) for unit, factor in factors.items() if factor is None}) > 1:
-        raise DoorstepError(
-            f"{file}: {text.name} mixes units ({', '.join(units)}). Write it in one unit"
-        )
-    known = {unit: factor for unit, factor in factors.items() if factor is not None}
-    return values * parts["unit"].replace_strict(known, default=1.0) if known else values
+    value = pl.when(negative).then(-size).otherwise(size)
+    return parts.select(value=value, unit=pl.when(size.is_not_null()).then("unit")).to_struct()
 
 
 def _digits(decimal: str, thousands: str) -> pl.Expr:
@@ -74,16 +60,3 @@ def _digits(decimal: str, thousands: str) -> pl.Expr:
     grouped = rf"[1-9]\d?\d?({gap}\d\d\d?)*{gap}\d\d\d"
     fits = digits.str.contains(rf"^(\d*|{grouped})([{decimal}]\d+)?(e.+)?$")
     return pl.when(fits).then(digits.str.replace_all(gap, "").str.replace(",", "."))
-
-
-def _size(unit: str) -> tuple[int, float]:
-    """What a unit measures, and how much of it."""
-    sizes = ((kind, measure[unit]) for kind, measure in enumerate(_MEASURES) if unit in measure)
-    return next(sizes, (-1, 1))
-
-
-def _factor(unit: str, column: str) -> float | None:
-    """From `unit` to the unit in a name such as weight_g or prep_minutes."""
-    kind, size = _size(unit)
-    wanted_kind, wanted_size = _size(column.lower().rpartition("_")[2].removesuffix("s"))
-    return size / wanted_size if kind == wanted_kind != -1 else None

@@ -12,6 +12,7 @@ _NUMERIC_DATE = r"(?:^|[\s,'])(\d\d?[-/. ]\d\d?(?:[-/. ]\d{4}|[-/.]\d\d))(?:$|[\
 _DECIMAL = r"^\D*(?:[\d ]*#(?:\d{1,2}|\d{4,})|(?:0|\d{4,}|[\d ~]+[ ~]\d{3})#\d+)[^\d.,]*$"
 # So many distinct dates outweigh the setting, which may have been meant for another file.
 _PROOF = 3
+_COUNTS = ("orders", "_count")
 
 
 @dataclass
@@ -31,6 +32,11 @@ class Spelling:
     def settle_decimal(self, column: pl.Series, example: str) -> str:
         if len(marks := _decimal_marks([column])) == 1:
             return marks.pop()
+        # No count has decimals, unless a database has padded every one to 2.000.
+        is_padded = column.drop_nulls().str.contains(r"[.,]000$").all()
+        if_grouped = "." if "," in example else ","
+        if column.name.endswith(_COUNTS) and not is_padded:
+            return if_grouped
         marks = _decimal_marks(self.columns)
         if len(marks) == 1:
             self.decimal = next(iter(marks))
@@ -38,6 +44,9 @@ class Spelling:
             return mark
         if "," not in example and not self.may_be_european and not marks:
             return "."
+        has_whole = column.str.contains(r"^\d+$").any()
+        if column.name == "quantity" and not is_padded and (has_whole or not self.may_be_european):
+            return if_grouped
         raise DoorstepError(
             f'{self.file}: {column.name} "{example}" could hold thousands or decimals. '
             'Name the decimal mark under [reading]: decimal = "." or decimal = ","'

@@ -22,15 +22,20 @@ def read_text(cells: pl.Series) -> pl.Series:
 def read_codes(cells: pl.Series, file: str) -> pl.Series:
     """Ids and postcodes, which spreadsheets take for numbers."""
 
-    def tidy(text: pl.Series) -> pl.Series:
-        codes = _tidy(text.str.normalize("NFKC"))
-        if len(rounded := codes.filter(codes.str.contains(_ROUNDED))):
+    def refuse(rounded: pl.Series) -> None:
+        if len(rounded):
             raise DoorstepError(
                 f'{file}: a spreadsheet has rounded {cells.name} to "{rounded[0]}". '
                 "Export it again, and keep that column as text"
             )
+
+    def tidy(text: pl.Series) -> pl.Series:
+        codes = _tidy(text.str.normalize("NFKC"))
+        refuse(codes.filter(codes.str.contains(_ROUNDED)))
         return codes.str.replace_all(r"\D", "").zip_with(codes.str.contains(_GROUPED), codes)
 
+    if cells.dtype.is_float():
+        refuse(cells.filter(cells.is_finite() & (cells.abs() > 2**53)))
     return _tidied(_as_text(cells), f"{_UNTIDY}|{_GROUPED}|{_ROUNDED}", tidy)
 
 

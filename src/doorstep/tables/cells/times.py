@@ -136,7 +136,7 @@ def _days(text: pl.Series, spelling: Spelling) -> pl.Series:
         pl.when(cell.str.contains(shape)).then(cell).str.to_date(form, strict=False).cast(_NAIVE)
         for shape, form in forms.items()
     ]
-    serial = pl.col("text").str.replace(",", ".").cast(pl.Float64, strict=False)
+    serial = pl.col("text").str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
     seconds = ((serial - _EXCEL_DAYS_BEFORE_1970) * _DAY).round().cast(pl.Int64, strict=False)
     excel = pl.when(serial.is_between(30_000, 80_000)).then(seconds * 10**6).cast(_NAIVE)
     frame = pl.DataFrame({"words": words, "text": text})
