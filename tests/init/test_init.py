@@ -1,5 +1,6 @@
 """`doorstep init` on invented exports."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -47,7 +48,7 @@ def test_shopify_with_a_tracking_export(doorstep):
 
 def test_shopify_alone_names_the_export_that_is_needed(doorstep):
     done = doorstep("init", EXAMPLES / "orders_export.csv")
-    assert "--shipments FILE" in done.out
+    assert "--shipments FILE" in done.err and "doorstep eta" not in done.out
     assert "delivered_at" not in read_settings("doorstep.toml").columns
 
 
@@ -139,10 +140,99 @@ def test_an_unknown_export_gets_guesses_and_its_leaks_are_marked(init):
         "delivered_at": "Delivery Date",
     }
     assert (settings.features, settings.reading.date_order) == ((), "dmy")
-    possible, marked = Path("doorstep.toml").read_text().split("filled in after delivery")
+    possible, marked = (
+        Path("doorstep.toml").read_text().split("[columns]")[0].split("after delivery")
+    )
     assert '"Gift"' in possible and "Email" not in possible + marked
-    assert all(f'"{name}"' in marked for name in ("Lag", "Driver", "Billed", "Unterwegs"))
+    assert all(f'"{name}"' in marked for name in ("Lag", "Driver", "Billed"))
     assert 'unknown words: "Unterwegs"' in done.out
+
+
+def times(days):
+    return [str(np.datetime64("2024-03-01T09:00") + np.timedelta64(int(24 * n), "h")) for n in days]
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        ("Ref", "Sale Date", "Date Shipped", "Date Received", "Ship ZIP"),
+        ("InvoiceNo", "Order Received", "Despatched", "POD date", "Post code"),
+        ("trip_uuid", "trip_creation_time", "pickup_time", "end_time", "drop_pincode"),
+        ("orderId", "purchasedAt", "delivered_carrier_date", "delivered_customer_date", "cep"),
+        ("Bestellnummer", "Bestelldatum", "Versanddatum", "Zugestellt am", "PLZ"),
+        ("a", "b", "Sent", "d", "e"),
+    ],
+)
+def test_roles_are_found_by_words_and_values(init, headers):
+    start = np.arange(30)
+    values = (start + 100, times(start), times(start + 1), times(start + 3), ["LS1 4AP"] * 30)
+    others = {"Updated": times(start + 9), "Customer since": times(start * 0 - 99), "Gift": "no"}
+    export = pl.DataFrame(dict(zip(headers, values, strict=True)) | others)
+    done, settings = init(export.select(headers[0], *sorted(export.columns[1:])).write_csv())
+    roles = ("order_id", "placed_at", "shipped_at", "delivered_at", "dest_postcode")
+    assert tuple(settings.columns.get(role, "orderId") for role in roles) == headers
+    assert "columns not used: Customer since, Gift, Updated" in done.err
+
+
+def test_a_plan_is_no_delivery_and_the_sender_no_destination(init):
+    _, settings = init(
+        "Order ID,Order Date,Expected Delivery,Order Completed,Billing Zip,Store Zip,Ship-to Zip",
+        "1,2024-03-01,2024-03-05,2024-03-02,10001,10002,10003",
+    )
+    assert settings.columns == {
+        "placed_at": "Order Date",
+        "promised_date": "Expected Delivery",
+        "origin_postcode": "Store Zip",
+        "dest_postcode": "Ship-to Zip",
+    }
+
+
+def test_times_of_day_join_their_dates(init):
+    _, settings = init(
+        "ID,Order_Date,Time_Orderd,Delivery Date,Clock", "1,2024-03-01,18:40,2024-03-01,19:12"
+    )
+    frame = read_orders("export.csv", settings).frame
+    assert (frame["delivered_at"] - frame["placed_at"]).dt.total_minutes().item() == 32
+
+
+@pytest.mark.parametrize(
+    ("lines", "commands"),
+    [
+        (("Day,Product,Units Sold", "2024-03-01,Bun,4"), ["demand items"]),
+        (("Order No,Sold On,Item,Qty", "1,2024-03-01,Bun,4"), ["demand items", "demand backtest"]),
+        (("Delivery Date,Number of orders", "2024-03-01,4"), ["demand backtest"]),
+        (("Order,Date,Status", "1,2024-03-01,Returned"), ["risk backtest", "demand backtest"]),
+    ],
+)
+def test_the_jobs_named_are_those_that_the_file_can_serve(init, lines, commands):
+    done, _ = init(*lines)
+    assert re.findall(r"  doorstep (\w+ \w+)", done.out) == commands
+    assert "Still to settle" not in done.out
+
+
+@pytest.mark.parametrize(
+    ("country", "stamps", "zone"),
+    [
+        ("AU", ["01-15 10:00 +1100", "07-15 10:00 +1000"], "Australia/Sydney"),
+        ("Australia", ["01-15 10:00 +1000"], "Australia/Brisbane"),
+        ("US", ["07-15 10:00 -0700"], "America/Los_Angeles"),
+        ("US", ["01-15 10:00 -0700", "07-15 10:00 -0700"], "America/Phoenix"),
+        ("DE", ["07-15 10:00 +0000"], "Europe/Berlin"),
+    ],
+)
+def test_the_zone_is_the_most_populous_that_fits(init, country, stamps, zone):
+    rows = (f"{n},2024-{stamp},{country}" for n, stamp in enumerate(stamps))
+    assert init("order_id,placed_at,Country", *rows)[1].calendar.timezone == zone
+
+
+def test_shiprockets_rarer_statuses_are_known(init):
+    words = "Pickup Queued,Pickup Error,Label Generated,CANCELLATION REQUESTED,QC FAILED"
+    words = [*words.split(","), "RETURN IN TRANSIT", "SELF FULFILED"]
+    _, settings = init(
+        "Order ID,Status,Channel Created At,Address Pincode,Courier Company,Order Delivered Date",
+        *(f"{n},{word},2024-03-01 10:00,110001,Xpress,N/A" for n, word in enumerate(words)),
+    )
+    assert list(read_orders("export.csv", settings).frame["status"]) == [*["open"] * 3, "cancelled"]
 
 
 def test_odd_headers_stay_text(init):

@@ -19,7 +19,7 @@ def init(
     config: ConfigOption = None,
     force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
 ) -> None:
-    """Propose settings from an export's own headers."""
+    """Propose settings from an export's own headers and values."""
     protect([file, shipments], out)
     if out.exists() and not force:
         raise DoorstepError(f"{out} exists. Choose another --out, or add --force to replace it")
@@ -30,8 +30,11 @@ def init(
     proposal = propose(file, shipments, found(config))
     write_text(out, proposal.text)
     tell(proposal.findings)
-    words = [file, *(["--shipments", shipments] if shipments else [])]
-    words += [] if out == USUAL_CONFIG else ["--config", str(out)]
+    tracking = ["--shipments", shipments] if shipments else []
+    settings = [] if out == USUAL_CONFIG else ["--config", str(out)]
     if proposal.problem:
         typer.echo(f"Still to settle: {proposal.problem}")
-    typer.echo(f"Wrote {out}. Check it, then run: doorstep {proposal.command} {shlex.join(words)}")
+    typer.echo(f"Wrote {out}. Check it" + ", then run:" * bool(proposal.commands))
+    for command, purpose in proposal.commands.items():
+        words = [file, *(tracking if command.startswith(("eta", "risk")) else []), *settings]
+        typer.echo(f"  doorstep {command} {shlex.join(words)}  # {purpose}")

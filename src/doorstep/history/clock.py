@@ -19,7 +19,8 @@ SCATTERED_OVER = timedelta(days=90)
 YEAR_LATE = timedelta(days=350)
 EVENTS = (
     *("packed_at", "shipped_at", "delivered_at", "closed_at", "outcome_at"),
-    *("ready_at", "courier_arrived_at", "picked_up_at"),
+    *("in_transit_at", "exception_at", "out_for_delivery_at", "attempted_at"),
+    *("ready_for_pickup_at", "ready_at", "courier_arrived_at", "picked_up_at"),
 )
 """The later times of an order that can move a model's clock."""
 

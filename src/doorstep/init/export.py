@@ -1,22 +1,23 @@
-"""A first look at an export: what kind of table it is, and which header holds which role."""
+"""A first look at an export: what its columns hold, and whether it is a known kind."""
 
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
 from doorstep.init.presets import PRESETS, Preset
-from doorstep.init.synonyms import SYNONYMS
-from doorstep.tables import Role, Schema, Source
+from doorstep.init.wording import says
+from doorstep.tables import Role, Schema, Source, clock_columns
 from doorstep.tables.cells import Spelling, read_column
-from doorstep.tables.cells.text import read_text
+from doorstep.tables.cells.text import read_text, without_blanks
 from doorstep.tables.gather import FILE, ROW, Raw, gather
 from doorstep.tables.headers import plain
 
 SAMPLE_ROWS = 200_000
+_TRIED_ROWS = 200
+_OF_A_TIME = r"date|time|(at|on)$"
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Export:
     """As written, under the file's own headers."""
     values: dict[str, pl.Series]
     """The same columns, each read as what it seems to be."""
+    times: dict[str, pl.Series]
+    """Those that hold times, even if many cells say such things as "not recorded"."""
+    clocks: dict[str, str]
+    """For a date, the header of its time of day."""
     spelling: Spelling
     preset: Preset | None
 
@@ -36,27 +41,10 @@ class Export:
 
     def words(self, header: str | None) -> list[str]:
         """A column's distinct values, commonest first."""
-        if header is None:
+        if header is None or header not in self.cells:
             return []
         counts = read_text(self.cells[header]).alias("word").drop_nulls().value_counts()
         return counts.sort("count", "word", descending=[True, False])["word"].to_list()
-
-    def columns_for(self, schema: Schema) -> dict[str, str]:
-        """The header of each role that the file seems to have."""
-        if self.preset:
-            named = {role: self.header(name) for role, name in self.preset.columns.items()}
-        else:
-            named = {role.name: self.header(role.name) for role in schema.roles}
-            for role in schema.roles:
-                named[role.name] = named[role.name] or self._guess(role, list(named.values()))
-        return {role.name: header for role in schema.roles if (header := named.get(role.name))}
-
-    def _guess(self, role: Role, taken: Sequence[str | None]) -> str | None:
-        for header in filter(None, map(self.header, SYNONYMS.get(role.name, ()))):
-            values = self.values.get(header)
-            if header not in taken and (values is None or _fits(values, role)):
-                return header
-        return None
 
 
 def look_at(source: Source, settings: Settings) -> Export:
@@ -75,14 +63,45 @@ def look_at(source: Source, settings: Settings) -> Export:
             values[role.name] = read_column(cells[role.name], role, spelling, settings).values
     headers = set(map(plain, cells.columns))
     preset = next((p for p in PRESETS if headers.issuperset(map(plain, p.marks))), None)
-    return Export(raw.name, cells, values, spelling, preset)
+    clocks = _clocks(cells)
+    times = {}
+    for header in cells.columns:
+        column = cells[header]
+        if header in clocks:
+            column = clock_columns.joined(column, cells[clocks[header]], is_borrowed=False)
+        if (read := _as_times(column, spelling, settings)) is not None:
+            times[header] = read
+    clocks = {header: clock for header, clock in clocks.items() if header in times}
+    return Export(raw.name, cells, values, times, clocks, spelling, preset)
 
 
-def _fits(values: pl.Series, role: Role) -> bool:
-    if values.is_null().all():
-        return role.outcome
-    if role.kind in ("time", "date"):
-        return values.dtype.is_temporal()
-    if role.kind == "number":
-        return values.dtype.is_numeric()
-    return not values.dtype.is_temporal()
+def _clocks(cells: pl.DataFrame) -> dict[str, str]:
+    """A time of day goes with the date of the same name, or else the date just before it."""
+    clocks = [name for name in cells.columns if clock_columns.holds_times_of_day(cells[name])]
+    dates = [name for name in cells.columns if name not in clocks and says(name, "dat|day")]
+    pairs: dict[str, str] = {}
+    for clock in clocks:
+        subject = clock_columns.subject_of(clock)
+        before = cells.columns[max(cells.get_column_index(clock) - 1, 0)]
+        alike = (date for date in dates if clock_columns.subject_of(date) == subject)
+        if date := next(alike, before if before in dates else None):
+            pairs.setdefault(date, clock)
+    return pairs
+
+
+def _as_times(cells: pl.Series, spelling: Spelling, settings: Settings) -> pl.Series | None:
+    """Numbers count only under a header that speaks of time. So does an empty column."""
+    filled = without_blanks(cells).drop_nulls()
+    sample = filled.gather_every(len(filled) // _TRIED_ROWS + 1)
+    is_bare = sample.cast(pl.String).str.contains(r"^[\d.]*$").all()
+    is_dotted = sample.cast(pl.String).str.contains(r"\..*\.").any()
+    if is_bare and not is_dotted and not says(cells.name, _OF_A_TIME):
+        return None
+    role, reading = Role(cells.name, "time"), spelling.reading
+    for order in (reading.date_order, "dmy"):  # an ambiguous date is still a date
+        tried = replace(spelling, reading=reading.model_copy(update={"date_order": order}))
+        with suppress(DoorstepError):
+            if read_column(sample, role, tried, settings).values.count() < len(sample) / 3:
+                return None
+            return read_column(cells, role, tried, settings).values
+    return None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from doorstep.init.export import Export
+from doorstep.tables.headers import AND
 
 _AFTERWARDS = re.compile(
     r"status|refund|return|cancel|reject|complain|rating|rated|review|feedback|penalt|compensat"
@@ -30,19 +31,20 @@ class Candidate:
 
 
 def candidates(
-    export: Export, columns: Mapping[str, str], used: Collection[str]
+    export: Export, columns: Mapping[str, str], unused: Collection[str]
 ) -> list[Candidate]:
     """Leaves out times, personal details, ids and columns that never change."""
     table = pl.DataFrame(export.values)
     if columns.get("order_id") in table.columns:  # an order's own values are on its first line
         ids = export.cells[columns["order_id"]]
         table = table.filter(ids.is_first_distinct() & ids.is_not_null())
-    held = {role: table[name] for role, name in columns.items() if name in table}
+    named = {role: header.partition(AND)[0] for role, header in columns.items()}
+    held = {role: table[name] for role, name in named.items() if name in table}
     outcome = _outcome(held)
     found = []
     for header, values in table.to_dict().items():
         words = re.sub(r"[\W_]+", " ", header).lower()
-        if header in used or _PERSONAL.search(words):
+        if header not in unused or _PERSONAL.search(words):
             continue
         if values.n_unique() < 2:
             continue

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from doorstep.core.settings import Status
 from doorstep.core.settings.reading import Condition
+from doorstep.tables.cells.words import STATUSES, word_of
 
 
 @dataclass(frozen=True)
@@ -108,11 +109,17 @@ SHIPROCKET = Preset(
         "Pickup Rescheduled, Pickup Exception, Out For Pickup, Picked Up, In Transit-En-Route, "
         "In Transit-At Destination Hub, Reached Destination Hub, Reached At Destination Hub, "
         "Misrouted, Undelivered, Undelivered-1st Attempt, Undelivered-2nd Attempt, "
-        "Undelivered-3rd Attempt",
+        "Undelivered-3rd Attempt, Label Generated, Pickup Generated, Pickup Queued, Pickup Booked, "
+        "Pickup Error, Shipment Booked, Handover To Courier, Reached Warehouse, In Flight, "
+        "Custom Cleared, Partial Delivered",
+        "cancelled": "Cancellation Requested, Cancelled Before Dispatched",
         "returned": "RTO Acknowledged, RTO NDR, RTO OFD, RTO Undelivered, "
         "Reached Back At Seller City",
-        "lost": "Untraceable, Destroyed, Damaged",
-        "ignore": "Return Pending, Return Acknowledged, Return Delivered, Return Cancelled",
+        "lost": "Untraceable, Destroyed, Damaged, Disposed Off",
+        "ignore": "Return Pending, Return Initiated, Return Pickup Generated, QC Failed, "
+        "Return Pickup Queued, Return Pickup Rescheduled, Return Pickup Error, Return Picked Up, "
+        "Return Out For Pickup, Return In Transit, Return Acknowledged, Return Delivered, "
+        "Return Cancelled, Self Fulfiled, Self Fulfilled",
     },
     where={"Is Reverse": Condition(never=("yes",))},
     per_line=("item_count",),
@@ -142,3 +149,13 @@ ZOMATO = Preset(
 )
 
 PRESETS = (SHOPIFY, WOOCOMMERCE, SHIPROCKET, ZOMATO)
+_COURIER_WORDS = {
+    word_of(word): status
+    for status, words in SHIPROCKET.status.items()
+    for word in words.split(",")
+}
+
+
+def meaning_of(word: str) -> str | None:
+    """What a status word means everywhere, or to couriers."""
+    return STATUSES.get(word_of(word)) or _COURIER_WORDS.get(word_of(word))

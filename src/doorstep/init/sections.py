@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from doorstep.core.settings.reading import Condition, ReadingSettings
 from doorstep.init.export import Export
 from doorstep.init.features import Candidate
+from doorstep.init.presets import meaning_of
 from doorstep.tables import Schema
 from doorstep.tables.cells.words import FLAGS, STATUSES, word_of
 from doorstep.tables.headers import plain
@@ -35,11 +36,17 @@ def features(chosen: Sequence[str], found: Sequence[Candidate]) -> Iterator[str]
         yield from (f"#   {quoted(candidate.header)} ({candidate.suspicion})" for candidate in late)
 
 
-def columns(found: Mapping[str, str], lacking: Sequence[str]) -> Iterator[str]:
+def columns(
+    found: Mapping[str, str], guessed: Set[str], lacking: Sequence[str], unused: Sequence[str]
+) -> Iterator[str]:
     yield "[columns]"
-    yield "# role = header, as judged from the names. A column named as its role needs no line."
-    yield from (f"{r} = {quoted(name)}" for r, name in found.items() if plain(r) != plain(name))
+    yield "# role = header. A column named as its role needs no line."
+    for role, header in found.items():
+        if plain(role) != plain(header):
+            yield f"{role} = {quoted(header)}" + "  # by its values alone" * (role in guessed)
     yield from (f'# {role} = ""  # needed, and not found' for role in lacking)
+    if unused:
+        yield f"# Not used: {quoted(unused)}"
 
 
 def shipment_columns(found: Mapping[str, str], schema: Schema) -> Iterator[str]:
@@ -62,7 +69,7 @@ def status(exports: Mapped) -> Iterator[str]:
             known |= {word_of(word): (word, meaning) for word in words.split(", ")}
         for word in export.words(found.get("status") or found.get("delivered"))[:_MOST_WORDS]:
             if word_of(word) not in STATUSES | FLAGS:
-                known.setdefault(word_of(word), (word, None))
+                known.setdefault(word_of(word), (word, meaning_of(word)))
     yield "[status]"
     yield "# word = delivered, open, cancelled, returned, lost or ignore. Plain words need no line."
     for word, given in known.values():

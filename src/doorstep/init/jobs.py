@@ -1,0 +1,65 @@
+"""The jobs that a file can serve, going by the roles that it has."""
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass
+
+from doorstep.demand.recipes.menus import MENU_SALES
+from doorstep.demand.series.counts import VOLUME
+from doorstep.init.export import Export
+from doorstep.init.wording import says
+from doorstep.prep.data.schemas import KITCHEN_ORDERS
+from doorstep.risk.data.log import DISPATCHES
+from doorstep.tables import Role, Schema
+from doorstep.tables.orders import ORDERS
+from doorstep.tables.roles import amounts, texts
+
+_FAILURES = r"returned|rto\b|lost|refused"
+_SALES = Schema(
+    "sales",
+    (
+        *VOLUME.roles,
+        *texts("item", "product_id", "category"),
+        Role("quantity", "number"),
+        *amounts("price"),
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Job:
+    command: str
+    purpose: str
+    schema: Schema
+
+
+ETA = Job("eta backtest", "delivery promises", ORDERS)
+PREP = Job("prep backtest", "preparation times", KITCHEN_ORDERS)
+RISK = Job("risk backtest", "failed deliveries", DISPATCHES)
+ORDER_COUNTS = Job("demand backtest", "orders by day", VOLUME)
+ITEMS = Job("demand items --horizon 14", "sales by item", _SALES)
+SHARES = Job("demand shares --menu NEXT_MENU", "shares of a menu", MENU_SALES)
+ROLES = tuple(r for job in (ETA, PREP, RISK, ORDER_COUNTS, ITEMS, SHARES) for r in job.schema.roles)
+
+
+def jobs_for(export: Export, found: Mapping[str, str], *, is_tracked: bool) -> list[Job]:
+    """Likeliest first."""
+    has = set(found)
+    is_dated = bool(has & {"placed_at", "date"})
+    is_sales = {"item", "quantity"} <= has or {"product_id", "item_count"} <= has
+    has_failures = any(says(word, _FAILURES) for word in export.words(found.get("status")))
+    is_delivery = is_tracked or "delivered_at" in has
+    is_kitchen = bool(has & {"prep_minutes", "ready_at"})
+    serves = {
+        ETA: is_delivery,
+        PREP: is_kitchen,
+        RISK: "delivered" in has or has_failures,
+        SHARES: is_sales and "week" in has,
+        ITEMS: is_sales and is_dated and not (is_delivery or is_kitchen or "week" in has),
+        ORDER_COUNTS: is_dated and bool(has & {"orders", "order_id"}),
+    }
+    return [job for job, is_served in serves.items() if is_served]
+
+
+def awaits_tracking(has: Set[str]) -> bool:
+    """Whether these are orders that were sent somewhere, with no word of their arrival."""
+    return "delivered_at" not in has and bool(has & {"shipped_at", "dest_postcode", "carrier"})
