@@ -23,7 +23,8 @@ def bare_id(order_id: str) -> str:
 def ids_like(ids: pl.Series, known: pl.Series) -> pl.Series:
     """`ids` as `known` first spells them, so that the two can be joined. Others are kept."""
     ids, known = ids.cast(pl.String), known.cast(pl.String)
-    if not (ids.str.starts_with("#").any() or known.str.starts_with("#").any()):
+    is_marked = pl.concat([ids, known]).str.starts_with("#")
+    if is_marked.all() or not is_marked.any():
         return ids
     bare = known.str.strip_chars_start("# ")
     first = bare.is_first_distinct() & known.is_not_null()
