@@ -187,10 +187,15 @@ def test_a_plan_is_no_delivery_and_the_sender_no_destination(init):
     }
 
 
-def test_times_of_day_join_their_dates(init):
-    _, settings = init(
-        "ID,Order_Date,Time_Orderd,Delivery Date,Clock", "1,2024-03-01,18:40,2024-03-01,19:12"
-    )
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ("ID,Order_Date,Time_Orderd,Delivery Date,Clock", "1,2024-03-01,18:40,2024-03-01,19:12"),
+        ("ID,Date,Time,Delivered", "1,2024-03-01,11:40 PM,12:12 AM"),
+    ],
+)
+def test_times_of_day_join_their_dates(init, lines):
+    _, settings = init(*lines)
     frame = read_orders("export.csv", settings).frame
     assert (frame["delivered_at"] - frame["placed_at"]).dt.total_minutes().item() == 32
 
@@ -205,9 +210,10 @@ def test_times_of_day_join_their_dates(init):
     ],
 )
 def test_the_jobs_named_are_those_that_the_file_can_serve(init, lines, commands):
-    done, _ = init(*lines)
+    done, settings = init(*lines)
     assert re.findall(r"  doorstep (\w+ \w+)", done.out) == commands
     assert "Still to settle" not in done.out
+    assert ("placed_at" in settings.columns) == lines[0].startswith("Order")
 
 
 @pytest.mark.parametrize(

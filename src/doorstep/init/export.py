@@ -12,6 +12,7 @@ from doorstep.init.wording import says
 from doorstep.tables import Role, Schema, Source, clock_columns
 from doorstep.tables.cells import Spelling, read_column
 from doorstep.tables.cells.text import read_text, without_blanks
+from doorstep.tables.cells.times import read_times
 from doorstep.tables.gather import FILE, ROW, Raw, gather
 from doorstep.tables.headers import plain
 
@@ -31,6 +32,8 @@ class Export:
     """Those that hold times, even if many cells say such things as "not recorded"."""
     clocks: dict[str, str]
     """For a date, the header of its time of day."""
+    bare_clocks: dict[str, pl.Series]
+    """Times of day that go with no date, in seconds from midnight."""
     spelling: Spelling
     preset: Preset | None
 
@@ -63,7 +66,8 @@ def look_at(source: Source, settings: Settings) -> Export:
             values[role.name] = read_column(cells[role.name], role, spelling, settings).values
     headers = set(map(plain, cells.columns))
     preset = next((p for p in PRESETS if headers.issuperset(map(plain, p.marks))), None)
-    clocks = _clocks(cells)
+    of_day = [name for name in cells.columns if clock_columns.holds_times_of_day(cells[name])]
+    clocks = _paired(cells, of_day)
     times = {}
     for header in cells.columns:
         column = cells[header]
@@ -72,12 +76,16 @@ def look_at(source: Source, settings: Settings) -> Export:
         if (read := _as_times(column, spelling, settings)) is not None:
             times[header] = read
     clocks = {header: clock for header, clock in clocks.items() if header in times}
-    return Export(raw.name, cells, values, times, clocks, spelling, preset)
+    bare = {n: _seconds_of_day(cells[n], spelling) for n in of_day if n not in clocks.values()}
+    return Export(raw.name, cells, values, times, clocks, bare, spelling, preset)
 
 
-def _clocks(cells: pl.DataFrame) -> dict[str, str]:
+def _seconds_of_day(clocks: pl.Series, spelling: Spelling) -> pl.Series:
+    return read_times("1970-01-01 " + clocks.cast(pl.String), spelling, "UTC").dt.epoch("s")
+
+
+def _paired(cells: pl.DataFrame, clocks: list[str]) -> dict[str, str]:
     """A time of day goes with the date of the same name, or else the date just before it."""
-    clocks = [name for name in cells.columns if clock_columns.holds_times_of_day(cells[name])]
     dates = [name for name in cells.columns if name not in clocks and says(name, "dat|day")]
     pairs: dict[str, str] = {}
     for clock in clocks:

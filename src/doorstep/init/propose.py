@@ -10,7 +10,8 @@ from doorstep.core.settings.reading import ReadingSettings
 from doorstep.init import jobs, sections
 from doorstep.init.export import Export, look_at
 from doorstep.init.features import candidates
-from doorstep.init.matching import Matches, match
+from doorstep.init.matches import Matches
+from doorstep.init.matching import match
 from doorstep.init.place import country_of, timezone_of
 from doorstep.tables import Schema, Source, read_orders, read_table
 from doorstep.tables.headers import AND
@@ -81,8 +82,11 @@ def _for_jobs(matches: Matches, served: Sequence[jobs.Job]) -> Matches:
     if not served or jobs.awaits_tracking(found.keys()) or ORDERS in schemas:
         schemas += [ORDERS, jobs.RISK.schema]
         found = {role: name for role, name in found.items() if role != "site" or name == role}
-    elif "order_id" not in found and "placed_at" in found:  # counts are of a day, not of a moment
-        found.setdefault("date", found.pop("placed_at").partition(AND)[0])
+    elif all(job.command.startswith("demand") for job in served) and "placed_at" in found:
+        day = found["placed_at"].partition(AND)[0]
+        if "order_id" not in found or day == found.get("date"):  # of a day, not of a moment
+            del found["placed_at"]
+            found.setdefault("date", day)
     read = {role.name for schema in schemas for role in schema.roles}
     return replace(matches, headers={role: name for role, name in found.items() if role in read})
 

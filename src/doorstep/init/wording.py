@@ -1,6 +1,7 @@
 """The words by which a header shows its role. Patterns are searched for in `words_of` a header."""
 
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from doorstep.tables.headers import words_of
@@ -12,11 +13,13 @@ class Wording:
     """Likeliest first. Each matches from the start of a word."""
     unless: str = "$^"
 
-    def rank(self, header: str) -> int | None:
-        """Lower is likelier."""
-        if says(header, self.unless):
-            return None
-        return next((n for n, words in enumerate(self.patterns) if says(header, words)), None)
+    def best(self, headers: Iterable[str], tie: Callable[[str], float] = len) -> str | None:
+        """Of headers that are as likely, the one that is least by `tie`."""
+        possible = [header for header in headers if not says(header, self.unless)]
+        for pattern in self.patterns:
+            if fitting := [header for header in possible if says(header, pattern)]:
+                return min(fitting, key=tie)
+        return None
 
 
 def says(header: str, pattern: str) -> bool:

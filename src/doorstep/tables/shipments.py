@@ -53,7 +53,7 @@ def read_orders(source: Source, settings: Settings, shipments: Source | None = N
     except MissingColumnError as error:
         if error.role != "delivered_at":
             raise
-        raise DoorstepError(f"{error}. Has it no delivery times? {_NEEDED_EXPORT}") from None
+        raise DoorstepError(f"{error}.\nHas it no delivery times? {_NEEDED_EXPORT}") from None
 
 
 def _number(ids: pl.Series, file: str) -> pl.Series:
