@@ -1,5 +1,6 @@
 """How an order's entries read together, and how its promise is judged."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -31,6 +32,53 @@ def test_nothing_happens_to_an_order_before_it_is_placed():
     assert "shipped_at" not in record(("shipped", -1)).row()
     assert record(("cancelled", -1)).row()["cancelled_at"] == START
     assert record(("delivered", -1)).row()["status"] == "unknown"
+
+
+def test_a_slip_of_the_year_and_a_loss_give_way_to_a_delivery():
+    for slip in (("delivered", -365), ("lost", 1)):
+        row = record(slip, ("delivered", 4)).row()
+        assert (row["status"], row["delivered_at"]) == ("delivered", day(4))
+
+
+def test_the_latest_of_each_scan_counts_and_a_failed_attempt_is_one():
+    row = record(("in_transit", 1), ("in_transit", 2), ("attempted", 3), ("failed", 4)).row()
+    assert (row["in_transit_at"], row["attempted_at"], row["status"]) == (day(2), day(4), None)
+
+
+def with_events(*events, **fields):
+    return replace(record(**fields), events=tuple(sorted(events, key=lambda event: event.at)))
+
+
+def test_the_newest_correction_replaces_a_time_in_either_direction():
+    first = Event("A", "delivered", day(3))
+    later = Event("A", "delivered", day(5), corrected_at=day(6))
+    sooner = Event("A", "delivered", day(2), corrected_at=day(7))
+    assert with_events(first, later).row()["delivered_at"] == day(5)
+    assert with_events(first, later, sooner).row()["delivered_at"] == day(2)
+
+
+def test_a_withdrawn_delivery_leaves_the_order_open_for_the_real_one():
+    wrong = Event("A", "delivered", day(1))
+    taken_back = (wrong, replace(wrong, withdrawn=True))
+    assert with_events(*taken_back).row()["status"] is None
+    assert with_events(*taken_back, replace(wrong, at=day(4))).row()["delivered_at"] == day(4)
+
+
+def test_a_split_order_arrives_with_its_last_parcel():
+    sent = [Event("A", "shipped", day(1), parcel=parcel) for parcel in "abc"]
+    first = [*sent, Event("A", "delivered", day(2), parcel="a")]
+    first.append(Event("A", "cancelled", day(2), parcel="c"))
+    last = Event("A", "delivered", day(5), parcel="b")
+    assert with_events(*first).row()["status"] is None
+    assert with_events(*first, last).row()["delivered_at"] == day(5)
+    assert with_events(*first, replace(last, event="lost")).row()["status"] == "lost"
+    assert with_events(*first, last, parcels=4).row()["status"] is None
+
+
+def test_an_untracked_order_is_unknown_until_it_is_heard_of():
+    assert record(("shipped", 1), ("untracked", 1)).row()["status"] == "unknown"
+    assert record(("untracked", 1), ("in_transit", 2)).row()["status"] is None
+    assert record(("untracked", 1), ("delivered", 2)).row()["status"] == "delivered"
 
 
 def test_only_events_say_what_happened():

@@ -13,6 +13,7 @@ from alembic.migration import MigrationContext
 
 from doorstep.core.errors import DoorstepError
 from doorstep.ledger import ConflictError, Event, Ledger, Order, Promise
+from doorstep.ledger.aliases import link
 from doorstep.ledger.database import VERSION_TABLE, connect
 from doorstep.ledger.schema import EVENTS, TABLES
 
@@ -65,6 +66,25 @@ def test_events_keep_when_they_happened_and_when_they_were_recorded(ledger, addr
         row = connection.execute(EVENTS.select()).one()
     assert row.at == NOON
     assert before <= row.recorded_at <= datetime.now(UTC)
+
+
+def test_spellings_and_aliases_of_an_id_reach_one_order_whichever_comes_first(ledger):
+    ledger.record_events([Event("1001", "packed", NOON), Event("TRK1", "shipped", NOON + HOUR)])
+    ledger.record_order(replace(ORDER, order_id="#1001"))
+    position = ledger.position()
+    link(ledger, [("77", "1001", "TRK1")])
+    ledger.record_events([Event("77", "delivered", NOON + 2 * HOUR)])
+    assert ledger.record_order(replace(ORDER, order_id="1001")).order_id == "#1001"
+    assert list(records(ledger)) == list(records(ledger, after=position)) == ["#1001"]
+    assert len(ledger.order_record("TRK1").events) == 3
+
+
+def test_a_reused_tracking_code_passes_to_the_new_order_alone(ledger):
+    for name in "AB":
+        ledger.record_order(replace(ORDER, order_id=name))
+        link(ledger, [(name, "TRK1")])
+        ledger.record_events([Event("TRK1", {"A": "delivered", "B": "shipped"}[name], NOON)])
+    assert [ledger.order_record(name).row()["status"] for name in "AB"] == ["delivered", None]
 
 
 def test_news_has_whole_stories_and_dates_only_what_is_new(ledger):

@@ -10,8 +10,12 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
 
-from doorstep.ledger import Event, Ledger
+from doorstep.ledger import Event, Ledger, export
+from doorstep.ledger.database import VERSION_TABLE, connect
 
 STORED = Path(__file__).with_name("stored")
 
@@ -33,3 +37,28 @@ def test_format_1_keeps_its_fields_promises_and_events(tmp_path):
         assert meal.promise("prep").terms["prep_quote"] == 11.13
         repeats = [Event(e.order_id, e.event, e.at) for record in records for e in record.events]
         assert ledger.record_events(repeats) == 0
+
+
+def test_revision_1_migrates_with_two_spellings_of_an_id_kept_apart(address, tmp_path):
+    stored = sa.create_engine(f"sqlite:///{shutil.copy(STORED / 'format-1.db', tmp_path)}")
+    (old := sa.MetaData()).reflect(stored)
+    engine = connect(address, create=True)
+    with stored.connect() as source, engine.begin() as target:
+        if engine.name == "postgresql":
+            target.exec_driver_sql("SET TIME ZONE 'UTC'")
+        config = Config(attributes={"connection": target, "version_table": VERSION_TABLE})
+        config.set_main_option("script_location", "doorstep.ledger:migrations")
+        command.upgrade(config, "1")
+        for name in ("doorstep_orders", "doorstep_promises", "doorstep_events"):
+            rows = source.execute(old.tables[name].select()).mappings().all()
+            target.execute(old.tables[name].insert(), rows)
+            if name == "doorstep_orders":
+                twin = next(dict(row) for row in rows if row["order_id"] == "K1")
+                target.execute(old.tables[name].insert(), twin | {"order_id": "#K1"})
+    engine.dispose()
+    with closing(Ledger(address)) as ledger:
+        then = pl.read_csv(STORED / "format-1.csv", infer_schema=False)
+        now = export(ledger).cast({"on_time": pl.String})
+        assert now["order_id", "on_time", "status"].equals(then["order_id", "on_time", "status"])
+        promised = [bool(r.order.promises) for r in ledger.order_records(["K1", "#K1"])]
+        assert promised == [True, False]

@@ -17,11 +17,13 @@ def test_the_console_shows_the_record_and_explains_a_quote(serve, shop, page):
     kept = (arrivals["delivered_at"].dt.date() <= arrivals["latest"].str.to_date()).sum()
     rate = client.ok("/v1/status")["eta"]["record"][0]["on_time"]
     assert kept / (arrivals.height + 1) <= rate <= kept / arrivals["delivered_at"].count()
+    client.ok("/v1/events", [{"order_id": "stray", "event": "lost", "at": shop.day(20)}])
     requested = []
     page.on("request", lambda request: requested.append(request.url))
     page.goto(str(client.base_url))
     expect(page.locator("#figures")).to_contain_text(f"{rate:.1%}on time")
     expect(page.locator("#at-risk")).to_contain_text(MARKUP)
+    expect(page.locator("#unmatched")).to_contain_text("stray")
 
     page.fill("[name=dest_postcode]", "EH4")
     page.click("#order button")

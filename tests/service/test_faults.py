@@ -9,6 +9,7 @@ import threading
 import httpx
 import psycopg
 import pytest
+import sqlalchemy as sa
 
 from doorstep.eta import EtaModel
 
@@ -73,7 +74,26 @@ def test_quotes_go_on_while_the_database_is_down(serve, shop, postgres_server, p
         client.wait_until(lambda: "ledger is down" in client.get("/healthz").text)
         assert "doorstep_ledger_up 0" in client.get("/metrics").text
         admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
-    assert client.ok("/v1/orders", order).items() >= quote.items()
+    assert client.ok("/v1/orders", order)["chance"] == quote["chance"]
+
+
+def test_a_full_disk_is_logged_once_and_shows_in_the_health(serve, caplog):
+    client = serve()
+    engine, order = client.registry.ledger.engine, {"order_id": "A", "note": "x" * 999}
+    order |= {f"note_{number}": "x" * 999 for number in range(20)}
+
+    def fill(connection, *_):
+        connection.execute(f"PRAGMA max_page_count = {pages}")
+
+    sa.event.listen(engine, "checkout", fill)
+    pages = 1
+    assert [client.ask("/v1/orders", order).status_code for _ in range(2)] == [503, 503]
+    assert "disk is full" in client.get("/healthz").text
+    assert "doorstep_ledger_up 0" in client.get("/metrics").text
+    assert caplog.text.count("disk is full") == 1
+    pages = 10**6
+    client.ok("/v1/orders", order)
+    assert "disk is full" not in client.get("/healthz").text
 
 
 def test_news_that_breaks_the_model_stops_no_quote_and_reaches_no_log(

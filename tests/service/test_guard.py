@@ -12,6 +12,8 @@ PRIVATE = {
     "/v1/events": [],
     "/v1/eta/track": None,
     "/v1/status": None,
+    "/v1/notices": None,
+    "/v1/erasures": {},
     "/metrics": None,
 }
 

@@ -7,7 +7,10 @@ from datetime import date, datetime
 import polars as pl
 import pytest
 
+from doorstep.core.errors import DoorstepError
+from doorstep.service.field_names import unused
 from doorstep.service.quoting import Question, QuoteBatcher
+from doorstep.tables.orders import ORDERS
 
 DATES = ["earliest", "likely", "latest"]
 
@@ -79,6 +82,10 @@ def test_the_product_page_and_the_options_equal_the_librarys(serve, shop):
         ("/v1/eta/quote", {"placed_at": "9999-01-01"}, 422, "placed_at:"),
         ("/v1/eta/quote", {"on_time": 95}, 422, "on_time:"),
         ("/v1/eta/quotes", [{}, {"price": -1}], 422, "1.price:"),
+        ("/v1/eta/quote", {"postcode": "EH4"}, 422, "as dest_postcode"),
+        ("/v1/eta/quote", {"items": [{"sku": "SKU7"}]}, 422, "`lines` of a cart"),
+        ("/v1/eta/quotes", [{}, {"vendor": "V1"}], 422, "1.vendor:"),
+        ("/v1/orders", {"order_id": "A", "zip": "EH4"}, 422, "as dest_postcode"),
         ("/v1/eta/quotes", [{}] * 1001, 413, "1000"),
         ("/v1/orders", {"vendor_id": "V1"}, 422, "order_id:"),
         ("/v1/orders", {"order_id": "A", "placed_at": "2099-01-01"}, 422, "placed_at:"),
@@ -91,6 +98,29 @@ def test_a_refusal_names_the_field(serve, path, body, status, named):
     reply = serve().ask(path, body)
     assert reply.status_code == status
     assert named in reply.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        *(
+            (n, "dest_postcode")
+            for n in ("destPostcode", "shipping_zip", "Postal Code", "dest_postcod")
+        ),
+        ("sku", "product_id"),
+        ("courier", "carrier"),
+        ("shipping_method", "service"),
+        ("weight_kg", "weight_g"),
+        ("created_at", "placed_at"),
+        *((name, None) for name in ("billing_postcode", "service_fee", "gift_wrap", "id", "")),
+    ],
+)
+def test_a_near_miss_is_named_and_any_other_field_is_listed(name, meant):
+    used = frozenset(role.name for role in ORDERS.without_outcomes().roles)
+    if meant:
+        with pytest.raises(DoorstepError, match=f"as {meant}$"):
+            unused({name: "x"}, used, ())
+    assert unused({name: "x", meant or "price": "x"}, used, ()) == [name]
 
 
 def test_bodies_that_are_not_sound_json_are_refused(serve):

@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from doorstep.cli import demand, demo, eta, impact, init, prep, risk, serve
+from doorstep.cli import demand, demo, eta, impact, init, prep, risk, run, serve
 from doorstep.core.errors import DoorstepError
 
 app = typer.Typer(
@@ -23,8 +23,10 @@ app.add_typer(risk.app, name="risk", help="Which deliveries will fail?")
 app.add_typer(demand.app, name="demand", help="How many orders, needing which stock?")
 app.add_typer(impact.app, name="impact", help="Did that change cause an improvement?")
 app.command()(serve.serve)
+app.command()(run.run)
 app.command()(serve.retrain)
 app.command()(serve.rollback)
+app.command()(serve.erase)
 app.add_typer(serve.ledger_app, name="ledger", help="Read the service's record of promises.")
 
 

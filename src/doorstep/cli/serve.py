@@ -1,8 +1,9 @@
-"""`doorstep serve`, `retrain`, `rollback` and `ledger`."""
+"""`doorstep serve`, `retrain`, `rollback`, `erase` and `ledger`."""
 
 import os
 import tempfile
 from contextlib import ExitStack, closing
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -24,6 +25,7 @@ def serve(
         list[Path] | None, typer.Argument(help="Saved models: one each for eta, prep and risk.")
     ] = None,
     db: Database = USUAL_LEDGER,
+    config: ConfigOption = None,
     host: Annotated[
         str, typer.Option(help="Any but loopback needs a key in DOORSTEP_API_KEY.")
     ] = "127.0.0.1",
@@ -59,7 +61,7 @@ def serve(
     with ExitStack() as stack:
         listener = stack.enter_context(server.listening(host, port))
         if models:
-            registry = ModelRegistry(models, Ledger(db), challenger, share)
+            registry = ModelRegistry(models, Ledger(db), challenger, share, found(config))
         else:
             tell(["Simulating a business and training its models"])
             registry = demo_registry(Path(stack.enter_context(tempfile.TemporaryDirectory())))
@@ -96,6 +98,45 @@ def rollback(model: ModelFile) -> None:
     from doorstep.workflows.model_files import roll_back
 
     typer.echo(f"{model} is now: {roll_back(model)!r}")
+
+
+def erase(
+    models: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Model files to erase from. By default, every one in this folder."),
+    ] = None,
+    order: Annotated[list[str] | None, typer.Option(help="An order's id. May repeat.")] = None,
+    customer: Annotated[
+        list[str] | None, typer.Option(help="A customer's id, email or phone. May repeat.")
+    ] = None,
+    older_than: Annotated[str | None, typer.Option(help="A span such as 365d.")] = None,
+    db: Database = USUAL_LEDGER,
+) -> None:
+    """Erase personal data from the ledger and the model files."""
+    with needs_extra("serve"):
+        from doorstep.ledger import Ledger
+        from doorstep.workflows import erase as workflow
+    from doorstep.core.settings.section import parse_duration
+    from doorstep.history.personal import Erasure
+    from doorstep.workflows.job import load
+
+    if not (order or customer or older_than):
+        raise DoorstepError("say what to erase, with --order, --customer or --older-than")
+    try:
+        before = datetime.now(UTC) - parse_duration(older_than) if older_than else None
+    except ValueError as error:
+        raise DoorstepError(f"--older-than: {error}") from None
+    models = models or sorted(Path().glob("*.doorstep"))
+    for model in models:
+        load(model)
+    wanted = Erasure(frozenset(order or ()), frozenset(customer or ()), before)
+    with ExitStack() as stack:
+        # Those who use only the commands have models, and no ledger.
+        has_ledger = db != USUAL_LEDGER or Path("doorstep.db").exists() or not models
+        ledger = stack.enter_context(closing(Ledger(db, create=False))) if has_ledger else None
+        erased = workflow.erase(wanted, ledger, models)
+    typer.echo(f"Orders erased in the ledger: {erased.orders:,}" if ledger else "No ledger here")
+    typer.echo(f"Model files rewritten: {', '.join(erased.models) or 'none held any of it'}")
 
 
 @ledger_app.command()

@@ -8,7 +8,7 @@ from doorstep.eta.decisions.promiser import Quote
 from doorstep.eta.decisions.tracking import AT_RISK
 from doorstep.eta.evaluation.backtest import Backtest
 from doorstep.eta.evaluation.comparison import Comparison
-from doorstep.eta.follower import RECORD_SPAN, EtaFollower
+from doorstep.eta.follower import RECORD_SPAN, EtaFollower, as_terms
 from doorstep.eta.job import JOB
 from doorstep.eta.model import EtaModel
 
@@ -22,6 +22,7 @@ __all__ = [
     "EtaFollower",
     "EtaModel",
     "Quote",
+    "as_terms",
     "backtest",
     "compare",
     "train",

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
@@ -9,13 +10,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from doorstep.core.names import all_folded, bare_id, folded, ids_like
 from doorstep.eta.data.log import EVENTS, OrderLog
 from doorstep.eta.decisions import lanes, reasons, tracking
 from doorstep.eta.decisions.promiser import Quote
 from doorstep.eta.model import EtaModel
-from doorstep.history.promises import promised_rows
-from doorstep.history.records import OrderRecord
+from doorstep.history.promises import promised_rows, track_record
+from doorstep.history.records import SCANS, Order, OrderRecord, Promise
 from doorstep.tables import Role
+from doorstep.tables.fields import local
 from doorstep.workflows.follow import Follower
 
 RECORD_SPAN = timedelta(days=28)
@@ -23,6 +26,8 @@ RECORD_SPAN = timedelta(days=28)
 _INSTANT = timedelta(microseconds=1)
 _STATES_KEPT = 3
 _UNSEEN = 0.002
+_WHOLE_NETWORK = "the whole network"
+_SCANS = tuple(f"{name}_at" for name in SCANS)
 
 
 class EtaFollower(Follower[EtaModel]):
@@ -34,7 +39,7 @@ class EtaFollower(Follower[EtaModel]):
     job = "eta"
 
     def __init__(self, saved: EtaModel, version: str) -> None:
-        times = (Role(name, "time") for name in (*EVENTS, "cancelled_at"))
+        times = (Role(name, "time") for name in (*EVENTS, "cancelled_at", *_SCANS))
         self.roles = (*saved.roles, *times)
         self.timeline = saved.promiser.timeline
         super().__init__(saved, version)
@@ -50,6 +55,15 @@ class EtaFollower(Follower[EtaModel]):
             min([checkpoint, *self.saved.recent_orders["placed_at"].drop_nulls().head(1)])
             - RECORD_SPAN
         )
+
+    @property
+    def saved_rows(self) -> pl.DataFrame:
+        return self.saved.recent_orders
+
+    @cached_property
+    def fields(self) -> frozenset[str]:
+        """Those that the model reads."""
+        return frozenset(self.saved.read_order({}))
 
     def rows_of(self, records: Sequence[OrderRecord]) -> pl.DataFrame:
         return promised_rows(records, self.roles, self.zone)
@@ -72,43 +86,58 @@ class EtaFollower(Follower[EtaModel]):
                 self._states = dict([*self._states.items(), (tick, model)][-_STATES_KEPT:])
             return model
 
-    def for_new(self, record: OrderRecord, placed_at: datetime) -> EtaModel:
-        """The state of the order's own tick, even if it is the first news after a silence."""
-        tick = self.timeline.tick_at(placed_at)
-        if tick <= self._tick_for(placed_at):
-            return self.at(placed_at)
-        with self._lock:
-            return self._advanced(tick, pl.concat([self.rows(), self.rows_of([record])]))
+    def promises(self, orders: Sequence[Order], arm: str = "main") -> list[Promise]:
+        """For new orders of one tick and one target, as the ledger is to keep them."""
+        model = self._for_new(orders[0])
+        target = orders[0].fields.get("on_time", model.settings.eta.on_time)
+        read = [model.read_order(order.fields | {"placed_at": order.placed_at}) for order in orders]
+        promises = []
+        for order, quote in zip(orders, model.quotes(read, target), strict=True):
+            terms = as_terms(quote, target, self.version) | {"arm": arm}
+            due_at, days = self._due(quote, order.placed_at)
+            promises.append(Promise("eta", arm, self.version, terms, due_at, days))
+        return promises
 
     def present(self) -> datetime:
         """Now, or one tick after the feed fell silent: orders do not age while nothing is heard."""
         heard = max(self.heard_at or self.saved.as_of, self.saved.as_of)
-        return min(datetime.now(UTC), heard + self.timeline.tick_length).astimezone(
-            self.saved.settings.calendar.zone
-        )
+        now = min(self.until or datetime.now(UTC), heard + self.timeline.tick_length)
+        return now.astimezone(self.saved.settings.calendar.zone)
 
     def track(self, record: OrderRecord | None = None) -> pl.DataFrame:
         """Estimates for every open order, the most urgent first, or for one if it is open."""
-        now = self.present()
-        model = self.at(now)
-        recent_orders, rows = (
-            self.saved.recent_orders,
-            self.rows_of([record]) if record else self.rows(),
-        )
-        if record:
-            recent_orders = recent_orders.filter(order_id=record.order_id)
-        recent_orders = OrderLog(recent_orders, model.settings).merge(rows, ["due_at"]).frame
-        recent_orders = recent_orders.drop_nulls("placed_at").filter(status="open")
-        recent_orders = recent_orders.with_columns(
-            promised=np.floor(self.timeline.positions(recent_orders["due_at"]))
-        )
-        position, target = self.timeline.position(now), model.settings.eta.on_time
-        return tracking.track(model.promiser, model.tracker, recent_orders, position, target)
+        return self._tracked(self._open(record), self.present())
+
+    def open_orders(self) -> list[str]:
+        return self._open().drop_nulls("due_at")["order_id"].to_list()
+
+    def outlook(self, told: Mapping[str, datetime]) -> pl.DataFrame:
+        """As `track`, for the promised orders whose carrier's events are still coming.
+
+        They age no further than the latest event, so that a stalled feed makes nobody late.
+        `told` holds later dates than the promise, by `bare_id`. They stand while they can.
+        """
+        orders, quiet = self._open().drop_nulls("due_at"), self.quiet_feeds()
+        if _WHOLE_NETWORK in quiet or self.is_stuck:
+            orders = orders.clear()
+        elif quiet:
+            carriers = all_folded(orders["carrier"].cast(pl.String))
+            orders = orders.filter(~carriers.is_in(list(map(folded, quiet))).fill_null(False))
+        zone = self.saved.settings.calendar.zone
+        steps = {key: self.timeline.position(local(at, zone)) for key, at in told.items()}
+        given = pl.Series([steps.get(bare_id(i)) for i in orders["order_id"]], dtype=pl.Float64)
+        last = self.rows().select(pl.max_horizontal(*EVENTS, *_SCANS).max()).item()
+        now = min(max(last or self.saved.as_of, self.saved.as_of), self.present())
+        return self._tracked(orders.with_columns(told=given.floor()), now)
+
+    def record(self, tracked: pl.DataFrame) -> pl.DataFrame:
+        """For each arm, how the promises that lately fell due turned out."""
+        return track_record(self.rows(), tracked, self.present(), RECORD_SPAN)
 
     def quiet_feeds(self) -> list[str]:
-        return lanes.quiet_feeds(self.at(datetime.now(UTC)).promiser)
+        return lanes.quiet_feeds(self.at(self.until or datetime.now(UTC)).promiser)
 
-    def due(self, quote: Quote, placed_at: datetime) -> tuple[datetime, float]:
+    def _due(self, quote: Quote, placed_at: datetime) -> tuple[datetime, float]:
         """The last moment that keeps a promise, and the promise's length in days."""
         if isinstance(quote.latest, datetime):
             return quote.latest, (quote.latest - placed_at) / timedelta(days=1)
@@ -134,6 +163,28 @@ class EtaFollower(Follower[EtaModel]):
             ],
         }
 
+    def _for_new(self, order: Order) -> EtaModel:
+        """The state of the order's own tick, even if it is the first news after a silence."""
+        tick = self.timeline.tick_at(order.placed_at)
+        if tick <= self._tick_for(order.placed_at):
+            return self.at(order.placed_at)
+        with self._lock:
+            row = self.rows_of([OrderRecord(order.order_id, order)])
+            return self._advanced(tick, pl.concat([self.rows(), row]))
+
+    def _open(self, record: OrderRecord | None = None) -> pl.DataFrame:
+        known, rows = self.saved_rows, self.rows_of([record]) if record else self.rows()
+        if record:
+            known = known.filter(ids_like(known["order_id"], rows["order_id"]) == record.order_id)
+        log = OrderLog(known, self.saved.settings).merge(rows, ["due_at", *_SCANS])
+        return log.frame.drop_nulls("placed_at").filter(status="open")
+
+    def _tracked(self, orders: pl.DataFrame, now: datetime) -> pl.DataFrame:
+        model = self.at(self.present())
+        orders = orders.with_columns(promised=np.floor(self.timeline.positions(orders["due_at"])))
+        position, target = self.timeline.position(now), model.settings.eta.on_time
+        return tracking.track(model.promiser, model.tracker, orders, position, target)
+
     def _tick_for(self, moment: datetime) -> int:
         asked = self.timeline.tick_at(min(moment, datetime.now(UTC)))
         return max(self._clock, min(asked, self._reach))
@@ -157,8 +208,29 @@ class EtaFollower(Follower[EtaModel]):
         origin = self._origin if self._origin.state.tick <= tick else self.saved
         if origin is not self.saved:
             rows = rows.filter(pl.col("heard_at") >= self._start_of(origin.checkpoint.tick))
+            origin = replace(origin, recent_orders=self._unheard(origin.recent_orders, rows))
         end = self._start_of(tick + 1) - _INSTANT
         return self._replayed(lambda: origin.advance(rows, end), origin)
 
+    def _unheard(self, recent_orders: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+        """With these rows' orders as the file has them, since a merge cannot take a value back."""
+        ids = rows["order_id"]
+        others, saved = (
+            frame.filter(ids_like(frame["order_id"], ids).is_in(ids.implode()) == is_heard)
+            for frame, is_heard in ((recent_orders, False), (self.saved_rows, True))
+        )
+        return pl.concat([others, saved], how="diagonal_relaxed")
+
     def _start_of(self, tick: int) -> datetime:
         return self.timeline.moment(tick * self.timeline.tick)
+
+
+def as_terms(quote: Quote, target: float, version: str) -> dict[str, Any]:
+    """A quote as JSON."""
+    dates = {name: quote[name].isoformat() for name in ("earliest", "likely", "latest")}
+    return dates | {
+        "chance": quote.chance and round(quote.chance, 6),
+        "order_by": quote.order_by.isoformat(),
+        "on_time": target,
+        "model": version,
+    }

@@ -9,6 +9,7 @@ from doorstep.core.settings import Settings
 from doorstep.eta.data.current_promise import with_current_promise
 from doorstep.eta.data.log import OrderLog
 from doorstep.eta.data.reading import read_history
+from doorstep.eta.erasure import erase
 from doorstep.eta.follower import EtaFollower
 from doorstep.eta.model import EtaModel
 from doorstep.eta.training.fit import fit
@@ -34,4 +35,4 @@ def _with_ledger(old: EtaModel, given: Sources, rows: pl.DataFrame, settings: Se
     return replace(log, frame=with_current_promise(history, settings))
 
 
-JOB = Job(EtaModel, ORDERS, read_history, fit, EtaFollower, _with_ledger, "log loss")
+JOB = Job(EtaModel, ORDERS, read_history, fit, EtaFollower, _with_ledger, "log loss", erase)

@@ -1,7 +1,7 @@
 """Order records as tables: rows for a model, and how the promises turned out."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import polars as pl
@@ -47,6 +47,34 @@ def outcomes(rows: pl.DataFrame, now: datetime) -> pl.DataFrame:
         "shadow_promise_days",
     )
     return table.drop_nulls("arm").sort("placed_at", "order_id")
+
+
+def track_record(
+    rows: pl.DataFrame, tracked: pl.DataFrame, now: datetime, span: timedelta
+) -> pl.DataFrame:
+    """For each arm, how the promises that fell due in the last `span` turned out.
+
+    An open order past its date counts as late, less the chance that it is lost.
+    """
+    arrives = 1 - pl.col("lost_chance").fill_null(0)
+    due = rows.filter(pl.col("due_at").is_between(now - span, now))
+    told = outcomes(rows, now).join(due, "order_id", "semi")
+    told = told.join(tracked.select("order_id", "lost_chance"), "order_id", "left")
+    shadow = told.drop_nulls("shadow_promise_days").with_columns(
+        arm=pl.lit("shadow"), on_time="shadow_on_time", promise_days="shadow_promise_days"
+    )
+    return (
+        pl.concat([told, shadow])
+        .group_by("arm")
+        .agg(
+            pl.col("promise_days").mean(),
+            on_time=pl.col("on_time").sum() / arrives.filter(pl.col("on_time").is_not_null()).sum(),
+            judged=pl.col("on_time").count(),
+            ended_otherwise=(~pl.col("status").is_in(["open", "delivered"])).sum(),
+        )
+        .fill_nan(None)
+        .sort("arm")
+    )
 
 
 def _promised(record: OrderRecord) -> dict[str, Any]:

@@ -1,135 +1,184 @@
-"""Writing to the ledger, and following it in commit order. Nothing written is ever changed."""
+"""Writing to the ledger, and following it in commit order. Only erasure changes what is written."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
 
 from doorstep.core.errors import DoorstepError
-from doorstep.history.records import Event, News, Order, OrderRecord, Promise
-from doorstep.ledger.database import connect, migrate, transaction
+from doorstep.core.logs import log
+from doorstep.core.names import bare_id
+from doorstep.history.personal import impersonal
+from doorstep.history.records import CORRECTED, ERASED, Event, News, Order, OrderRecord
+from doorstep.ledger.database import LedgerDownError, connect, migrate, transaction
+from doorstep.ledger.reading import EVENT_COLUMNS, RECORDS_AT_ONCE, by_id, by_key, keys_of
 from doorstep.ledger.schema import EVENTS, HEAD, ORDERS, PROMISES
 
-_RECORDS_AT_ONCE = 5000
-_EVER = datetime(1970, 1, 1, tzinfo=UTC)
+EVER = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class ConflictError(DoorstepError):
     """An id is already on record with other contents."""
 
 
-def _of_orders(table: sa.Table) -> sa.Select[Any]:
-    return table.select().where(table.c.order_id.in_(sa.bindparam("ids", expanding=True)))
-
-
-_READS = tuple(map(_of_orders, (ORDERS, PROMISES, EVENTS)))
 _NEXT_POSITION = HEAD.update().values(position=HEAD.c.position + 1).returning(HEAD.c.position)
+_AFTER, _SINCE = (
+    sa.bindparam("after", type_=sa.BigInteger),
+    sa.bindparam("since", type_=ORDERS.c.placed_at.type),
+)
+_IS_REVISION = EVENTS.c.withdrawn | EVENTS.c.corrected_at.is_not(None)
 _ENTRIES = sa.union_all(
-    *(
-        sa.select(time.table.c.order_id, time.label("at")).where(
-            time.table.c.position > sa.bindparam("after"), time >= sa.bindparam("since")
-        )
-        for time in (ORDERS.c.placed_at, EVENTS.c.at)
-    )
+    sa.select(
+        ORDERS.c.order_key, ORDERS.c.placed_at.label("at"), sa.literal(0).label("revises")
+    ).where(ORDERS.c.position > _AFTER, ORDERS.c.placed_at >= _SINCE),
+    sa.select(
+        EVENTS.c.order_key,
+        EVENTS.c.at,
+        sa.case((_IS_REVISION | EVENTS.c.event.in_([CORRECTED, ERASED]), 1), else_=0),
+    ).where(EVENTS.c.position > _AFTER, (EVENTS.c.at >= _SINCE) | _IS_REVISION),
 ).subquery()
-_TOUCHED = sa.select(_ENTRIES.c.order_id, sa.func.min(_ENTRIES.c.at)).group_by(_ENTRIES.c.order_id)
+_TOUCHED = sa.select(
+    _ENTRIES.c.order_key, sa.func.min(_ENTRIES.c.at), sa.func.max(_ENTRIES.c.revises)
+).group_by(_ENTRIES.c.order_key)
 
 
 class Ledger:
     """Safe to share between threads, and between workers that use one database."""
 
     def __init__(self, address: str, *, create: bool = True) -> None:
-        self._engine = connect(address, create=create)
-        migrate(self._engine)
+        self.engine = connect(address, create=create)
+        self.write_fault: str | None = None
+        """Why the last write failed, as on a full disk, where reading goes on."""
+        migrate(self.engine)
 
     def close(self) -> None:
-        self._engine.dispose()
+        self.engine.dispose()
+
+    def reading(self) -> AbstractContextManager[sa.Connection]:
+        return transaction(self.engine)
+
+    @contextmanager
+    def writing(self) -> Iterator[tuple[sa.Connection, dict[str, Any]]]:
+        """Wait for other writers. Yields the position and time to stamp new entries with."""
+        try:
+            with transaction(self.engine) as connection:
+                position = connection.execute(_NEXT_POSITION).scalar_one()
+                yield connection, {"position": position, "recorded_at": datetime.now(UTC)}
+        except LedgerDownError as error:
+            if self.write_fault != str(error):
+                log.error("a write was refused: %s", error)
+            self.write_fault = str(error)
+            raise
+        if self.write_fault:
+            log.info("the ledger takes writes again")
+        self.write_fault = None
 
     def record_order(self, order: Order) -> Order:
         """Return the order as it stands on record: the first one, if this is a repeat."""
-        with transaction(self._engine) as connection:
-            stamp = _stamp(connection)
-            if earlier := _records(connection, [order.order_id])[0].order:
-                return repeated(earlier, order)
-            key = {"order_id": order.order_id}
-            row = key | stamp | {"placed_at": order.placed_at, "fields": order.fields}
-            connection.execute(ORDERS.insert(), row)
-            if order.promises:
-                connection.execute(PROMISES.insert(), [key | vars(p) for p in order.promises])
-        return order
+        return repeated(self.record_orders([order])[0], order)
+
+    def record_orders(self, orders: Sequence[Order]) -> list[OrderRecord]:
+        """Record those that are new, and return each one's record."""
+        records: list[OrderRecord] = []
+        for start in range(0, len(orders), RECORDS_AT_ONCE):
+            with self.writing() as (connection, stamp):
+                records += _add_orders(connection, orders[start : start + RECORDS_AT_ONCE], stamp)
+        return records
 
     def record_events(self, events: Sequence[Event]) -> int:
         """Record all of them or none, and return how many were new."""
-        keys = [event.key for event in events]
-        with transaction(self._engine) as connection:
-            stamp, new = _stamp(connection), []
-            found = connection.execute(EVENTS.select().where(EVENTS.c.event_id.in_(keys)))
-            known = {row.event_id: _event(row) for row in found}
-            for number, (key, event) in enumerate(zip(keys, events, strict=True)):
-                if key not in known:
-                    new.append(vars(event) | stamp | {"event_id": key})
-                if known.setdefault(key, event).contents != event.contents:
-                    raise ConflictError(f"{number}.event_id: this id was used for another event")
-            if new:
-                connection.execute(EVENTS.insert(), new)
-        return len(new)
+        with self.writing() as (connection, stamp):
+            return add_events(connection, events, stamp)
 
     def order_record(self, order_id: str) -> OrderRecord:
-        with transaction(self._engine) as connection:
-            return _records(connection, [order_id])[0]
+        return self.order_records([order_id])[0]
+
+    def order_records(self, ids: Sequence[str]) -> list[OrderRecord]:
+        with self.reading() as connection:
+            return by_id(connection, ids)
 
     def position(self) -> int:
         """Everything up to this position has been committed, and can be read."""
-        with transaction(self._engine) as connection:
+        with self.reading() as connection:
             return int(connection.execute(HEAD.select()).scalar_one())
 
-    def news(self, after: int = 0, since: datetime = _EVER) -> Iterator[News]:
-        """The whole story of each order with an entry past a position, dated `since` or later."""
-        with transaction(self._engine) as connection:
+    def news(self, after: int = 0, since: datetime = EVER) -> Iterator[News]:
+        """The whole record of each order with an entry past a position, dated `since` or later."""
+        with self.reading() as connection:
             touched = connection.execute(_TOUCHED, {"after": after, "since": since}).all()
-        for start in range(0, len(touched), _RECORDS_AT_ONCE):
-            ids, times = zip(*touched[start : start + _RECORDS_AT_ONCE], strict=True)
-            with transaction(self._engine) as connection:
-                records = _records(connection, ids)
-            yield News(records, min(times))
+        for start in range(0, len(touched), RECORDS_AT_ONCE):
+            keys, times, revisions = zip(*touched[start : start + RECORDS_AT_ONCE], strict=True)
+            with self.reading() as connection:
+                found = by_key(connection, keys)
+            reopened = (
+                min(record.order.placed_at, record.fields["placed_at"]) if record.order else EVER
+                for key, is_revised in zip(keys, revisions, strict=True)
+                for record in found[key]
+                if after and (is_revised or record.is_contested)
+            )
+            yield News([r for records in found.values() for r in records], min([*times, *reopened]))
 
 
-def repeated(earlier: Order, again: Order) -> Order:
-    """The earlier order, provided that `again` says the same."""
-    names = earlier.fields.keys() | again.fields.keys()
-    if differing := sorted(n for n in names if earlier.fields.get(n) != again.fields.get(n)):
-        raise ConflictError(f"order_id: already recorded, with another {', '.join(differing)}")
-    return earlier
+def _add_orders(
+    connection: sa.Connection, orders: Sequence[Order], stamp: dict[str, Any]
+) -> list[OrderRecord]:
+    ids, records, new = [order.order_id for order in orders], [], dict[str, Order]()
+    found = zip(orders, keys_of(connection, ids), by_id(connection, ids), strict=True)
+    for order, key, record in found:
+        if record.order is None:
+            fields = impersonal(order.fields) if record.is_erased else order.fields
+            kept = new.setdefault(key, replace(order, fields=fields))
+            record = OrderRecord(kept.order_id, kept, record.events)
+        records.append(record)
+    rows = [vars(order) | stamp | {"order_key": key} for key, order in new.items()]
+    promises = [vars(p) | {"order_id": o.order_id} for o in new.values() for p in o.promises]
+    for table, added in ((ORDERS, rows), (PROMISES, promises)):
+        if added:
+            connection.execute(table.insert(), added)
+    return records
 
 
-def _stamp(connection: sa.Connection) -> dict[str, Any]:
-    """Wait for other writers, and take the next position."""
-    position = connection.execute(_NEXT_POSITION).scalar_one()
-    return {"position": position, "recorded_at": datetime.now(UTC)}
-
-
-def _records(connection: sa.Connection, ids: Sequence[str]) -> list[OrderRecord]:
-    # Orders are read first, so that one committed in between cannot appear without its promises.
-    order_rows, promise_rows, event_rows = (
-        connection.execute(read, {"ids": ids}).all() for read in _READS
-    )
-    promises, events = defaultdict(list), defaultdict(list)
-    for row in sorted(promise_rows, key=lambda row: (row.job, row.arm)):
-        promises[row.order_id].append(
-            Promise(row.job, row.arm, row.model, row.terms, row.due_at, row.days)
-        )
-    for row in sorted(event_rows, key=lambda row: (row.at, row.event)):
-        events[row.order_id].append(_event(row))
-    orders = {
-        row.order_id: Order(row.order_id, row.placed_at, row.fields, tuple(promises[row.order_id]))
-        for row in order_rows
+def add_events(connection: sa.Connection, events: Sequence[Event], stamp: dict[str, Any]) -> int:
+    keys, known, new = [event.key for event in events], dict[str, Event](), []
+    for start in range(0, len(keys), RECORDS_AT_ONCE):
+        are_these = EVENTS.c.event_id.in_(keys[start : start + RECORDS_AT_ONCE])
+        rows = connection.execute(sa.select(*EVENT_COLUMNS).where(are_these))
+        known |= {row.event_id: Event(*row) for row in rows}
+    corrected = [event.order_id for event in events if event.fields]
+    erased = {
+        i for i, r in zip(corrected, by_id(connection, corrected), strict=True) if r.is_erased
     }
-    return [
-        OrderRecord(order_id, orders.get(order_id), tuple(events[order_id])) for order_id in ids
+    of_orders = keys_of(connection, [event.order_id for event in events])
+    for number, (key, event, of_order) in enumerate(zip(keys, events, of_orders, strict=True)):
+        if key not in known:
+            row = vars(event) | stamp | {"event_id": key, "order_key": of_order}
+            if event.fields and event.order_id in erased:
+                row["fields"] = impersonal(event.fields)
+            new.append(row)
+        first = known.setdefault(key, event)
+        if (bare_id(first.order_id), first.contents) != (bare_id(event.order_id), event.contents):
+            raise ConflictError(f"{number}.event_id: this id was used for another event")
+    if new:
+        connection.execute(EVENTS.insert(), new)
+    return len(new)
+
+
+def repeated(record: OrderRecord, again: Order) -> Order:
+    """The order on record, provided that `again` says what it first said, or says now."""
+    assert record.order is not None
+    first, now = record.order.fields, record.fields
+    given = impersonal(again.fields) if record.is_erased else again.fields
+    differing = [
+        name
+        for name in sorted(first.keys() | given.keys())
+        if given.get(name) not in (first.get(name), now.get(name))
     ]
-
-
-def _event(row: sa.Row[Any]) -> Event:
-    return Event(row.order_id, row.event, row.at, row.event_id)
+    if differing:
+        raise ConflictError(
+            f"order_id: already recorded, with another {', '.join(differing)}. "
+            "To correct it, use PATCH"
+        )
+    return record.order

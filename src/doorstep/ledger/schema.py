@@ -19,6 +19,7 @@ class Moment(sa.TypeDecorator[datetime]):
 
 
 TABLES = sa.MetaData()
+"""`order_key` is what all spellings of an id share: its `bare_id`."""
 
 HEAD = sa.Table("doorstep_head", TABLES, sa.Column("position", sa.BigInteger, nullable=False))
 """One row, which every write raises and so locks: positions become visible in their own order."""
@@ -31,6 +32,7 @@ ORDERS = sa.Table(
     sa.Column("placed_at", Moment, nullable=False),
     sa.Column("recorded_at", Moment, nullable=False),
     sa.Column("fields", sa.JSON, nullable=False),
+    sa.Column("order_key", sa.Text, index=True),
 )
 
 PROMISES = sa.Table(
@@ -50,8 +52,50 @@ EVENTS = sa.Table(
     TABLES,
     sa.Column("event_id", sa.Text, primary_key=True),
     sa.Column("position", sa.BigInteger, nullable=False, index=True),
-    sa.Column("order_id", sa.Text, nullable=False, index=True),
+    sa.Column("order_id", sa.Text, nullable=False),
     sa.Column("event", sa.Text, nullable=False),
     sa.Column("at", Moment, nullable=False),
     sa.Column("recorded_at", Moment, nullable=False),
+    sa.Column("order_key", sa.Text, index=True),
+    sa.Column("parcel", sa.Text),
+    sa.Column("corrected_at", Moment),
+    sa.Column("withdrawn", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("fields", sa.JSON(none_as_null=True)),
 )
+
+ALIASES = sa.Table(
+    "doorstep_aliases",
+    TABLES,
+    sa.Column("alias", sa.Text, primary_key=True),
+    sa.Column("order_key", sa.Text, nullable=False, index=True),
+)
+
+CURSORS = sa.Table(
+    "doorstep_cursors",
+    TABLES,
+    sa.Column("source", sa.Text, primary_key=True),
+    sa.Column("state", sa.JSON, nullable=False),
+)
+"""How far each platform has been pulled."""
+
+NOTICES = sa.Table(
+    "doorstep_notices",
+    TABLES,
+    sa.Column("number", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("order_id", sa.Text, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("at", Moment, nullable=False),
+    sa.Column("details", sa.JSON, nullable=False),
+    sa.Column("order_key", sa.Text, nullable=False, index=True),
+)
+
+DELIVERIES = sa.Table(
+    "doorstep_deliveries",
+    TABLES,
+    sa.Column("number", sa.BigInteger, sa.ForeignKey(NOTICES.c.number), primary_key=True),
+    sa.Column("endpoint", sa.Text, primary_key=True),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("next_at", Moment, index=True),
+    sa.Column("outcome", sa.Text),
+)
+"""A notice on its way to one webhook. `next_at` is empty once there is an `outcome`."""

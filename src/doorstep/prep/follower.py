@@ -29,6 +29,10 @@ class PrepFollower(Follower[PrepModel]):
         state = self.saved.state
         return datetime.fromtimestamp(max(state.since - 2 * state.bounds.horizon, 0), UTC)
 
+    @property
+    def saved_rows(self) -> pl.DataFrame:
+        return self.saved.recent
+
     def rows_of(self, records: Sequence[OrderRecord]) -> pl.DataFrame:
         layout = self.saved.layout
         roles = (
@@ -62,4 +66,6 @@ class PrepFollower(Follower[PrepModel]):
             return self._current
 
     def _outdate(self, records: Sequence[OrderRecord], earliest: datetime) -> None:
+        if any(event.is_revision for record in records for event in record.events):
+            earliest = self.since  # a merge cannot take a value back, so start from the file
         self._changed_from = min(earliest, self._changed_from or earliest)

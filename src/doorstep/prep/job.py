@@ -7,6 +7,7 @@ import polars as pl
 from doorstep.core.settings import Settings
 from doorstep.prep.data.log import KitchenLog, read_history
 from doorstep.prep.data.schemas import KITCHEN_ORDERS
+from doorstep.prep.erasure import erase
 from doorstep.prep.follower import PrepFollower
 from doorstep.prep.model import PrepModel
 from doorstep.prep.training import fit
@@ -33,4 +34,5 @@ JOB = Job(
     PrepFollower,
     _with_ledger,
     "mean error in minutes",
+    erase,
 )

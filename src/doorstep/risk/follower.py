@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from doorstep.core.names import ids_like
 from doorstep.history.records import OrderRecord
 from doorstep.risk.data.log import DISPATCHES
 from doorstep.risk.model import RiskModel
@@ -16,7 +17,7 @@ from doorstep.tables.fields import typed
 from doorstep.workflows.follow import Follower
 
 _SENT = pl.col("dispatched_at").dt.convert_time_zone("UTC")
-_OUTCOMES = {"delivered": True, "failed": False, "returned": False, "lost": False}
+_OUTCOMES = {"delivered": True, **dict.fromkeys(("failed", "attempted", "returned", "lost"), False)}
 
 
 class RiskFollower(Follower[RiskModel]):
@@ -33,14 +34,18 @@ class RiskFollower(Follower[RiskModel]):
     def since(self) -> datetime:
         return self.saved.state.checkpoint
 
+    @property
+    def saved_rows(self) -> pl.DataFrame:
+        return self.saved.state.recent
+
     def rows_of(self, records: Sequence[OrderRecord]) -> pl.DataFrame:
         """A row for each attempt, be it in the ledger or known only to the saved model."""
-        ids = pl.Series([record.order_id for record in records], dtype=pl.String).implode()
-        known = self.saved.state.recent.filter(pl.col("order_id").is_in(ids))
+        given = pl.Series([record.order_id for record in records], dtype=pl.String)
+        ids = ids_like(given, self.saved_rows["order_id"])
+        known = self.saved_rows.filter(pl.col("order_id").is_in(ids.implode()))
         sent = dict(known.group_by("order_id").agg(_SENT).rows())
-        rows = [
-            row for record in records for row in _attempts(record, sent.get(record.order_id, []))
-        ]
+        pairs = zip(records, ids, strict=True)
+        rows = [row for record, name in pairs for row in _attempts(record, sent.get(name, []))]
         roles = (*self._roles, Role("delivered", "flag"), Role("outcome_at", "time"))
         return typed(rows, roles, self.zone)
 
@@ -64,8 +69,10 @@ class RiskFollower(Follower[RiskModel]):
 
 def _attempts(record: OrderRecord, sent: list[datetime]) -> Iterator[dict[str, Any]]:
     """An attempt ends with the first outcome between its dispatch and the next."""
-    starts = sorted({*sent, *(event.at for event in record.events if event.event == "dispatched")})
-    outcomes = [event for event in record.events if event.event in _OUTCOMES]
+    starts = sorted(
+        {*sent, *(event.at for event in record.happened if event.event == "dispatched")}
+    )
+    outcomes = [event for event in record.happened if event.event in _OUTCOMES]
     for start, end in zip_longest(starts, starts[1:]):
         row = record.row() | {"dispatched_at": start, "delivered": None, "outcome_at": None}
         if own := [

@@ -6,6 +6,7 @@ import polars as pl
 
 from doorstep.core.settings import Settings
 from doorstep.risk.data.log import DISPATCHES, DispatchLog, read_history
+from doorstep.risk.erasure import erase
 from doorstep.risk.follower import RiskFollower
 from doorstep.risk.model import RiskModel
 from doorstep.risk.training import fit, require_outcomes
@@ -32,4 +33,4 @@ def _with_ledger(
     return replace(log.merge(news.frame), key_mark=news.key_mark)
 
 
-JOB = Job(RiskModel, DISPATCHES, _read, fit, RiskFollower, _with_ledger, "log loss")
+JOB = Job(RiskModel, DISPATCHES, _read, fit, RiskFollower, _with_ledger, "log loss", erase)

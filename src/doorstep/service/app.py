@@ -19,6 +19,8 @@ from doorstep.service.metrics import Timing, collectors_for
 from doorstep.service.order_routes import add_order_routes
 from doorstep.service.quote_routes import add_quote_routes
 from doorstep.service.registry import ModelRegistry, NotServedError
+from doorstep.service.storefront import add_storefront_routes
+from doorstep.service.upkeep import keeping_up
 
 _STATUS = {ConflictError: 409, NotServedError: 404}
 _PROBLEMS_NAMED = 5
@@ -27,7 +29,7 @@ _PROBLEMS_NAMED = 5
 def make_app(registry: ModelRegistry, access: Access, *, simulated: bool = False) -> FastAPI:
     @asynccontextmanager
     async def running(_: FastAPI) -> AsyncIterator[None]:
-        with registry.refreshing():
+        with keeping_up(registry):
             yield
         registry.ledger.close()
 
@@ -43,6 +45,7 @@ def make_app(registry: ModelRegistry, access: Access, *, simulated: bool = False
     add_quote_routes(app, registry)
     add_kitchen_routes(app, registry)
     add_order_routes(app, registry)
+    add_storefront_routes(app, access, simulated)
     add_console_routes(app, registry, access, collectors, simulated)
     app.exception_handler(DoorstepError)(_refused)
     app.exception_handler(RequestValidationError)(_malformed)
@@ -53,6 +56,7 @@ def make_app(registry: ModelRegistry, access: Access, *, simulated: bool = False
             allow_origins=access.origins,
             allow_methods=["POST"],
             allow_headers=["Authorization"],
+            expose_headers=["Date"],
         )
     app.add_middleware(Timing, collectors)
     return app
@@ -60,7 +64,9 @@ def make_app(registry: ModelRegistry, access: Access, *, simulated: bool = False
 
 async def _refused(_: Request, error: DoorstepError) -> Response:
     if isinstance(error, LedgerDownError):
-        return _problem(503, "the ledger cannot be reached. Send this again: repeats are safe")
+        return _problem(
+            503, "the ledger cannot be used just now. Send this again: repeats are safe"
+        )
     return _problem(_STATUS.get(type(error), 422), str(error))
 
 

@@ -1,7 +1,7 @@
 """The console and the other pages and figures that operators look at."""
 
 import asyncio
-from datetime import datetime
+import heapq
 from typing import Any
 
 import polars as pl
@@ -10,7 +10,6 @@ from fastapi.responses import HTMLResponse, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
 from doorstep.eta import AT_RISK, RECORD_SPAN, EtaFollower
-from doorstep.history.promises import outcomes
 from doorstep.reports.page import render
 from doorstep.service.guard import Access
 from doorstep.service.health import warnings_about
@@ -65,13 +64,18 @@ def add_console_routes(
 
     @app.get("/v1/status")
     def status() -> dict[str, Any]:
-        """What the console shows: the models, the on-time rate, slow lanes and orders at risk."""
+        """What the console shows: the models, the on-time rate, slow lanes and what is amiss."""
         models = [
             {"seat": name, "version": entry.live.version, "about": repr(entry.live.saved)}
             for name, entry in registry.served.items()
         ]
         parcels = _overview(registry.live(EtaFollower)) if "eta" in registry.served else None
-        return {"warnings": warnings_about(registry), "models": models, "eta": parcels}
+        return {
+            "warnings": warnings_about(registry),
+            "models": models,
+            "eta": parcels,
+            "unmatched": _unmatched(registry),
+        }
 
     @app.post("/v1/eta/explain")
     def explain(parcel: Parcel) -> dict[str, Any]:
@@ -91,7 +95,7 @@ def _overview(live: EtaFollower) -> dict[str, Any]:
         "unit": live.timeline.unit,
         "target": model.settings.eta.on_time,
         "record_days": RECORD_SPAN.days,
-        "record": _record(live.rows(), tracked, now).to_dicts(),
+        "record": live.record(tracked).to_dicts(),
         "slow_lanes": model.slow_lanes().head(_LISTED).to_dicts(),
         "open": tracked.height,
         "at_risk": at_risk.height,
@@ -101,30 +105,15 @@ def _overview(live: EtaFollower) -> dict[str, Any]:
     }
 
 
-def _record(rows: pl.DataFrame, tracked: pl.DataFrame, now: datetime) -> pl.DataFrame:
-    """For each arm, how the promises that lately fell due turned out.
-
-    An open order past its date counts as late, less the chance that it is lost.
-    """
-    arrives = 1 - pl.col("lost_chance").fill_null(0)
-    due = rows.filter(pl.col("due_at").is_between(now - RECORD_SPAN, now))
-    told = outcomes(rows, now).join(due, "order_id", "semi")
-    told = told.join(tracked.select("order_id", "lost_chance"), "order_id", "left")
-    shadow = told.drop_nulls("shadow_promise_days").with_columns(
-        arm=pl.lit("shadow"), on_time="shadow_on_time", promise_days="shadow_promise_days"
-    )
-    return (
-        pl.concat([told, shadow])
-        .group_by("arm")
-        .agg(
-            pl.col("promise_days").mean(),
-            on_time=pl.col("on_time").sum() / arrives.filter(pl.col("on_time").is_not_null()).sum(),
-            judged=pl.col("on_time").count(),
-            ended_otherwise=(~pl.col("status").is_in(["open", "delivered"])).sum(),
-        )
-        .fill_nan(None)
-        .sort("arm")
-    )
+def _unmatched(registry: ModelRegistry) -> dict[str, Any]:
+    """The events that match no order: how many, and the latest."""
+    events = [event for record in registry.unmatched() for event in record.happened]
+    latest = heapq.nlargest(_LISTED, events, key=lambda event: event.at)
+    listed = [
+        {"order_id": e.order_id, "event": e.event, "at": e.at.astimezone(registry.zone)}
+        for e in latest
+    ]
+    return {"events": len(events), "latest": listed}
 
 
 def _hint(column: pl.Series) -> str | list[str]:

@@ -16,13 +16,16 @@ KEY_VARIABLE, QUOTE_KEY_VARIABLE = "DOORSTEP_API_KEY", "DOORSTEP_QUOTE_KEY"
 MAX_BODY_BYTES = 2**21
 SHORTEST_KEY = 16
 STOREFRONT = frozenset(
-    ("/v1/eta/quote", "/v1/eta/quotes", "/v1/eta/page", "/v1/eta/options", "/v1/prep/quote")
+    (
+        *(f"/v1/eta/{name}" for name in ("quote", "quotes", "page", "cart", "options")),
+        "/v1/prep/quote",
+    )
 )
 """All that the quote-only key, or a page of an allowed site, can reach.
 
 Risk is not here: that key is public, and a risk tells what a customer or an address did before.
 """
-_PAGES = frozenset(("/", "/docs"))
+_PAGES = frozenset(("/", "/docs", "/widget.js", "/shop"))
 _PUBLIC = _PAGES | {"/openapi.json", "/healthz"}
 _TOO_LARGE = f"the body is past the limit of {MAX_BODY_BYTES >> 20} MB"
 

@@ -12,6 +12,9 @@ def warnings_about(registry: ModelRegistry) -> list[str]:
     found = (
         [] if registry.is_ledger_up else ["the ledger is down: quotes go on, writes are refused"]
     )
+    if fault := registry.ledger.write_fault:
+        found.append(f"the last write was refused, as {fault}")
+    found += registry.webhooks.faults.copy().values()
     now = datetime.now(UTC)
     for name, entry in registry.served.items():
         live = entry.live

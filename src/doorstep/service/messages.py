@@ -17,7 +17,7 @@ from pydantic import (
 from doorstep import eta, prep, risk
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings.eta import Target
-from doorstep.history.records import EventName
+from doorstep.history.records import EVENT_NAMES, EventName
 from doorstep.service.registry import NotServedError
 from doorstep.tables import Schema
 from doorstep.tables.fields import LARGEST, STRICTNESS, YEARS, Time, annotation, local
@@ -54,7 +54,9 @@ def in_the_past(name: str, moment: datetime) -> datetime:
     return moment
 
 
-def each(items: Sequence[Item], work: Callable[[Item], Done]) -> list[Done]:
+def each(
+    items: Sequence[Item], work: Callable[[Item], Done], *, numbered: bool = False
+) -> list[Done]:
     """Name the item at fault, as the checks on a request's shape do."""
     done = []
     for number, item in enumerate(items):
@@ -63,7 +65,8 @@ def each(items: Sequence[Item], work: Callable[[Item], Done]) -> list[Done]:
         except NotServedError:
             raise
         except DoorstepError as error:
-            raise DoorstepError(f"{number}.{error}" if len(items) > 1 else error) from None
+            is_named = numbered or len(items) > 1
+            raise DoorstepError(f"{number}.{error}" if is_named else error) from None
     return done
 
 
@@ -101,7 +104,7 @@ class Option(_ParcelFields):  # type: ignore[valid-type, misc]
 
 
 class Choice(BaseModel):
-    model_config = example(
+    model_config = ConfigDict(extra="forbid") | example(
         order=_PARCEL,
         by="2030-01-31",
         options=[{"carrier": "Economy post", "cost": 2.9}, {"carrier": "Own fleet", "cost": 6.5}],
@@ -111,17 +114,39 @@ class Choice(BaseModel):
     by: Day | Time = Field(union_mode="left_to_right")
 
 
-class NewOrder(_AllFields):  # type: ignore[valid-type, misc]
-    """Every field is kept for later models to learn from. `jobs` is all served ones by default."""
-
-    model_config = example(order_id="A1001", jobs=["eta"], **_PARCEL)
+class _Kept(_AllFields):  # type: ignore[valid-type, misc]
     __pydantic_extra__: dict[
         str, bool | Annotated[StrictInt, Field(gt=-(2**63), lt=2**63)] | Number | StrictStr | None
     ]
+    items: prep.Items = Field(default_factory=list)
+    parcels: int | None = Field(None, ge=1, le=MAX_BATCH, description="How many it is split into.")
+
+
+class NewOrder(_Kept):
+    """Every field is kept for later models to learn from. `jobs` is all served ones by default."""
+
+    model_config = example(order_id="A1001", jobs=["eta"], **_PARCEL)
     order_id: Id
     on_time: Target | None = None
-    items: prep.Items = Field(default_factory=list)
     jobs: list[Literal["eta", "prep", "risk"]] | None = Field(None, min_length=1)
+
+
+_EVENT_TIMES: dict[str, Any] = {f"{name}_at": (Time | None, None) for name in EVENT_NAMES}
+_Times: Any = create_model("Times", __base__=_Kept, **_EVENT_TIMES)
+
+
+class Correction(_Times):
+    """Fields to add or correct, and right times for events, such as `delivered_at`."""
+
+    model_config = example(carrier="Own fleet")
+
+
+class Erase(BaseModel):
+    """A customer is named by `customer_id`, `customer_email` or `customer_phone`."""
+
+    model_config = STRICTNESS | ConfigDict(extra="forbid") | example(customers=["C17"])
+    orders: list[Id] = Field([], max_length=MAX_BATCH)
+    customers: list[Id] = Field([], max_length=MAX_BATCH)
 
 
 class NewEvent(Message):
@@ -130,6 +155,9 @@ class NewEvent(Message):
     event: EventName
     at: Time
     event_id: Id | None = None
+    parcel: Id | None = Field(None, description="Such as its tracking number, in a split order.")
+    corrected_at: Time | None = Field(None, description="Replaces this event's earlier reports.")
+    withdrawn: bool = Field(False, description="Takes back the report of this event at this time.")
 
 
 class Answer(BaseModel):
@@ -138,7 +166,9 @@ class Answer(BaseModel):
     earliest: date | datetime
     likely: date | datetime
     latest: date | datetime
-    chance: float = Field(description="Of arriving by `latest`.")
+    chance: float | None = Field(description="Of arriving by `latest`, where that is known.")
     order_by: datetime = Field(description="The quote holds for orders placed before this.")
     on_time: float
     model: str
+    unused: list[str] = Field(description="The fields sent that the model does not read.")
+    unrecognised: dict[str, Any] = Field(description="The values that it has never seen.")

@@ -62,11 +62,14 @@ class Timing:
 
 class _Gauges(Collector):
     def __init__(self, registry: ModelRegistry) -> None:
-        self._lineup = registry
+        self._registry = registry
 
     def collect(self) -> Iterator[Metric]:
-        registry = self._lineup
-        yield GaugeMetricFamily("doorstep_ledger_up", "1 if it answers", registry.is_ledger_up)
+        registry = self._registry
+        is_up = registry.is_ledger_up and not registry.ledger.write_fault
+        yield GaugeMetricFamily("doorstep_ledger_up", "1 if it can be read and written", is_up)
+        strays = sum(len(record.happened) for record in registry.unmatched())
+        yield GaugeMetricFamily("doorstep_unmatched_events", "That match no order", strays)
         yield GaugeMetricFamily("doorstep_warnings", "In /healthz", len(warnings_about(registry)))
         trained, heard, position = (
             GaugeMetricFamily(f"doorstep_{name}", meaning, labels=("seat", "model"))

@@ -12,7 +12,8 @@ from fastapi.routing import APIRoute
 from pydantic import ValidationError
 
 from doorstep.eta import EtaFollower
-from doorstep.service.messages import Answer, Batch, Choice, Parcel, each
+from doorstep.service.field_names import unused
+from doorstep.service.messages import Answer, Batch, Choice, Option, Parcel, each
 from doorstep.service.quoting import Question, QuoteBatcher, answers, timed
 from doorstep.service.registry import ModelRegistry
 from doorstep.tables.fields import local
@@ -88,6 +89,8 @@ def add_quote_routes(app: FastAPI, registry: ModelRegistry) -> None:
 def _options(choice: Choice, registry: ModelRegistry) -> list[dict[str, Any]]:
     asked = question_for(choice.order, registry)[0]
     given = [option.filled(registry.zone) for option in choice.options]
+    used = frozenset((*asked.order, "option", "cost"))
+    unread = each(given, lambda option: unused(option, used, Option.model_fields))
     read = asked.order.keys() - {"placed_at"}
     changed = [name for name in sorted(read) if any(name in option for option in given)]
     filled = each(given, lambda option: asked.model.read_order(asked.order | option))
@@ -97,4 +100,8 @@ def _options(choice: Choice, registry: ModelRegistry) -> list[dict[str, Any]]:
     order = asked.model.as_frame([asked.order])
     table = asked.model.choose_among(order, options, wanted, asked.target)
     rows = table.drop("order_id").to_dicts()
-    return [{"option": option.get("option")} | row for option, row in zip(given, rows, strict=True)]
+    return [
+        {"option": option.get("option"), **row, "unused": [*asked.unused, *others]}
+        | {"unrecognised": {}}
+        for option, row, others, whole in zip(given, rows, unread, filled, strict=True)
+    ]

@@ -7,7 +7,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from doorstep.eta import EtaFollower, EtaModel, Quote
+from doorstep.eta import EtaFollower, EtaModel, Quote, as_terms
+from doorstep.service.field_names import unused
+from doorstep.service.messages import Parcel
+
+_CONTROLS = ("on_time", "order_id", "customer_id")
+"""The service itself reads these, to choose the target and the arm."""
 
 
 @dataclass(frozen=True)
@@ -18,22 +23,18 @@ class Question:
     version: str
     order: dict[str, Any]
     target: float
+    unused: Sequence[str] = ()
 
     @classmethod
     def of(cls, fields: dict[str, Any], live: EtaFollower, model: EtaModel) -> "Question":
         target = fields.get("on_time", model.settings.eta.on_time)
-        return cls(model, live.version, model.read_order(fields), target)
+        order, known = model.read_order(fields), Parcel.model_fields
+        others = [name for name in unused(fields, live.fields, known) if name not in _CONTROLS]
+        return cls(model, live.version, order, target, others)
 
     def answered(self, quote: Quote) -> dict[str, Any]:
-        return {
-            "earliest": quote.earliest.isoformat(),
-            "likely": quote.likely.isoformat(),
-            "latest": quote.latest.isoformat(),
-            "chance": round(quote.chance, 6),
-            "order_by": quote.order_by.isoformat(),
-            "on_time": self.target,
-            "model": self.version,
-        }
+        remarks = {"unused": self.unused, "unrecognised": {}}
+        return as_terms(quote, self.target, self.version) | remarks
 
 
 def timed(fields: dict[str, Any]) -> dict[str, Any]:

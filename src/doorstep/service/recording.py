@@ -5,16 +5,19 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
+from doorstep.core.errors import DoorstepError
 from doorstep.core.logs import log_fault
 from doorstep.eta import EtaFollower
-from doorstep.history.records import SHADOW
-from doorstep.ledger import Event, Order, OrderRecord, Promise
+from doorstep.history.records import CORRECTED, SHADOW
+from doorstep.ledger import Event, Order, Promise
 from doorstep.ledger.journal import repeated
 from doorstep.prep import PrepFollower
-from doorstep.service.messages import NewEvent, NewOrder, in_the_past
-from doorstep.service.quoting import Question
+from doorstep.service.field_names import unused
+from doorstep.service.messages import Correction, NewEvent, NewOrder, each, in_the_past
 from doorstep.service.registry import CHALLENGER, ModelRegistry, NotServedError
 from doorstep.tables.fields import local
+
+_FIXED = {"order_id", "jobs", "on_time", "status", "closed_at"}
 
 
 def record_order(new: NewOrder, registry: ModelRegistry) -> dict[str, Any]:
@@ -24,23 +27,52 @@ def record_order(new: NewOrder, registry: ModelRegistry) -> dict[str, Any]:
     if "placed_at" in fields:
         fields["placed_at"] = placed.astimezone(UTC).isoformat()
     order = Order(fields.pop("order_id"), placed.astimezone(UTC), fields)
-    if earlier := registry.ledger.order_record(order.order_id).order:
+    if (earlier := registry.ledger.order_record(order.order_id)).order:
         order = repeated(earlier, order)
     else:
+        if "eta" in registry.served and order.concerns("eta"):
+            unused(fields, registry.live(EtaFollower).fields, NewOrder.model_fields)
         registry.follow()
-        order = registry.ledger.record_order(replace(order, promises=_promises(order, registry)))
+        order = registry.ledger.record_order(promised(order, registry))
     registry.follow()
     return _told(order)
 
 
 def record_events(new: Sequence[NewEvent], registry: ModelRegistry) -> dict[str, int]:
-    events = [
-        Event(e.order_id, e.event, in_the_past(f"{n}.at", local(e.at, registry.zone)), e.event_id)
-        for n, e in enumerate(new)
-    ]
+    def checked(given: NewEvent) -> Event:
+        fields = given.filled(registry.zone)
+        for name in ("at", "corrected_at"):
+            if name in fields:
+                in_the_past(name, fields[name])
+        return Event(**{name: fields[name] for name in NewEvent.model_fields if name in fields})
+
+    events = each(new, checked, numbered=True)
     recorded = registry.ledger.record_events(events)
     registry.follow()
-    return {"recorded": recorded, "repeated": len(events) - recorded}
+    records = registry.ledger.order_records([event.order_id for event in events])
+    unmatched = sum(not (r.order or registry.knows(r.order_id)) for r in records)
+    return {"recorded": recorded, "repeated": len(events) - recorded, "unmatched": unmatched}
+
+
+def correct(order_id: str, correction: Correction, registry: ModelRegistry) -> None:
+    fields, now = correction.filled(registry.zone), datetime.now(UTC)
+    if fixed := sorted(fields.keys() & _FIXED):
+        raise DoorstepError(f"{fixed[0]}: this cannot be corrected. For an outcome, send an event")
+    times = {
+        n: in_the_past(n, fields.pop(n)) for n in list(fields) if isinstance(fields[n], datetime)
+    }
+    if placed := times.pop("placed_at", None):
+        fields["placed_at"] = placed.astimezone(UTC).isoformat()
+    if "eta" in registry.served:
+        live = registry.live(EtaFollower)
+        unused(fields, live.fields, NewOrder.model_fields)
+        live.saved.read_order(fields)
+    events = [
+        Event(order_id, n.removesuffix("_at"), at, corrected_at=now) for n, at in times.items()
+    ]
+    events += [Event(order_id, CORRECTED, now, fields=fields)] if fields else []
+    registry.ledger.record_events(events)
+    registry.follow()
 
 
 def standing(order_id: str, registry: ModelRegistry) -> dict[str, Any] | None:
@@ -50,44 +82,41 @@ def standing(order_id: str, registry: ModelRegistry) -> dict[str, Any] | None:
         estimates = (
             registry.live(EtaFollower).track(record).drop("order_id", "placed_at").to_dicts()
         )
-    if not (record.order or record.events or estimates):
+    if not (record.order or record.happened or estimates):
         return None
     return {
-        "order_id": order_id,
+        "order_id": record.order_id,
         "status": record.row()["status"] or "open",
         "promise": record.order and _told(record.order),
         "estimate": estimates[0] if estimates else None,
-        "events": [{"event": e.event, "at": local(e.at, registry.zone)} for e in record.events],
+        "events": [
+            {"event": e.event, "at": local(e.at, registry.zone), "parcel": e.parcel}
+            for e in record.happened
+        ],
+        "erased": record.is_erased,
     }
 
 
-def _promises(order: Order, registry: ModelRegistry) -> tuple[Promise, ...]:
+def promised(order: Order, registry: ModelRegistry) -> Order:
+    """The order with each served model's promise."""
     if lacking := [job for job in order.fields.get("jobs", ()) if job not in registry.served]:
         raise NotServedError(f"jobs: this service has no {lacking[0]} model")
     fields = order.fields | {"order_id": order.order_id, "placed_at": order.placed_at}
-    promises = []
+    promises: list[Promise] = []
     if "eta" in registry.served and order.concerns("eta"):
-        promises.append(_delivery(order, fields, *registry.arm_for(fields)))
+        arm, parcels = registry.arm_for(fields)
+        promises += parcels.promises([order], arm)
         if CHALLENGER in registry.served and not registry.share:
             try:
                 shadow = registry.live(EtaFollower, CHALLENGER)
-                promises.append(_delivery(order, fields, SHADOW, shadow))
+                promises += shadow.promises([order], SHADOW)
             except Exception as error:  # a model in shadow never costs a sale
                 log_fault("the shadow model could not promise an order", error)
     if "prep" in registry.served and order.concerns("prep"):
         live = registry.live(PrepFollower)
         terms = live.current().quote(fields) | {"model": live.version}
         promises.append(Promise("prep", "main", live.version, terms))
-    return tuple(promises)
-
-
-def _delivery(order: Order, fields: dict[str, Any], arm: str, live: EtaFollower) -> Promise:
-    asked = Question.of(
-        fields, live, live.for_new(OrderRecord(order.order_id, order), order.placed_at)
-    )
-    quote = asked.model.quotes([asked.order], asked.target)[0]
-    due_at, days = live.due(quote, order.placed_at)
-    return Promise("eta", arm, live.version, asked.answered(quote) | {"arm": arm}, due_at, days)
+    return replace(order, promises=tuple(promises))
 
 
 def _told(order: Order) -> dict[str, Any]:

@@ -2,22 +2,24 @@
 
 import hashlib
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from doorstep.core.errors import DoorstepError
-from doorstep.core.logs import log, log_fault
+from doorstep.core.logs import log
+from doorstep.core.settings import Config, read_settings
 from doorstep.eta import EtaFollower
-from doorstep.ledger import Ledger, LedgerDownError
-from doorstep.workflows.follow import Follower
+from doorstep.history.personal import Erasure
+from doorstep.ledger import Ledger, LedgerDownError, OrderRecord
+from doorstep.workflows.erase import Erased, erase
+from doorstep.workflows.follow import Follower, follow
 from doorstep.workflows.model_files import opened, stamp_of
+from doorstep.workflows.webhooks import Webhooks
 
 CHALLENGER = "challenger"
-POLL_SECONDS = 0.5
 
 Live = TypeVar("Live", bound=Follower[Any])
 
@@ -44,7 +46,11 @@ class ModelRegistry:
         ledger: Ledger,
         challenger: Path | None = None,
         share: float = 0,
+        config: Config = None,
     ) -> None:
+        self.settings = read_settings(config)
+        """For the service's own sections. Each model keeps the settings that it was saved with."""
+        self.webhooks = Webhooks(self.settings.notices)
         self.ledger, self.share = ledger, share
         self.is_ledger_up = True
         self.served: dict[str, ServedModel] = {}
@@ -104,24 +110,20 @@ class ModelRegistry:
                 log.info("the ledger is back")
             self.is_ledger_up = True
 
-    @contextmanager
-    def refreshing(self) -> Iterator[None]:
-        stop = threading.Event()
+    def erase(self, erasure: Erasure) -> Erased:
+        erased = erase(erasure, self.ledger, [entry.path for entry in self.served.values()])
+        self.follow()
+        return erased
 
-        def keep_fresh() -> None:
-            while not stop.wait(POLL_SECONDS):
-                try:
-                    self.refresh()
-                except Exception as error:
-                    log_fault("could not follow the ledger", error)
+    def unmatched(self) -> list[OrderRecord]:
+        """The records whose events match no order in the ledger or in any model."""
+        followers = [entry.live for entry in self.served.values()]
+        records = followers[0].unmatched.copy().values()
+        return [record for record in records if not self.knows(record.order_id)]
 
-        thread = threading.Thread(target=keep_fresh, daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            stop.set()
-            thread.join()
+    def knows(self, order_id: str) -> bool:
+        """Whether a model file holds this order."""
+        return any(entry.live.knows(order_id) for entry in self.served.values())
 
     def _swap(self, entry: ServedModel) -> None:
         """The old model answers until the new one has caught up and answered once."""
@@ -144,14 +146,3 @@ class ModelRegistry:
             follow(self.ledger, [live])
             entry.live, entry.refusal = live, None
         log.info("now serving %s as model %s", entry.path.name, live.version)
-
-
-def follow(ledger: Ledger, followers: Sequence[Follower[Any]]) -> None:
-    """Tell them all that any worker has committed. Hearing something twice is harmless."""
-    position, after = ledger.position(), min(follower.position for follower in followers)
-    if position > after:
-        for news in ledger.news(after, min(follower.since for follower in followers)):
-            for follower in followers:
-                follower.hear(news)
-        for follower in followers:
-            follower.position = position

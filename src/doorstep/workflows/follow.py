@@ -4,13 +4,18 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import ClassVar, Generic, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 import polars as pl
 
 from doorstep.core.logs import log_fault
+from doorstep.core.names import bare_id
 from doorstep.history.records import News, OrderRecord
 from doorstep.workflows.model import LiveModel
+
+if TYPE_CHECKING:  # predicting must not need the database's libraries
+    from doorstep.ledger import Ledger
 
 Model = TypeVar("Model", bound=LiveModel)
 _MOST_PENDING = 5000
@@ -30,8 +35,12 @@ class Follower(ABC, Generic[Model]):
         self.zone = saved.settings.calendar.timezone
         self.position = 0
         self.heard_at: datetime | None = None
+        self.until: datetime | None = None
+        """Stands for the present, in a run as of some other time."""
         self.is_stuck = False
         """The last replay failed, so answers come from the state before it."""
+        self.unmatched: dict[str, OrderRecord] = {}
+        """The records that have events, but no order here or in the saved model."""
         self._lock = threading.RLock()
         self._pending: dict[str, OrderRecord] = {}
         self._rows = self.rows_of([])
@@ -40,6 +49,11 @@ class Follower(ABC, Generic[Model]):
     @abstractmethod
     def since(self) -> datetime:
         """Entries from before this can change nothing."""
+
+    @property
+    @abstractmethod
+    def saved_rows(self) -> pl.DataFrame:
+        """The orders that the saved model knows by their ids."""
 
     @abstractmethod
     def rows_of(self, records: Sequence[OrderRecord]) -> pl.DataFrame: ...
@@ -55,10 +69,16 @@ class Follower(ABC, Generic[Model]):
         """The senders from which events have stopped coming."""
         return []
 
+    def knows(self, order_id: str) -> bool:
+        return bare_id(order_id) in self._saved_ids
+
     def rows(self) -> pl.DataFrame:
         with self._lock:
             if self._pending:
-                fresh = self.rows_of([s for s in self._pending.values() if s.concerns(self.job)])
+                heard = (
+                    record for record in self._pending.values() if record.order or record.events
+                )
+                fresh = self.rows_of([record for record in heard if record.concerns(self.job)])
                 ids = pl.Series(list(self._pending)).implode()
                 kept = self._rows.filter(~pl.col("order_id").is_in(ids))
                 self._rows, self._pending = pl.concat([kept, fresh], rechunk=True), {}
@@ -66,15 +86,31 @@ class Follower(ABC, Generic[Model]):
 
     def hear(self, news: News) -> None:
         with self._lock:
-            self._pending.update((record.order_id, record) for record in news.records)
+            for record in news.records:
+                self._note(record)
             ours: list[OrderRecord] = [
                 record for record in news.records if record.concerns(self.job)
             ]
             if ours:
-                self.heard_at = max(filter(None, (self.heard_at, *(s.heard_at for s in ours))))
+                times = (self.heard_at, *(record.heard_at for record in ours))
+                self.heard_at = max(filter(None, times), default=None)
                 self._outdate(ours, news.earliest)
             if len(self._pending) >= _MOST_PENDING:
                 self.rows()
+
+    def _note(self, record: OrderRecord) -> None:
+        key = bare_id(record.order_id)
+        # Events that came first may have been under another id than their order is.
+        for name in {key, *(bare_id(e.order_id) for e in record.events)} if self.unmatched else ():
+            if earlier := self.unmatched.pop(name, None):
+                self._pending[earlier.order_id] = OrderRecord(earlier.order_id)
+        self._pending[record.order_id] = record
+        if record.order is None and record.happened and key not in self._saved_ids:
+            self.unmatched[key] = record
+
+    @cached_property
+    def _saved_ids(self) -> set[str]:
+        return set(map(bare_id, self.saved_rows["order_id"]))
 
     def _replayed(self, replay: Callable[[], Model], otherwise: Model) -> Model:
         """One row that a model cannot take must not stop every quote."""
@@ -84,3 +120,14 @@ class Follower(ABC, Generic[Model]):
             log_fault(f"the {self.job} model could not take in the ledger's news", error)
             model, self.is_stuck = otherwise, True
         return model
+
+
+def follow(ledger: "Ledger", followers: Sequence[Follower[Any]]) -> None:
+    """Tell them all that any worker has committed. Hearing something twice is harmless."""
+    position, after = ledger.position(), min(follower.position for follower in followers)
+    if position > after:
+        for news in ledger.news(after, min(follower.since for follower in followers)):
+            for follower in followers:
+                follower.hear(news)
+        for follower in followers:
+            follower.position = position

@@ -12,6 +12,7 @@ import polars as pl
 from doorstep.core import store
 from doorstep.core.settings import Settings
 from doorstep.history.log import EventLog
+from doorstep.history.personal import Erasure
 from doorstep.tables import Schema
 from doorstep.workflows.follow import Follower, Model
 from doorstep.workflows.model import Sources
@@ -34,6 +35,8 @@ class Job(Generic[Log, Model]):
     """The history in the sources, or else the model's own, joined to its follower's rows."""
     measure: str
     """What the model's `losses` are."""
+    erase: Callable[[Model, Erasure], Model]
+    """The model without that data: the very same one, if it holds none of it."""
 
 
 def job_named(name: str) -> Job[Any, Any]:

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from doorstep.core.atomic import exclusive
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Config, Settings, read_settings
 from doorstep.core.settings.section import Section
 from doorstep.history.log import EventLog
 from doorstep.ledger import Ledger
 from doorstep.tables import read_moment
+from doorstep.workflows.erase import without_erased
 from doorstep.workflows.job import Job, job_named
 from doorstep.workflows.model import LiveModel, Sources
 from doorstep.workflows.model_files import install, opened, previous_of
@@ -55,7 +57,8 @@ def retrain(
         return Verdict(False, f"Kept {path}: {finding}.", tuple(log.notes()))
     model = job.fit(log, end).compacted()
     model = model.succeeding(old.advance(log.frame, model.as_of))
-    install(model, path)
+    with exclusive(path):  # or an erasure made meanwhile would be undone
+        install(without_erased(model, ledger, settings), path)
     headline = f"Replaced {path}: {finding}.\n{model!r}\nThe old one is {previous_of(path)}."
     return Verdict(True, headline, (*log.notes(), *model.notes))
 

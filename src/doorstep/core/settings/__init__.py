@@ -11,6 +11,7 @@ from doorstep.core.errors import DoorstepError
 from doorstep.core.settings.calendar import CalendarSettings
 from doorstep.core.settings.demand import DemandSettings
 from doorstep.core.settings.eta import EtaSettings
+from doorstep.core.settings.operation import NoticeSettings, PrivacySettings, RunSettings
 from doorstep.core.settings.prep import PrepSettings
 from doorstep.core.settings.reading import ReadingSettings
 from doorstep.core.settings.risk import RiskSettings
@@ -30,6 +31,9 @@ class Settings(Section):
     prep: PrepSettings = Field(default_factory=PrepSettings)
     risk: RiskSettings = Field(default_factory=RiskSettings)
     demand: DemandSettings = Field(default_factory=DemandSettings)
+    run: RunSettings = Field(default_factory=RunSettings)
+    notices: NoticeSettings = Field(default_factory=NoticeSettings)
+    privacy: PrivacySettings = Field(default_factory=PrivacySettings)
 
     @classmethod
     def checked(cls, values: Mapping[str, Any], origin: str = "settings") -> Self:

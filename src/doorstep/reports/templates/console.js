@@ -22,7 +22,7 @@ function day(text, parts = { weekday: "short", day: "numeric", month: "short" })
   return midnight.toLocaleDateString("en-GB", { ...parts, timeZone: "UTC" }).replace(",", "");
 }
 const clock = (text) => text.slice(11, 16);
-const when = (text) => `${day(text)} ${clock(text)}`.trim();
+const when = (text) => (text ? `${day(text)} ${clock(text)}`.trim() : "–");
 
 async function ask(path, body) {
   const headers = { "Content-Type": "application/json", Authorization: `Bearer ${key}` };
@@ -82,6 +82,11 @@ function showTrouble(eta) {
   showTable("at-risk", headings, orders, "No open order is likely to break its promise.");
 }
 
+function showUnmatched({ events, latest }) {
+  byId("unmatched-count").textContent = events ? `${count(events)} in all. They count once their order comes.` : "None.";
+  showTable("unmatched", ["Order", "Event", "At"], latest.map((e) => [e.order_id, e.event, when(e.at)]));
+}
+
 function showForm(fields) {
   const all = { ...fields, placed_at: "now", on_time: "the model's target" };
   for (const [name, known] of Object.entries(all)) {
@@ -96,9 +101,9 @@ function showForm(fields) {
 function showQuote(quote) {
   const range = quote.earliest === quote.latest ? when(quote.latest) : `${when(quote.earliest)} to ${when(quote.latest)}`;
   byId("promise").textContent = `Arrives ${range}`;
-  byId("terms").textContent =
-    `Most likely ${when(quote.likely)}, with a ${percent(quote.chance)} chance of arriving in time. ` +
-    `Order by ${when(quote.order_by)}.`;
+  const chance = quote.chance === null ? "" : `, with a ${percent(quote.chance)} chance of arriving in time`;
+  const unseen = Object.entries(quote.unrecognised).map(([name, value]) => ` The model has never seen the ${name} ${value}.`);
+  byId("terms").textContent = `Most likely ${when(quote.likely)}${chance}. Order by ${when(quote.order_by)}.${unseen.join("")}`;
   const tallest = Math.max(...quote.distribution.map((step) => step.chance));
   const every = Math.ceil(quote.distribution.length / MOST_LABELS);
   const bars = quote.distribution.map(({ by, chance }, number) => {
@@ -117,10 +122,11 @@ function showQuote(quote) {
 
 async function refresh() {
   try {
-    const { warnings, models, eta } = await ask("v1/status");
+    const { warnings, models, eta, unmatched } = await ask("v1/status");
     byId("unlock").hidden = true;
     showWarnings(warnings);
     showTable("models", ["Seat", "Version", "Model"], models.map((m) => [m.seat, m.version, m.about]));
+    showUnmatched(unmatched);
     byId("parcels").hidden = !eta;
     if (!eta) return;
     showRecord(eta);

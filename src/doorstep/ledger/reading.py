@@ -1,0 +1,83 @@
+"""Gathering an order's entries, under whatever spellings of its id they came."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from operator import itemgetter
+
+import sqlalchemy as sa
+
+from doorstep.core.names import bare_id
+from doorstep.history.records import Event, Order, OrderRecord, Promise
+from doorstep.ledger.schema import ALIASES, EVENTS, ORDERS, PROMISES
+
+RECORDS_AT_ONCE = 5000
+EVENT_COLUMNS = EVENTS.c[
+    "order_id", "event", "at", "event_id", "parcel", "corrected_at", "withdrawn", "fields"
+]
+"""In the order of `Event`'s own fields."""
+
+_KEYS = sa.bindparam("keys", expanding=True, type_=sa.Text)
+# One statement, so that an order cannot appear without its promises.
+_ORDERS = (
+    sa.select(
+        *ORDERS.c["order_key", "order_id", "placed_at", "fields"],
+        *PROMISES.c["job", "arm", "model", "terms", "due_at", "days"],
+    )
+    .select_from(ORDERS.outerjoin(PROMISES))
+    .where(ORDERS.c.order_key.in_(_KEYS))
+)
+_ALIASES = ALIASES.select().where(ALIASES.c.alias.in_(_KEYS))
+_EVENTS = sa.select(EVENTS.c.order_key, *EVENT_COLUMNS).where(EVENTS.c.order_key.in_(_KEYS))
+
+
+def by_key(connection: sa.Connection, keys: Collection[str]) -> dict[str, list[OrderRecord]]:
+    """The records under each key that has any.
+
+    That is one, unless two spellings of an id were recorded as two orders before ids were matched.
+    """
+    orders: dict[str, dict[str, Order]] = defaultdict(dict)
+    rows = connection.execute(_ORDERS, {"keys": list(keys)}).all()
+    for key, order_id, placed_at, fields, *promise in sorted(rows, key=itemgetter(1, 4, 5)):
+        earlier = orders[key].get(order_id)
+        promises = (*(earlier.promises if earlier else ()), Promise(*promise)) if promise[0] else ()
+        orders[key][order_id] = Order(order_id, placed_at, fields, promises)
+    events = defaultdict(list)
+    rows = connection.execute(_EVENTS, {"keys": list(keys)}).all()
+    for key, *event in sorted(rows, key=itemgetter(3, 2, 4)):
+        events[key].append(Event(*event))
+    return {
+        key: _shared(key, orders[key], events[key]) for key in keys if orders[key] or events[key]
+    }
+
+
+def keys_of(connection: sa.Connection, ids: Sequence[str]) -> list[str]:
+    """The key of the order that each id stands for."""
+    bare, targets = list(map(bare_id, ids)), dict[str, str]()
+    for start in range(0, len(bare), RECORDS_AT_ONCE):
+        rows = connection.execute(_ALIASES, {"keys": bare[start : start + RECORDS_AT_ONCE]})
+        targets |= {row.alias: row.order_key for row in rows}
+    return [targets.get(key, key) for key in bare]
+
+
+def by_id(connection: sa.Connection, ids: Sequence[str]) -> list[OrderRecord]:
+    """A record for each id, empty where nothing is known."""
+    keys, found = keys_of(connection, ids), dict[str, list[OrderRecord]]()
+    for start in range(0, len(keys), RECORDS_AT_ONCE):
+        found |= by_key(connection, {*keys[start : start + RECORDS_AT_ONCE]})
+    records = []
+    for order_id, key in zip(ids, keys, strict=True):
+        alike = found.get(key, [OrderRecord(order_id)])
+        records.append(next((r for r in alike if r.order_id == order_id), alike[0]))
+    return records
+
+
+def _shared(key: str, orders: dict[str, Order], events: list[Event]) -> list[OrderRecord]:
+    """An event belongs to the order that is spelled as it is, or else to the first."""
+    first = min(orders or [e.order_id for e in events if bare_id(e.order_id) == key] or [key])
+    if len(orders) < 2:
+        return [OrderRecord(first, orders.get(first), tuple(events))]
+    owners = [event.order_id if event.order_id in orders else first for event in events]
+    return [
+        OrderRecord(name, order, tuple(e for e, o in zip(events, owners, strict=True) if o == name))
+        for name, order in orders.items()
+    ]

@@ -1,0 +1,64 @@
+"""Erasing dispatches and recipients from a risk model."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from doorstep.history.personal import IDENTITIES, Erasure, blanked
+from doorstep.learn.vocabulary import Vocabulary
+from doorstep.risk.data.contacts import concealed
+from doorstep.risk.data.raw_features import NO_ADDRESS, features_of
+from doorstep.risk.model import RiskModel
+
+_KEPT = {"failed", "score", "attempt", "weekday", "hour", "holiday", "lead_days"}
+
+
+def erase(model: RiskModel, erasure: Erasure) -> RiskModel:
+    """A name goes from the track records too, unless a dispatch that remains has it.
+
+    Its place there is kept under a number, since other arrays are in the same order.
+    """
+    state, gone = model.state, _recipients(model, erasure)
+    covered = erasure.covers(state.recent, "dispatched_at")
+    if "recipient" in state.recent:
+        covered |= state.recent["recipient"].is_in(list(gone)).fill_null(False)
+        theirs, others = (state.recent.filter(rows)["recipient"] for rows in (covered, ~covered))
+        gone |= set(theirs.drop_nulls()) - set(others)
+    recent = blanked(state.recent, covered, _KEPT)
+    recent = recent.with_columns(
+        recent[name].fill_null(blank) for name, blank in NO_ADDRESS.items() if name in recent
+    )
+    records = dict(state.earlier_records)
+    if record := records.get("recipient"):
+        records["recipient"] = replace(record, keys=_without(record.keys, gone))
+    is_named = record is not None and not gone.isdisjoint(record.keys.words)
+    columns = tuple(
+        replace(column, levels=_without(column.levels, gone))
+        if column.feature == "recipient"
+        else column
+        for column in model.encoder.columns
+    )
+    if not is_named and recent.equals(state.recent) and columns == model.encoder.columns:
+        return model
+    return replace(
+        model,
+        encoder=replace(model.encoder, columns=columns),
+        state=replace(state, recent=recent, earlier_records=records),
+    )
+
+
+def _recipients(model: RiskModel, erasure: Erasure) -> set[str]:
+    """What the model calls these customers, be each an id, a phone number or an email."""
+    given = pl.Series(sorted(erasure.customers), dtype=pl.String)
+    found = set()
+    for name in IDENTITIES if erasure.customers else ():
+        rows = pl.DataFrame({name: given}).with_columns(dispatched_at=pl.lit(model.as_of))
+        names = rows.select(recipient=features_of(rows, model.settings.calendar)["recipient"])
+        # A model with no mark has hashed nothing, and must not make a key now.
+        found |= set((concealed(names, model.key_mark)[0] if model.key_mark else names).to_series())
+    return found - {None}
+
+
+def _without(names: Vocabulary, gone: set[str]) -> Vocabulary:
+    words = enumerate(names.words)
+    return Vocabulary(tuple(f"ERASED {n}" if word in gone else word for n, word in words))

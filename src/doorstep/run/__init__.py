@@ -1,0 +1,56 @@
+"""`doorstep run`: everything that is due, for each job in `[run]`. Needs the `serve` extra."""
+
+import json
+from datetime import UTC, datetime
+
+from doorstep.core.atomic import lock_of, write_text
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings import Settings
+from doorstep.history.personal import Erasure
+from doorstep.ledger import Ledger
+from doorstep.run.deliveries import run_deliveries
+from doorstep.run.outcome import Outcome
+from doorstep.run.turn import Turn
+from doorstep.tables import read_moment, write_table
+from doorstep.workflows.erase import erase
+from doorstep.workflows.webhooks import Webhooks
+
+
+def run(settings: Settings, ledger: Ledger, as_of: str | None = None) -> list[Outcome]:
+    """Runs take turns, and one job's bad file does not stop the other jobs."""
+    plan, webhooks = settings.run, Webhooks(settings.notices)
+    now = read_moment(datetime.now(UTC), settings)
+    moment = min(read_moment(as_of, settings), now) if as_of else None
+    outcomes = [Outcome(job) for job in plan.jobs()]
+    summary = plan.out / "summary.json"
+    with lock_of(summary):
+        for outcome in outcomes:
+            turn = Turn(settings, ledger, moment or now, outcome, moment)
+            try:
+                if outcome.job == "eta":
+                    run_deliveries(turn, webhooks)
+                else:
+                    _run_from_files(turn)
+            except DoorstepError as error:
+                outcome.problems.append(str(error))
+            for name, table in outcome.tables.items():
+                write_table(table, plan.out / f"{name}.csv")
+        if span := settings.privacy.retention:
+            erase(Erasure(before=(moment or now) - span), ledger, map(plan.model_file, plan.jobs()))
+        figures = {o.job: o.figures | {"problems": o.problems} for o in outcomes}
+        write_text(summary, json.dumps({"as_of": (moment or now).isoformat()} | figures, indent=2))
+    return outcomes
+
+
+def _run_from_files(turn: Turn) -> None:
+    """The model file stays as it was trained, since its successor is tried on what came after."""
+    log, outcome = turn.export, turn.outcome
+    if not turn.path.exists():
+        turn.train(log)
+    if outcome.is_fresh(log.frame[log.start][-1], turn.now, turn.settings.run.stale_after):
+        turn.retrain_if_due(turn.configured().as_of)
+    model = turn.configured().advance(log.frame, turn.as_of)
+    outcome.lines.append(repr(model))
+    if turn.inputs.new:
+        answers = outcome.tables[outcome.job] = model.predict(turn.inputs.new)
+        outcome.figures["answered"] = answers.height

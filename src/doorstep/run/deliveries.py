@@ -1,0 +1,106 @@
+"""A day of delivery promises: the news, new promises, notices, tables and the on-time rate."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+
+import polars as pl
+
+from doorstep.eta import RECORD_SPAN, EtaFollower
+from doorstep.ledger import Ledger, Order
+from doorstep.ledger.outbox import Outbox
+from doorstep.run.exports import take_in_export
+from doorstep.run.outcome import Outcome
+from doorstep.run.turn import Turn
+from doorstep.workflows.follow import follow
+from doorstep.workflows.model_files import opened
+from doorstep.workflows.notices import as_message, post_notices
+from doorstep.workflows.webhooks import Webhooks
+
+STANDARD_ERRORS = 3
+LEAST_SHORTFALL = 0.02
+"""Late parcels come in clusters, so a large shop's standard error alone would cry wolf."""
+_PROMISES = ("order_id", "earliest", "likely", "latest", "chance", "model")
+_NOTICES = ("number", "order_id", "notice", "at", "promised", "latest")
+
+
+def run_deliveries(turn: Turn, webhooks: Webhooks) -> None:
+    ledger, outcome = turn.ledger, turn.outcome
+    new = take_in_export(ledger, turn.export, turn.now)
+    if not turn.path.exists():
+        turn.train(turn.export)
+    turn.configured()
+    live = opened(turn.path)
+    assert isinstance(live, EtaFollower)
+    live.until = turn.now
+    promised = _promise(new, live, ledger)
+
+    posted = Counter(notice.kind for notice in post_notices(live, ledger, webhooks.endpoints))
+    webhooks.send(ledger)
+    tracked = live.track()
+    notices = [as_message(notice) for notice in Outbox(ledger).notices()]
+    outcome.tables |= {
+        "promises": _recent_promises(live, ledger),
+        "tracking": tracked,
+        "notices": pl.DataFrame(notices, _NOTICES, infer_schema_length=None),
+    }
+    outcome.figures |= {"promised": promised, "open": tracked.height, "notices": dict(posted)}
+    told = ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in posted.items())
+    outcome.lines.append(
+        f"{promised:,} new orders promised, {tracked.height:,} open. Notices: {told or 'none'}."
+    )
+    _judge(live.record(tracked), live.saved.settings.eta.on_time, outcome)
+    outcome.problems += [f"no events are coming from {name}" for name in live.quiet_feeds()]
+    outcome.problems += webhooks.faults.values()
+    if live.is_stuck:
+        outcome.problems.append("the model could not take in the news")
+    newest = pl.concat([live.rows()["placed_at"], turn.export.frame["placed_at"]]).drop_nulls()
+    if outcome.is_fresh(newest.sort()[-1], turn.now, turn.settings.run.stale_after):
+        turn.retrain_if_due(live.saved.as_of)
+
+
+def _promise(new: Sequence[Order], live: EtaFollower, ledger: Ledger) -> int:
+    """A tick at a time, each from what was known before it, as the service would have.
+
+    Orders that the model has learned from are kept as history, with no promise.
+    """
+    due = [order for order in new if order.placed_at >= live.saved.as_of]
+    ledger.record_orders([order for order in new if order.placed_at < live.saved.as_of])
+    follow(ledger, [live])
+    for _, group in groupby(due, lambda order: live.timeline.tick_at(order.placed_at)):
+        orders = list(group)
+        pairs = zip(orders, live.promises(orders), strict=True)
+        ledger.record_orders([replace(order, promises=(promise,)) for order, promise in pairs])
+        follow(ledger, [live])
+    return len(due)
+
+
+def _recent_promises(live: EtaFollower, ledger: Ledger) -> pl.DataFrame:
+    is_recent = pl.col("placed_at") >= live.present() - RECORD_SPAN
+    ids = live.rows().drop_nulls("due_at").filter(is_recent).sort("placed_at", "order_id")
+    rows = [
+        {"order_id": record.order_id} | promise.terms
+        for record in ledger.order_records(ids["order_id"].to_list())
+        if record.order and (promise := record.order.promise("eta"))
+    ]
+    return pl.DataFrame(rows, _PROMISES, infer_schema_length=None)
+
+
+def _judge(record: pl.DataFrame, target: float, outcome: Outcome) -> None:
+    told = record.filter(pl.col("arm") != "shadow").drop_nulls("on_time")
+    judged = int(told["judged"].sum())
+    rate = float((told["on_time"] * told["judged"]).sum()) / judged if judged else None
+    outcome.figures |= {"target": target, "judged": judged, "on_time": rate}
+    if rate is None:
+        outcome.lines.append("No promise has fallen due yet.")
+        return
+    finding = (
+        f"{rate:.1%} of the {judged:,} promises due in the last {RECORD_SPAN.days} days were kept, "
+        f"against a target of {target:.1%}"
+    )
+    outcome.lines.append(f"{finding}.")
+    noise = STANDARD_ERRORS * math.sqrt(target * (1 - target) / judged)
+    if target - rate > max(noise, LEAST_SHORTFALL):
+        outcome.problems.append(f"clearly off target: {finding}")

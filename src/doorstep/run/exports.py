@@ -1,0 +1,48 @@
+"""An export's rows as entries for the ledger."""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from doorstep import eta
+from doorstep.history.log import EventLog
+from doorstep.history.records import ENDINGS, SCANS, Event, Order, OrderRecord, Update
+from doorstep.ledger import Ledger
+from doorstep.workflows.intake import take_in
+
+_ROWS_AT_ONCE = 5000
+_STAGES = ("packed", "shipped")
+
+
+def take_in_export(ledger: Ledger, log: EventLog, now: datetime) -> list[Order]:
+    """Record what is new in it, and return its new orders, oldest first."""
+    roles = (role.name for role in eta.JOB.schema.without_outcomes().roles if not role.needed)
+    names, new = [name for name in (*roles, *log.features) if name in log.frame], []
+    for part in log.frame.iter_slices(_ROWS_AT_ONCE):
+        updates = []
+        records = ledger.order_records(part["order_id"].to_list())
+        for row, record in zip(part.iter_rows(named=True), records, strict=True):
+            fields = {name: row[name] for name in names if row[name] is not None}
+            placed = row["placed_at"].astimezone(UTC)
+            order = Order(row["order_id"], placed, fields | {"jobs": ["eta"]})
+            updates.append(Update(order.order_id, order, tuple(_events(row, record, now))))
+        new += take_in(ledger, updates)
+    return new
+
+
+def _events(row: Mapping[str, Any], record: OrderRecord, now: datetime) -> Iterator[Event]:
+    """A time that differs from the ledger's corrects it. A blank takes nothing back."""
+    times = {name: row.get(f"{name}_at") for name in (*_STAGES, *SCANS)}
+    status, names = row["status"], {event.event for event in record.happened}
+    if status in ENDINGS:
+        times[status] = row["delivered_at"] or row["closed_at"] or (status not in names and now)
+    elif status == "unknown" and (times["shipped"] or not names & {"shipped", *SCANS}):
+        times["untracked"] = max(filter(None, (row["placed_at"], *times.values())))
+    elif status == "open":
+        untracked = (event for event in record.happened if event.event == "untracked")
+        yield from (Event(row["order_id"], e.event, e.at, withdrawn=True) for e in untracked)
+    known = {(event.event, event.at) for event in record.events}
+    for name, time in times.items():
+        if time and (name, at := time.astimezone(UTC)) not in known:
+            corrects = name in names and name in (*_STAGES, *ENDINGS)
+            yield Event(row["order_id"], name, at, corrected_at=now if corrects else None)

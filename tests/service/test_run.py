@@ -1,0 +1,137 @@
+"""`doorstep run`, as cron would start it."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import closing
+from datetime import timedelta
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from doorstep import eta
+from doorstep.ledger import Ledger
+from doorstep.run.alerts import VARIABLE
+from doorstep.simulate.parcels import SETTINGS, exported
+
+CALENDAR = """
+[calendar]
+country = "GB"
+subdivision = "ENG"
+timezone = "Europe/London"
+"""
+PARCELS = f"""{CALENDAR}
+[eta]
+model = "boosted"
+[run]
+retrain_every = "20d"
+[run.eta]
+orders = "orders.csv"
+"""
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (folder := tmp_path / "shop").mkdir()
+    (folder / "doorstep.toml").write_text(PARCELS)
+    return folder
+
+
+@pytest.fixture
+def run(doorstep, folder):
+    def run(moment, orders=None):
+        if orders is not None:
+            exported(orders, moment).write_csv(folder / "orders.csv")
+        return doorstep("run", "--config", "shop/doorstep.toml", "--as-of", moment)
+
+    return run
+
+
+def position(folder):
+    with closing(Ledger(str(folder / "doorstep.db"))) as ledger:
+        return ledger.position()
+
+
+def test_a_month_with_missed_days_a_repeat_and_a_kill_gets_the_backtest_s_promises(
+    run, folder, shop
+):
+    told = []
+    for day in (0, 1, 2, 4, 4, 11, 12, 20, 21, 28):
+        if day == 11:
+            exported(shop.parcels, shop.day(day)).write_csv(folder / "orders.csv")
+            before, program = position(folder), Path(sys.executable).with_name("doorstep")
+            words = [program, "run", "--as-of", str(shop.day(day))]
+            with subprocess.Popen(words, cwd=folder, stderr=subprocess.DEVNULL) as process:
+                while position(folder) < before + 3 and process.poll() is None:
+                    time.sleep(0.01)
+                process.kill()
+            assert process.returncode < 0
+        before = position(folder)
+        done = run(shop.day(day), shop.parcels)
+        assert done.code == 0, done.err
+        assert ("Replaced" in done.out) == (day == 20)
+        told.append((pl.read_csv(folder / "doorstep-run/promises.csv"), position(folder) - before))
+    assert told[4][0].equals(told[3][0])
+    assert told[4][1] == 0
+
+    tested = eta.backtest(
+        shop.parcels, SETTINGS, start=shop.now, every="20d", folds=2, model="boosted"
+    ).predictions
+    both = tested.join(told[-1][0].cast({"order_id": pl.String}), "order_id")
+    assert both.height == shop.orders(0, 28).height
+    for name in ("earliest", "latest"):
+        assert both[name].cast(pl.String).to_list() == both[f"{name}_right"].to_list()
+    summary = json.loads((folder / "doorstep-run/summary.json").read_text())["eta"]
+    assert summary["judged"] > 400
+    assert summary["on_time"] == pytest.approx(0.95, abs=0.04)
+    notices = pl.read_csv(folder / "doorstep-run/notices.csv")
+    assert 0 < notices.height == notices.n_unique(["order_id", "notice", "latest"])
+
+
+def test_stale_data_and_broken_promises_fail_the_run_and_alert(
+    run, folder, shop, site, monkeypatch, serve
+):
+    monkeypatch.setenv(VARIABLE, site.url.replace("http", "json"))
+    shop.model.save(folder / "eta.doorstep")
+    parcels = shop.parcels.filter(pl.col("placed_at") > shop.day(-15))
+    assert (run(shop.day(3), parcels).code, site.posts) == (0, [])
+    stale = run(shop.day(8))
+    assert (stale.code, "stale" in stale.err, b"stale" in site.posts[0][1]) == (1, True, True)
+
+    order_id = shop.orders(0, 1)["order_id"][0]
+    beside = serve(db=folder / "doorstep.db")
+    promise = beside.ok(f"/v1/orders/{order_id}")["promise"]
+    beside.patch(f"/v1/orders/{order_id}", json={"carrier": "Corrected"})
+    is_new = pl.col("delivered_at") >= shop.day(3)
+    late = pl.when(is_new).then(pl.col("delivered_at") + timedelta(days=5))
+    slow = run(shop.day(15), parcels.with_columns(late.otherwise("delivered_at")))
+    assert (slow.code, "clearly off target" in slow.err) == (1, True)
+    assert beside.ok(f"/v1/orders/{order_id}")["promise"] == promise
+    assert beside.registry.ledger.order_record(order_id).fields["carrier"] == "Corrected"
+
+
+def test_prep_and_risk_are_answered_and_one_bad_file_stops_only_its_job(
+    run, folder, kitchens, dispatches
+):
+    (_, meals, lines), (_, moment, sent) = kitchens, dispatches
+    shutil.copy(kitchens[0], folder)
+    meals.write_csv(folder / "meals.csv")
+    lines.write_csv(folder / "lines.csv")
+    meals.tail(5).write_csv(folder / "new.csv")
+    sent.write_csv(folder / "sent.csv")
+    sent.tail(9).drop("delivered", "outcome_at").write_csv(folder / "tomorrow.csv")
+    (folder / "doorstep.toml").write_text(f"""{CALENDAR}
+        [run]
+        stale_after = "900d"
+        retrain_every = "900d"
+        eta = {{orders = "missing.csv"}}
+        prep = {{orders = "meals.csv", items = "lines.csv", new = "new.csv"}}
+        risk = {{orders = "sent.csv", new = "tomorrow.csv"}}
+    """)
+    done = run(max(moment, meals["placed_at"].max()))
+    assert (done.code, "eta: " in done.err, "missing.csv" in done.err) == (1, True, True)
+    heights = [pl.read_csv(folder / f"doorstep-run/{job}.csv").height for job in ("prep", "risk")]
+    assert heights == [5, 9]
