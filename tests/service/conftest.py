@@ -158,29 +158,35 @@ def serve(model_file, tmp_path):
 
 @pytest.fixture
 def site():
-    """A server on loopback that keeps what it is sent, and answers with `statuses` and `page`."""
+    """A server on loopback. By default it keeps its `posts` and answers `statuses` and `page`."""
+
+    def usual(request):
+        if request.method == "GET":
+            return httpx.Response(200, html=server.page)
+        server.posts.append((dict(request.headers), request.content))
+        status = server.statuses.pop(0) if server.statuses else 200
+        return httpx.Response(status, headers={"Location": "/elsewhere"})
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.answer(200, server.page.encode())
-
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            server.posts.append((dict(self.headers), body))
-            self.answer(server.statuses.pop(0) if server.statuses else 200, b"")
-
-        def answer(self, status, body):
-            self.send_response(status)
-            self.send_header("Content-Type", "text/html; charset=utf-8")
-            self.send_header("Location", "/elsewhere")
+            body = self.rfile.read(int(self.headers["Content-Length"] or 0))
+            request = httpx.Request(
+                self.command, self.path, headers=self.headers.items(), content=body
+            )
+            reply = server.answer(request)
+            self.send_response(reply.status_code)
+            for header in reply.headers.items():
+                self.send_header(*header)
             self.end_headers()
-            self.wfile.write(body)
+            self.wfile.write(reply.content)
+
+        do_POST = do_GET
 
         def log_message(self, *_):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.posts, server.statuses, server.page = [], [], ""
+        server.posts, server.statuses, server.page, server.answer = [], [], "", usual
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.05,)).start()
         yield server

@@ -24,6 +24,7 @@ app.add_typer(demand.app, name="demand", help="How many orders, needing which st
 app.add_typer(impact.app, name="impact", help="Did that change cause an improvement?")
 app.command()(serve.serve)
 app.command()(run.run)
+app.command()(run.pull)
 app.command()(serve.retrain)
 app.command()(serve.rollback)
 app.command()(serve.erase)

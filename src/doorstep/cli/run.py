@@ -1,11 +1,13 @@
-"""`doorstep run`."""
+"""`doorstep run` and `doorstep pull`."""
 
 from contextlib import chdir, closing
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from doorstep.cli.options import USUAL_CONFIG, AsOf, ConfigOption, protect, tell
+from doorstep.cli.options import USUAL_CONFIG, AsOf, ConfigOption, OutFolder, protect, tell
 from doorstep.cli.serve import USUAL_LEDGER, Database
 from doorstep.core.errors import DoorstepError, needs_extra
 
@@ -43,3 +45,45 @@ def run(config: ConfigOption = None, db: Database = USUAL_LEDGER, as_of: AsOf = 
     if not alerts.alert(problems):
         tell([f"the alert could not be sent. Check {alerts.VARIABLE}"])
     raise typer.Exit(1 if problems else 0)
+
+
+def pull(
+    config: ConfigOption = None,
+    db: Database = USUAL_LEDGER,
+    out: OutFolder = Path("pulled"),
+    full: Annotated[bool, typer.Option("--full", help="Read everything again.")] = False,
+    history: Annotated[str | None, typer.Option(help="An older export, to join.")] = None,
+    shipments: Annotated[str | None, typer.Option(help="That export's tracking file.")] = None,
+    history_config: Annotated[
+        Path | None, typer.Option(help="The settings that init made for that export.")
+    ] = None,
+) -> None:
+    """Fetch orders and scans from the platforms in the settings, and write them as tables."""
+    with needs_extra("serve"):
+        from doorstep.ledger import Ledger
+        from doorstep.run import exports, tables
+        from doorstep.run import pull as pulling
+    from doorstep import eta
+    from doorstep.core.settings import read_settings
+    from doorstep.tables import write_table
+    from doorstep.workflows.model import Sources
+
+    settings, files = read_settings(config or USUAL_CONFIG), (out / "orders.csv", out / "lines.csv")
+    if not settings.connectors.accounts():
+        raise DoorstepError("there is nothing to pull. Add a section such as [connectors.shopify]")
+    protect([history, shipments], *files)
+    with closing(Ledger(db)) as ledger:
+        if history:
+            log = eta.JOB.read(
+                Sources(history, shipments), read_settings(history_config or settings)
+            )
+            tell(log.notes())
+            ledger.record_orders(exports.take_in_export(ledger, log, datetime.now(UTC)))
+        lines, problems = pulling.pull(settings, ledger, ledger.record_orders, full=full)
+        tell(lines)
+        if problems:
+            raise DoorstepError("; ".join(problems))
+        found = tables.ledger_tables(ledger, settings.calendar.timezone)
+    for table, file in zip(found, files, strict=True):
+        write_table(table, file)
+        typer.echo(f"{table.height:,} {file.stem}: {file}")

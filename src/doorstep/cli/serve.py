@@ -60,12 +60,14 @@ def serve(
     access.check(host)
     with ExitStack() as stack:
         listener = stack.enter_context(server.listening(host, port))
-        if models:
-            registry = ModelRegistry(models, Ledger(db), challenger, share, found(config))
-        else:
+        if not models:
             tell(["Simulating a business and training its models"])
             registry = demo_registry(Path(stack.enter_context(tempfile.TemporaryDirectory())))
-        server.run(make_app(registry, access, simulated=demo), listener)
+        with server.loading():
+            if models:
+                registry = ModelRegistry(models, Ledger(db), challenger, share, found(config))
+            app = make_app(registry, access, simulated=demo)
+        server.run(app, listener)
 
 
 def retrain(

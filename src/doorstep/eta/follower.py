@@ -23,6 +23,7 @@ from doorstep.workflows.follow import Follower
 
 RECORD_SPAN = timedelta(days=28)
 """Promises that fell due this lately make up the console's on-time rate."""
+_LONG_PROMISE = timedelta(days=14)
 _INSTANT = timedelta(microseconds=1)
 _STATES_KEPT = 3
 _UNSEEN = 0.002
@@ -50,11 +51,8 @@ class EtaFollower(Follower[EtaModel]):
 
     @cached_property
     def since(self) -> datetime:
-        checkpoint = self._start_of(self.saved.checkpoint.tick)
-        return (
-            min([checkpoint, *self.saved.recent_orders["placed_at"].drop_nulls().head(1)])
-            - RECORD_SPAN
-        )
+        for_record = self._start_of(self.saved.checkpoint.tick) - RECORD_SPAN - _LONG_PROMISE
+        return min([for_record, *self.saved_rows["placed_at"].drop_nulls().head(1)])
 
     @property
     def saved_rows(self) -> pl.DataFrame:

@@ -12,7 +12,7 @@ from doorstep.core.names import bare_id, folded
 IDENTITIES = ("customer_id", "customer_email", "customer_phone")
 IMPERSONAL = frozenset(
     (
-        *("placed_at", "jobs", "on_time", "parcels"),
+        *("placed_at", "jobs", "on_time", "parcels", "source", "updated_at", "shipped_with"),
         *("vendor_id", "carrier", "carrier_type", "service", "order_type", "channel"),
         *("in_stock", "restock_days", "item_count", "sku_count", "weight_g"),
         *(f"origin_{part}" for part in ("postcode", "city", "zone", "region", "lat", "lon")),
@@ -30,6 +30,8 @@ class Erasure:
     """Ids, emails or phone numbers."""
     before: datetime | None = None
     """Covers every order that was placed before this."""
+    source: str | None = None
+    """Covers every order that came from this platform."""
 
     def covers(self, rows: pl.DataFrame, start: str = "placed_at") -> pl.Series:
         """Which of a model's rows are to be erased."""
@@ -45,7 +47,9 @@ class Erasure:
         return covered
 
     def is_about(self, fields: Mapping[str, Any]) -> bool:
-        """Whether an order is one of these customers'."""
+        """Whether an order is this platform's, or one of these customers'."""
+        if self.source and fields.get("source") == self.source:
+            return True
         return any(
             _spelled(name, str(fields[name])) == _spelled(name, customer)
             for name in IDENTITIES

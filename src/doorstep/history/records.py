@@ -2,13 +2,13 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Literal, get_args
 
-Scan = Literal["in_transit", "out_for_delivery", "exception", "attempted", "ready_for_pickup"]
-Ending = Literal["delivered", "cancelled", "returned", "lost"]
+from doorstep.core.settings.connectors import Ending, Scan
+
 EventName = Literal[
     "packed",
     "shipped",
@@ -63,7 +63,7 @@ class Order:
         return job in self.fields.get("jobs", [job])
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # not frozen, which would take three times as long to make
 class Event:
     order_id: str
     event: str
@@ -71,12 +71,14 @@ class Event:
     event_id: str | None = None
     parcel: str | None = None
     """Which parcel of a split order it is about. With none, it is about them all."""
+    tracking_number: str | None = None
+    """Another name for its parcel."""
     corrected_at: datetime | None = None
     """Set where it replaces the reports of this event that were made before then."""
     withdrawn: bool = False
     """Set where it takes back the report of this event at this time."""
     fields: dict[str, Any] | None = None
-    """The order's new values, where the event is `CORRECTED`."""
+    """The order's new values: those `CORRECTED`, or whom it was shipped with."""
 
     @property
     def contents(self) -> tuple[str, ...]:
@@ -85,6 +87,7 @@ class Event:
             self.event,
             self.at.astimezone(UTC).isoformat(),
             self.parcel,
+            self.tracking_number,
             self.corrected_at and self.corrected_at.astimezone(UTC).isoformat(),
             self.withdrawn and "withdrawn",
         )
@@ -126,13 +129,20 @@ class OrderRecord:
 
     @cached_property
     def happened(self) -> Sequence[Event]:
-        """The events that no revision has taken back or replaced."""
-        if not any(event.is_revision for event in self.events):
-            return self.events
-        withdrawn = {(e.event, e.parcel, e.at) for e in self.events if e.withdrawn}
+        """The events that no revision has taken back or replaced, with one name for each parcel."""
+        events = self.events
+        if any(event.tracking_number for event in events):
+            names = {e.tracking_number: e.parcel for e in events if e.tracking_number and e.parcel}
+            events = tuple(
+                replace(e, parcel=e.parcel or names.get(e.tracking_number or "", e.tracking_number))
+                for e in events
+            )
+        if not any(event.is_revision for event in events):
+            return events
+        withdrawn = {(e.event, e.parcel, e.at) for e in events if e.withdrawn}
         reports = [
             event
-            for event in self.events
+            for event in events
             if event.event in EVENT_NAMES and (event.event, event.parcel, event.at) not in withdrawn
         ]
         corrections = sorted((e.corrected_at, n) for n, e in enumerate(reports) if e.corrected_at)
@@ -152,17 +162,20 @@ class OrderRecord:
     def is_contested(self) -> bool:
         """Whether one event can undo what another said, as when a lost parcel turns up."""
         names = [event.event for event in self.events]
-        is_split = len({event.parcel for event in self.events} - {None}) > 1
+        is_split = len({event.parcel for event in self.happened} - {None}) > 1
         return is_split or "untracked" in names or sum(name in ENDINGS for name in names) > 1
 
-    @property
+    @cached_property
     def heard_at(self) -> datetime | None:
         placed = [self.order.placed_at] if self.order else []
         return max([*placed, *(event.at for event in self.happened[-1:])], default=None)
 
     def row(self) -> dict[str, Any]:
-        """The order as a row of an export."""
+        """The order as a row of an export. Of its lines, the slowest stands for the rest."""
         row, events = self.fields, self.happened
+        if isinstance(lines := row.get("lines"), list) and lines:
+            promise = self.order and self.order.promise("eta")
+            row = lines[promise.terms.get("slowest_line", 0) % len(lines) if promise else 0] | row
         for name in _FROM_EVENTS.intersection(row):
             del row[name]
         row["order_id"], placed = self.order_id, row.setdefault("placed_at", None)
@@ -183,7 +196,7 @@ class Update:
     order: Order | None = None
     events: tuple[Event, ...] = ()
     aliases: tuple[str, ...] = ()
-    """Other ids that events may come under, such as tracking codes."""
+    """Other ids that events may come under. Its events' tracking numbers are such too."""
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,16 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from doorstep.core.names import bare_id
+from doorstep.history.records import Event
 from doorstep.ledger.journal import Ledger
 from doorstep.ledger.reading import keys_of
 from doorstep.ledger.schema import ALIASES, EVENTS, ORDERS
+
+
+def link_parcels(ledger: Ledger, events: Sequence[Event]) -> None:
+    """Let later events come under these ones' tracking numbers alone."""
+    pairs = {(e.order_id, e.tracking_number): None for e in events if e.tracking_number}
+    link(ledger, list(pairs))
 
 
 def link(ledger: Ledger, groups: Sequence[Sequence[str]]) -> None:
@@ -16,6 +23,8 @@ def link(ledger: Ledger, groups: Sequence[Sequence[str]]) -> None:
     Two orders on record are never merged. An id that passes to another order, as tracking codes
     do, leaves its earlier events behind.
     """
+    if not groups:
+        return
     with ledger.reading() as connection:
         groups = [ids for ids in groups if len(set(keys_of(connection, ids))) > 1]
     if not groups:

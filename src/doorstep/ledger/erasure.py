@@ -21,7 +21,7 @@ def covered(ledger: Ledger, erasure: Erasure) -> set[str]:
         if erasure.before:
             is_old = ORDERS.c.placed_at < erasure.before, ORDERS.c.order_key.not_in(_ERASED)
             ids.update(connection.scalars(sa.select(ORDERS.c.order_id).where(*is_old)))
-        for table in (ORDERS, EVENTS) if erasure.customers else ():
+        for table in (ORDERS, EVENTS) if erasure.customers or erasure.source else ():
             query = sa.select(table.c.order_id, table.c.fields).where(table.c.fields.is_not(None))
             rows = connection.execute(query.execution_options(yield_per=RECORDS_AT_ONCE))
             ids.update(order_id for order_id, fields in rows if erasure.is_about(fields))

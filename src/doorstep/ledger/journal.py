@@ -154,7 +154,8 @@ def add_events(connection: sa.Connection, events: Sequence[Event], stamp: dict[s
     of_orders = keys_of(connection, [event.order_id for event in events])
     for number, (key, event, of_order) in enumerate(zip(keys, events, of_orders, strict=True)):
         if key not in known:
-            row = vars(event) | stamp | {"event_id": key, "order_key": of_order}
+            row = {column.name: getattr(event, column.name) for column in EVENT_COLUMNS}
+            row |= stamp | {"event_id": key, "order_key": of_order}
             if event.fields and event.order_id in erased:
                 row["fields"] = impersonal(event.fields)
             new.append(row)

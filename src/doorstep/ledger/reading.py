@@ -1,27 +1,31 @@
 """Gathering an order's entries, under whatever spellings of its id they came."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 
 import sqlalchemy as sa
+from pydantic_core import from_json
 
 from doorstep.core.names import bare_id
 from doorstep.history.records import Event, Order, OrderRecord, Promise
 from doorstep.ledger.schema import ALIASES, EVENTS, ORDERS, PROMISES
 
 RECORDS_AT_ONCE = 5000
-EVENT_COLUMNS = EVENTS.c[
-    "order_id", "event", "at", "event_id", "parcel", "corrected_at", "withdrawn", "fields"
-]
-"""In the order of `Event`'s own fields."""
+EVENT_COLUMNS = [EVENTS.c[field.name] for field in dataclasses.fields(Event)]
 
+_BY_TIME = attrgetter("at", "event", "event_id")
 _KEYS = sa.bindparam("keys", expanding=True, type_=sa.Text)
-# One statement, so that an order cannot appear without its promises.
+# One statement, so that an order cannot appear without its promises. JSON comes as text, for a
+# quicker parser than the driver's.
 _ORDERS = (
     sa.select(
-        *ORDERS.c["order_key", "order_id", "placed_at", "fields"],
-        *PROMISES.c["job", "arm", "model", "terms", "due_at", "days"],
+        *ORDERS.c["order_key", "order_id", "placed_at"],
+        sa.cast(ORDERS.c.fields, sa.Text),
+        *PROMISES.c["job", "arm", "model"],
+        sa.cast(PROMISES.c.terms, sa.Text),
+        *PROMISES.c["due_at", "days"],
     )
     .select_from(ORDERS.outerjoin(PROMISES))
     .where(ORDERS.c.order_key.in_(_KEYS))
@@ -37,14 +41,16 @@ def by_key(connection: sa.Connection, keys: Collection[str]) -> dict[str, list[O
     """
     orders: dict[str, dict[str, Order]] = defaultdict(dict)
     rows = connection.execute(_ORDERS, {"keys": list(keys)}).all()
-    for key, order_id, placed_at, fields, *promise in sorted(rows, key=itemgetter(1, 4, 5)):
-        earlier = orders[key].get(order_id)
-        promises = (*(earlier.promises if earlier else ()), Promise(*promise)) if promise[0] else ()
-        orders[key][order_id] = Order(order_id, placed_at, fields, promises)
+    for row in sorted(map(tuple, rows), key=itemgetter(1, 4, 5)):
+        key, order_id, placed_at, fields, job, arm, model, terms, due_at, days = row
+        promises = orders[key][order_id].promises if order_id in orders[key] else ()
+        if job:
+            promises += (Promise(job, arm, model, from_json(terms), due_at, days),)
+        orders[key][order_id] = Order(order_id, placed_at, from_json(fields), promises)
     events = defaultdict(list)
     rows = connection.execute(_EVENTS, {"keys": list(keys)}).all()
-    for key, *event in sorted(rows, key=itemgetter(3, 2, 4)):
-        events[key].append(Event(*event))
+    for row in map(tuple, rows):
+        events[row[0]].append(Event(*row[1:]))
     return {
         key: _shared(key, orders[key], events[key]) for key in keys if orders[key] or events[key]
     }
@@ -73,6 +79,7 @@ def by_id(connection: sa.Connection, ids: Sequence[str]) -> list[OrderRecord]:
 
 def _shared(key: str, orders: dict[str, Order], events: list[Event]) -> list[OrderRecord]:
     """An event belongs to the order that is spelled as it is, or else to the first."""
+    events.sort(key=_BY_TIME)
     first = min(orders or [e.order_id for e in events if bare_id(e.order_id) == key] or [key])
     if len(orders) < 2:
         return [OrderRecord(first, orders.get(first), tuple(events))]

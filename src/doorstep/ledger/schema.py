@@ -1,6 +1,8 @@
 """The ledger's tables as they are today. A change here needs a migration beside it."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -14,8 +16,11 @@ class Moment(sa.TypeDecorator[datetime]):
     def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and value.astimezone(UTC)
 
-    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
+    def result_processor(self, dialect: sa.Dialect, coltype: object) -> Callable[[Any], Any]:
+        """One step in place of SQLAlchemy's three, since a worker reads millions as it starts."""
+        if dialect.name == "sqlite":
+            return lambda text: text and datetime.fromisoformat(text + "Z")
+        return lambda moment: moment and moment.astimezone(UTC)
 
 
 TABLES = sa.MetaData()
@@ -58,6 +63,7 @@ EVENTS = sa.Table(
     sa.Column("recorded_at", Moment, nullable=False),
     sa.Column("order_key", sa.Text, index=True),
     sa.Column("parcel", sa.Text),
+    sa.Column("tracking_number", sa.Text),
     sa.Column("corrected_at", Moment),
     sa.Column("withdrawn", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("fields", sa.JSON(none_as_null=True)),

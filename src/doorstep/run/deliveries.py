@@ -8,13 +8,17 @@ from itertools import groupby
 
 import polars as pl
 
+from doorstep.core.errors import DoorstepError
 from doorstep.eta import RECORD_SPAN, EtaFollower
 from doorstep.ledger import Ledger, Order
 from doorstep.ledger.outbox import Outbox
 from doorstep.run.exports import take_in_export
 from doorstep.run.outcome import Outcome
+from doorstep.run.pull import pull
+from doorstep.run.tables import ledger_tables
 from doorstep.run.turn import Turn
 from doorstep.workflows.follow import follow
+from doorstep.workflows.model import Sources
 from doorstep.workflows.model_files import opened
 from doorstep.workflows.notices import as_message, post_notices
 from doorstep.workflows.webhooks import Webhooks
@@ -28,15 +32,7 @@ _NOTICES = ("number", "order_id", "notice", "at", "promised", "latest")
 
 def run_deliveries(turn: Turn, webhooks: Webhooks) -> None:
     ledger, outcome = turn.ledger, turn.outcome
-    new = take_in_export(ledger, turn.export, turn.now)
-    if not turn.path.exists():
-        turn.train(turn.export)
-    turn.configured()
-    live = opened(turn.path)
-    assert isinstance(live, EtaFollower)
-    live.until = turn.now
-    promised = _promise(new, live, ledger)
-
+    live, promised = _caught_up(turn)
     posted = Counter(notice.kind for notice in post_notices(live, ledger, webhooks.endpoints))
     webhooks.send(ledger)
     tracked = live.track()
@@ -56,9 +52,47 @@ def run_deliveries(turn: Turn, webhooks: Webhooks) -> None:
     outcome.problems += webhooks.faults.values()
     if live.is_stuck:
         outcome.problems.append("the model could not take in the news")
-    newest = pl.concat([live.rows()["placed_at"], turn.export.frame["placed_at"]]).drop_nulls()
-    if outcome.is_fresh(newest.sort()[-1], turn.now, turn.settings.run.stale_after):
+    export = [turn.export.frame] if turn.inputs.orders else []
+    times = (rows["placed_at"].drop_nulls().sort().tail(1) for rows in (live.rows(), *export))
+    newest = max((time for last in times for time in last), default=live.saved.as_of)
+    if outcome.is_fresh(newest, turn.now, turn.settings.run.stale_after):
         turn.retrain_if_due(live.saved.as_of)
+
+
+def _caught_up(turn: Turn) -> tuple[EtaFollower, int]:
+    """Take in the export and the platforms' news, and count the orders promised."""
+    settings, ledger, counts = turn.settings, turn.ledger, []
+    if turn.inputs.orders and not turn.path.exists():
+        turn.train(turn.export)
+    live = _opened(turn) if turn.path.exists() else None
+
+    def record(orders: Sequence[Order]) -> None:
+        if live:
+            counts.append(_promise(orders, live, ledger))
+        else:
+            ledger.record_orders(orders)
+
+    if turn.inputs.orders:
+        record(take_in_export(ledger, turn.export, turn.now))
+    lines, problems = pull(settings, ledger, record)
+    turn.outcome.lines += lines
+    turn.outcome.problems += problems
+    if live is None:
+        if problems:
+            raise DoorstepError("no model is trained until the history has been pulled whole")
+        orders = ledger_tables(ledger, settings.calendar.timezone)[0]
+        turn.train(turn.read(Sources(orders), settings.for_roles()))
+        live = _opened(turn)
+    follow(ledger, [live])
+    return live, sum(counts)
+
+
+def _opened(turn: Turn) -> EtaFollower:
+    turn.configured()
+    live = opened(turn.path)
+    assert isinstance(live, EtaFollower)
+    live.until = turn.now
+    return live
 
 
 def _promise(new: Sequence[Order], live: EtaFollower, ledger: Ledger) -> int:

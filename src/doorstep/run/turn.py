@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from doorstep.core.atomic import exclusive
+from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
 from doorstep.core.settings.operation import Inputs
 from doorstep.history.log import EventLog
@@ -41,7 +42,12 @@ class Turn:
 
     @cached_property
     def export(self) -> EventLog:
-        log: EventLog = job_named(self.outcome.job).read(self.sources, self.settings)
+        if self.inputs.orders is None:
+            raise DoorstepError(f"run.{self.outcome.job}.orders is needed")
+        return self.read(self.sources, self.settings)
+
+    def read(self, sources: Sources, settings: Settings) -> EventLog:
+        log: EventLog = job_named(self.outcome.job).read(sources, settings)
         self.outcome.notes += log.notes()
         return log.as_of(self.as_of) if self.as_of else log
 

@@ -14,6 +14,7 @@ from doorstep.core.errors import DoorstepError
 from doorstep.ledger import ConflictError, LedgerDownError
 from doorstep.service.console import add_console_routes
 from doorstep.service.guard import Access, Guard
+from doorstep.service.hook_routes import add_hook_routes
 from doorstep.service.kitchen_routes import add_kitchen_routes
 from doorstep.service.metrics import Timing, collectors_for
 from doorstep.service.order_routes import add_order_routes
@@ -45,6 +46,7 @@ def make_app(registry: ModelRegistry, access: Access, *, simulated: bool = False
     add_quote_routes(app, registry)
     add_kitchen_routes(app, registry)
     add_order_routes(app, registry)
+    add_hook_routes(app, registry)
     add_storefront_routes(app, access, simulated)
     add_console_routes(app, registry, access, collectors, simulated)
     app.exception_handler(DoorstepError)(_refused)

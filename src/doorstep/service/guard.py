@@ -27,6 +27,8 @@ Risk is not here: that key is public, and a risk tells what a customer or an add
 """
 _PAGES = frozenset(("/", "/docs", "/widget.js", "/shop"))
 _PUBLIC = _PAGES | {"/openapi.json", "/healthz"}
+_HOOKS = "/v1/hooks/"
+"""Platforms cannot send our key, so these routes check their callers themselves."""
 _TOO_LARGE = f"the body is past the limit of {MAX_BODY_BYTES >> 20} MB"
 
 
@@ -78,7 +80,7 @@ class Guard:
         )
         if _is_from_another_site(headers, host) and not is_welcome:
             return 403, "other sites' pages may only ask for quotes, and need --allow-origin"
-        if path not in _PUBLIC and not access.is_trusted(headers):
+        if path not in _PUBLIC and not path.startswith(_HOOKS) and not access.is_trusted(headers):
             if not _holds(headers, access.quote_key):
                 return 401, "send an API key, as Authorization: Bearer KEY"
             if path not in STOREFRONT:

@@ -155,7 +155,8 @@ class NewEvent(Message):
     event: EventName
     at: Time
     event_id: Id | None = None
-    parcel: Id | None = Field(None, description="Such as its tracking number, in a split order.")
+    parcel: Id | None = Field(None, description="Which one it is about, in a split order.")
+    tracking_number: Id | None = Field(None, description="Names the parcel, and then its order.")
     corrected_at: Time | None = Field(None, description="Replaces this event's earlier reports.")
     withdrawn: bool = Field(False, description="Takes back the report of this event at this time.")
 

@@ -10,6 +10,7 @@ from doorstep.core.logs import log_fault
 from doorstep.eta import EtaFollower
 from doorstep.history.records import CORRECTED, SHADOW
 from doorstep.ledger import Event, Order, Promise
+from doorstep.ledger.aliases import link_parcels
 from doorstep.ledger.journal import repeated
 from doorstep.prep import PrepFollower
 from doorstep.service.field_names import unused
@@ -48,6 +49,7 @@ def record_events(new: Sequence[NewEvent], registry: ModelRegistry) -> dict[str,
 
     events = each(new, checked, numbered=True)
     recorded = registry.ledger.record_events(events)
+    link_parcels(registry.ledger, events)
     registry.follow()
     records = registry.ledger.order_records([event.order_id for event in events])
     unmatched = sum(not (r.order or registry.knows(r.order_id)) for r in records)

@@ -33,6 +33,17 @@ def listening(host: str, port: int) -> Iterator[socket.socket]:
         yield listener
 
 
+@contextmanager
+def loading() -> Iterator[None]:
+    """What is made meanwhile stays, so the collector need not walk it, now or during a quote."""
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+    finally:
+        gc.enable()
+
+
 def run(app: FastAPI, listener: socket.socket) -> None:
     """On SIGTERM or Ctrl-C, finish the requests in hand and exit."""
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
@@ -52,5 +63,4 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     )
     for stop in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises it again once it has finished
         signal.signal(stop, lambda *_: sys.exit(0))
-    gc.freeze()  # or each full collection would walk the libraries, and stall a quote
     uvicorn.Server(config).run([listener])

@@ -7,7 +7,7 @@ from doorstep.core.names import bare_id
 from doorstep.history.personal import impersonal
 from doorstep.history.records import CORRECTED, Event, Order, OrderRecord, Update
 from doorstep.ledger import Ledger
-from doorstep.ledger.aliases import link
+from doorstep.ledger.aliases import link, link_parcels
 
 _NEVER_CORRECTED = ("jobs", "updated_at")
 
@@ -25,6 +25,7 @@ def take_in(ledger: Ledger, updates: Sequence[Update]) -> list[Order]:
         elif update.order:
             new[bare_id(update.order_id)] = update.order
     if events:
+        link_parcels(ledger, events)
         ledger.record_events(events)
     return sorted(new.values(), key=lambda order: order.placed_at)
 

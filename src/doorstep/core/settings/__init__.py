@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError
 
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings.calendar import CalendarSettings
+from doorstep.core.settings.connectors import ConnectorSettings
 from doorstep.core.settings.demand import DemandSettings
 from doorstep.core.settings.eta import EtaSettings
 from doorstep.core.settings.operation import NoticeSettings, PrivacySettings, RunSettings
@@ -32,6 +33,7 @@ class Settings(Section):
     risk: RiskSettings = Field(default_factory=RiskSettings)
     demand: DemandSettings = Field(default_factory=DemandSettings)
     run: RunSettings = Field(default_factory=RunSettings)
+    connectors: ConnectorSettings = Field(default_factory=ConnectorSettings)
     notices: NoticeSettings = Field(default_factory=NoticeSettings)
     privacy: PrivacySettings = Field(default_factory=PrivacySettings)
 

@@ -11,7 +11,8 @@ from doorstep.core.settings.section import Duration, Section
 class Inputs(Section):
     """Where one job's news comes from."""
 
-    orders: str
+    orders: str | None = None
+    """`eta` can do without, and learn from the ledger."""
     shipments: str | None = None
     items: str | None = None
     new: str | None = None

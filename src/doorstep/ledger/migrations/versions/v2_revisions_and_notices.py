@@ -16,6 +16,7 @@ def upgrade() -> None:
         op.create_index(f"ix_{name}_order_key", name, ["order_key"])
     op.drop_index("ix_doorstep_events_order_id")
     op.add_column("doorstep_events", sa.Column("parcel", sa.Text))
+    op.add_column("doorstep_events", sa.Column("tracking_number", sa.Text))
     op.add_column("doorstep_events", sa.Column("corrected_at", moment))
     op.add_column(
         "doorstep_events",

@@ -1,0 +1,56 @@
+"""Platforms' webhooks. They carry no key of ours: each is known by its signature."""
+
+import asyncio
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import FastAPI, HTTPException, Request
+
+from doorstep.connectors import PLATFORMS
+from doorstep.connectors.platform import translating
+from doorstep.history.personal import Erasure
+from doorstep.service.recording import promised
+from doorstep.service.registry import ModelRegistry
+from doorstep.workflows.intake import take_in
+
+
+def add_hook_routes(app: FastAPI, registry: ModelRegistry) -> None:
+    @app.post("/v1/hooks/{name}")
+    async def hook(name: str, request: Request) -> dict[str, Any]:
+        """A webhook of `shopify`, `woocommerce`, `aftership`, `easypost` or `generic`."""
+        if name not in PLATFORMS:
+            raise HTTPException(404, f"the hooks are {', '.join(PLATFORMS)}")
+        variable = f"DOORSTEP_{name.upper()}_SECRET"
+        if not (secret := os.environ.get(variable, "").strip()):
+            raise HTTPException(404, f"this hook is off until {variable} is set")
+        platform, body = PLATFORMS[name], await request.body()
+        if platform.is_ping(body):
+            return {"updates": 0}
+        if not platform.is_signed(body, request.headers, secret, registry.settings):
+            raise HTTPException(401, "the signature does not match the body")
+        return await asyncio.to_thread(_take, name, body, request.headers, registry)
+
+
+def _take(
+    name: str, body: bytes, headers: Mapping[str, str], registry: ModelRegistry
+) -> dict[str, Any]:
+    with translating(name):
+        told = PLATFORMS[name].from_hook(json.loads(body), headers, registry.settings)
+    if isinstance(told, Erasure):
+        return {"erased": registry.erase(told).orders}
+    new = take_in(registry.ledger, told)
+    registry.follow()
+    # Word of an order from before the model's time is history, and gets no promise.
+    served = registry.served.get("eta")
+    registry.ledger.record_orders(
+        [
+            promised(order, registry)
+            if served and order.placed_at >= served.live.saved.as_of
+            else order
+            for order in new
+        ]
+    )
+    registry.follow()
+    return {"updates": len(told)}
