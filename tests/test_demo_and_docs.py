@@ -67,7 +67,8 @@ def test_a_guide_s_examples_run(guide, request, doorstep, tmp_path):
 def public_calls(job):
     """The job's functions, and the methods of its model that the API page lists."""
     package, page = getattr(library, job), (ROOT / "docs" / "api.md").read_text()
-    calls = [call for name in package.__all__ if inspect.isfunction(call := getattr(package, name))]
+    calls = [getattr(package, name) for name in package.__all__ if f"{name}(" in page]
+    calls = list(filter(inspect.isfunction, calls))
     if hasattr(package, "JOB"):
         listed = set(re.findall(r"`\.(\w+)\(", page)) - {"save"}
         calls += [getattr(package.JOB.model, n) for n in sorted(listed & {*dir(package.JOB.model)})]

@@ -112,5 +112,5 @@ def test_compare_ranks_the_methods_and_names_what_it_leaves_out(history, config,
     bare = eta.compare(
         history.select("order_id", "placed_at", "delivered_at")[::20], config, folds=1
     )
-    assert list(bare.backtests) == ["boosted", "neural", "blend"]
+    assert list(bare.backtests) == ["rules", "boosted", "neural", "blend"]
     assert any("shipped_at" in note for note in bare.notes())

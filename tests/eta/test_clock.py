@@ -20,7 +20,7 @@ def minutes_after(start, minutes):
 
 
 def test_weekdays_and_holidays_are_weighed(model):
-    clock = model.predictor.encoder.clock
+    clock = model.predictor.encoder.clock.general
     weekdays = clock.week[::24]
     assert weekdays[6] < 0.02
     assert weekdays[:5].min() > 0.6

@@ -79,7 +79,6 @@ def test_damaged_and_newer_models_get_a_clear_error(log):
     [
         (["promise", "eta.doorstep", "new.csv", "--on-time", 95], "0.995"),
         (["backtest", "new.csv"], "delivered_at"),
-        (["train"], "--model rules"),
     ],
 )
 def test_mistakes_exit_2_with_the_cause(log, words, message):

@@ -46,8 +46,6 @@ def test_rules_promise_their_table_with_no_history(placed_at, order, latest):
 
 
 def test_methods_name_the_columns_that_they_lack(history):
-    with pytest.raises(DoorstepError, match="origin_lat, origin_lon"):
-        eta.train(history.drop("origin_lat", "origin_lon"), model="rules")
     with pytest.raises(DoorstepError, match="shipped_at"):
         eta.train(history.drop("shipped_at"), model="staged")
     with pytest.raises(DoorstepError, match="boosted"):

@@ -60,8 +60,12 @@ def test_one_quote_is_the_table_s_promise(model, new):
 def test_a_quote_holds_until_order_by(model, new):
     for order in new[::150].to_dicts():
         quote = model.quote(order)
-        assert model.quote(order | {"placed_at": quote.order_by - timedelta(seconds=1)}) == quote
-        assert model.quote(order | {"placed_at": quote.order_by}).order_by > quote.order_by
+        before, after = (
+            model.quote(order | {"placed_at": quote.order_by - timedelta(seconds=early)})
+            for early in (1, 0)
+        )
+        assert (before.earliest, before.latest) == (quote.earliest, quote.latest)
+        assert (after.earliest, after.latest) != (quote.earliest, quote.latest)
 
 
 def test_an_unknown_vendor_and_place_widen_the_promise(model, new):
@@ -97,8 +101,7 @@ def test_little_history_gives_a_simpler_model_and_says_so(parcels, new, now):
     assert any("too few for the network" in note for note in model.notes)
     assert any("cannot support a target" in note for note in model.notes)
     assert model.promise(new).height == new.height
-    with pytest.raises(DoorstepError, match="--model rules"):
-        eta.train(few.head(10))
+    assert eta.train(few.head(10)).promise(new)["chance"].is_null().all()
 
 
 def test_row_order_changes_nothing_in_the_saved_model(history, config, now, model, tmp_path):

@@ -109,7 +109,7 @@ def compare(
 @app.command()
 def train(
     file: Annotated[
-        str | None, typer.Argument(help="Past orders. Only --model rules needs none.")
+        str | None, typer.Argument(help="Past orders. With none, the model is your rules.")
     ] = None,
     config: ConfigOption = None,
     shipments: Shipments = None,
@@ -230,6 +230,38 @@ def table(
     protect([model], out)
     loaded = load_model(model, "eta", found(config))
     _write(loaded.table(on_time, start=start, digits=digits), out, "rows")
+
+
+@app.command()
+def cart(
+    model: ModelFile,
+    file: Annotated[str, typer.Argument(help="The carts' lines, each with its cart's order_id.")],
+    config: ConfigOption = None,
+    service: Annotated[
+        list[str] | None, typer.Option(help="A service to offer. May repeat; all by default.")
+    ] = None,
+    on_time: Target = None,
+    out: OutTable = Path("carts.csv"),
+) -> None:
+    """Promise each cart under each service, whole and split into parcels."""
+    from doorstep.eta.files import cart_table
+
+    protect([model, file], out)
+    loaded = load_model(model, "eta", found(config))
+    _write(cart_table(loaded, file, service, on_time), out, "promises")
+
+
+@app.command()
+def deadline(
+    model: ModelFile,
+    by: Annotated[str, typer.Option(help="The last day on which to arrive, such as 2025-12-24.")],
+    config: ConfigOption = None,
+    on_time: Target = None,
+    out: OutTable = Path("last-order-times.csv"),
+) -> None:
+    """Write the last time to order for a deadline, by region and service."""
+    protect([model], out)
+    _write(load_model(model, "eta", found(config)).last_order_times(by, on_time), out, "rows")
 
 
 def _write(frame: pl.DataFrame, path: Path, what: str) -> None:

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,16 +12,25 @@ import polars as pl
 from pydantic import BaseModel
 
 from doorstep.core.arrays import Floats, Frame
+from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Config, read_settings
 from doorstep.eta.data.log import OrderLog
 from doorstep.eta.data.schemas import NEW_ORDERS, read_news, read_options, read_tracked, schema_for
-from doorstep.eta.decisions import lanes, options, page, reasons, tracking
-from doorstep.eta.decisions.promiser import Promiser, Quote, promise_table
+from doorstep.eta.decisions import (
+    carts,
+    configuring,
+    grids,
+    lanes,
+    options,
+    page,
+    reasons,
+    tracking,
+)
+from doorstep.eta.decisions.promiser import Decide, Promiser, Quote, promise_table
+from doorstep.eta.features.fields import ManyOrders
 from doorstep.eta.features.orders import Outcomes
 from doorstep.eta.live.advance import advance, inheriting
 from doorstep.eta.live.predictor import LiveState, Predictor
-from doorstep.eta.methods import RuleBook
-from doorstep.eta.policy import Promises
 from doorstep.history.clock import without_mistyped
 from doorstep.learn.distribution import log_likelihood
 from doorstep.learn.head import Head
@@ -30,7 +39,6 @@ from doorstep.tables.fields import Row, read_row, row_type, typed
 from doorstep.workflows.model import LiveModel
 
 Targets = float | Sequence[float] | None
-_ADJUSTABLE = {"on_time", "early", "width", "page_later"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,8 +49,6 @@ class EtaModel(LiveModel):
 
     predictor: Predictor
     tracker: Head
-    examples: Frame
-    """Recent orders' fields, to fill in what a product page does not know."""
     recent_orders: Frame
     """The orders open at the checkpoint, and all since."""
     checkpoint: LiveState
@@ -79,7 +85,9 @@ class EtaModel(LiveModel):
         ['order_id', 'on_time', 'earliest', 'likely', 'latest', 'chance']
         """
         table = self._read(orders, self.predictor.encoder.fields if page else ())
-        return table.with_own_ids(self.answer(table.frame, on_time, explain=explain, page=page))
+        return table.with_own_ids(
+            self.answer(table.frame, on_time, explain=explain, page=page, lines=table.lines)
+        )
 
     predict = promise
 
@@ -90,10 +98,57 @@ class EtaModel(LiveModel):
         >>> model.page_quote({"product_id": "SKU7", "dest_postcode": "EH4"}).chance > 0.9
         True
         """
-        fields = self.read_order(order)
-        placed = np.array([self.promiser.timeline.position(fields["placed_at"])])
-        promises = self._page(self.as_frame([fields]), self._target(on_time))
-        return self.promiser.as_quotes(promises, placed)[0]
+        encoded = self.predictor.encoder.encode_few([self.read_order(order)])
+        return self.promiser.quoted(encoded, self._page(self._target(on_time)))[0]
+
+    def cart(
+        self,
+        order: Row,
+        lines: Sequence[Row],
+        *,
+        services: Sequence[str] | None = None,
+        on_time: float | None = None,
+    ) -> list[Quote]:
+        """A quote for the whole cart under each `service`, with its `parcels` if it were split.
+
+        Args:
+            order: What the lines share, such as the destination.
+            lines: Each line's own fields, such as its product, vendor and stock.
+            services: Those to offer. By default the order's own, or else all that the model knows.
+            on_time: The share of promises to keep, in place of the model's own.
+
+        >>> lines = [{"product_id": "SKU7"}, {"product_id": "SKU90", "restock_days": 9}]
+        >>> options = doorstep.load("eta.doorstep").cart({"dest_postcode": "EH4"}, lines)
+        >>> [(option.service, len(option.parcels)) for option in options]
+        [('standard', 2), ('economy', 2), ('express', 2)]
+        """
+        shared, known = self.read_order(order), self.predictor.encoder.labels.get("service")
+        if not services:
+            is_open = known and not (shared.get("service") or shared.get("carrier"))
+            services = known.words[: carts.MAX_SERVICES] if known and is_open else []
+        if not 0 < len(lines) <= carts.MAX_LINES or len(services) > carts.MAX_SERVICES:
+            raise DoorstepError(
+                f"a cart takes 1 to {carts.MAX_LINES} lines and {carts.MAX_SERVICES} services"
+            )
+        own = [self.read_order(line) | {"placed_at": None} for line in lines]
+        own = [shared | {name: x for name, x in line.items() if x is not None} for line in own]
+        names: list[str | None] = [*services] or [shared.get("service")]
+        each = [line | {"service": name} for name in names for line in own]
+        quotes = carts.cart_quotes(self.promiser, each, len(names), self._target(on_time))
+        return [Quote(service=name, **quote) for name, quote in zip(names, quotes, strict=True)]
+
+    def last_order_times(self, by: str | date, on_time: float | None = None) -> pl.DataFrame:
+        """For each region and service, until when an order in stock is promised by a deadline.
+
+        Args:
+            by: The last day on which to arrive.
+            on_time: The share of promises to keep, in place of the model's own.
+
+        >>> doorstep.load("eta.doorstep").last_order_times("2026-01-09").columns
+        ['dest_region', 'service', 'order_by', 'latest', 'chance']
+        """
+        now, day = (read_moment(moment, self.settings) for moment in (self.as_of, by))
+        return grids.last_order_times(self.promiser, now, day.date(), self._target(on_time))
 
     def explain(self, orders: Source, on_time: float | None = None) -> pl.DataFrame:
         """As `promise`, giving each promise's parts in the model's unit.
@@ -143,7 +198,7 @@ class EtaModel(LiveModel):
         ['postcode_area', 'service', 'weekday']
         """
         first = read_moment(start or self.as_of, self.settings)
-        return page.promise_grid(self.promiser, self.examples, first, self._target(on_time), digits)
+        return grids.promise_grid(self.promiser, first, self._target(on_time), digits)
 
     def track(
         self,
@@ -211,19 +266,9 @@ class EtaModel(LiveModel):
         """
         if config is None:
             return self
-        given = read_settings(config)
-        changes = given.eta.model_dump(include=_ADJUSTABLE, exclude_unset=True)
-        settings = self.settings.reading_as(given)
-        settings = settings.overriding("eta", **changes | {"disruptions": given.eta.disruptions})
-        encoder = replace(self.predictor.encoder, disruptions=settings.eta.disruptions)
-        range_policy = replace(
-            self.predictor.range_policy, early=settings.eta.early, width=settings.eta.width
-        )
-        return replace(
-            self,
-            settings=settings,
-            predictor=replace(self.predictor, encoder=encoder, range_policy=range_policy),
-        )
+        settings = configuring.adjusted(self.settings, read_settings(config))
+        predictor = configuring.under(self.predictor, self.settings, settings)
+        return replace(self, settings=settings, predictor=predictor)
 
     def __repr__(self) -> str:
         return (
@@ -237,6 +282,11 @@ class EtaModel(LiveModel):
     @cached_property
     def promiser(self) -> Promiser:
         return Promiser(self.predictor, self.state)
+
+    @property
+    def examples(self) -> pl.DataFrame:
+        """Recent orders' fields."""
+        return self.predictor.encoder.examples.frame
 
     @cached_property
     def roles(self) -> tuple[Role, ...]:
@@ -267,14 +317,19 @@ class EtaModel(LiveModel):
         *,
         explain: bool = False,
         page: bool = False,
+        lines: pl.DataFrame | None = None,
     ) -> pl.DataFrame:
+        """`lines` holds the lines of those orders that have several."""
         listed = on_time if isinstance(on_time, Sequence) else [on_time]
         targets = list(dict.fromkeys(map(self._target, listed or [None])))
         timeline = self.promiser.timeline
         if page:
-            promised = {target: self._page(rows, target) for target in targets}
+            orders = self.predictor.encoder.encode(rows)
+            promised = {target: self._page(target)(orders) for target in targets}
             return promise_table(rows.select("order_id"), promised, timeline)
         table = self.promiser.promise(rows, targets)
+        if lines is not None and lines.height:
+            table = carts.with_carts(self.promiser, table, lines)
         if not explain:
             return table
         why = pl.concat(
@@ -288,13 +343,24 @@ class EtaModel(LiveModel):
         if "dest_postcode" in given:
             given |= set(encoder.postcodes.places.columns)
         notes = replace(table, left_out=()).notes()
-        if isinstance(self.predictor.scorer, RuleBook):
-            self.predictor.scorer.check(given)
-        elif missing := [name for name in encoder.fields if name not in given]:
+        if missing := [name for name in self.examples.columns if name not in given]:
             notes.append(
-                f"{table.name} lacks {', '.join(missing)}; its promises are the wider for that"
+                f"{table.name} lacks {', '.join(missing)}; its promises allow for any that past "
+                "orders like them had"
             )
+        if far := encoder.examples.is_far(ManyOrders(table.frame)).sum():
+            notes.append(f"{far:,} orders go far outside all past ones, so they state no chance")
         return notes
+
+    def unrecognised(self, order: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of a checked order's names that no recent order had."""
+        examples = self.predictor.encoder.examples
+        return {
+            name: value
+            for name, value in order.items()
+            if isinstance(value, str) and name in examples.frame and name != "dest_postcode"
+            if not examples.has_seen(name, value)
+        }
 
     def advance(
         self, news: pl.DataFrame, as_of: datetime | None, *, exported: bool = False
@@ -322,7 +388,7 @@ class EtaModel(LiveModel):
         now = np.floor(promiser.timeline.position(end))
         orders = promiser.encoder.encode(recent, now)
         low, high = Outcomes.of(recent, promiser.timeline).bounds(orders, now)
-        forecasts = promiser.predictor.forecast(promiser.state, orders)
+        forecasts = promiser.forecast(orders).own
         return np.asarray(-log_likelihood(np, forecasts.raw, low, high))
 
     def succeeding(self, previous: Self) -> Self:
@@ -337,8 +403,9 @@ class EtaModel(LiveModel):
         return row_type(role for role in self.roles if role.name in wanted)
 
     def _news(self, orders: Source, shipments: Source | None, as_of: datetime | None) -> Table:
-        table = read_news(orders, shipments, self.predictor.encoder.kinds, self.settings)
-        if as_of is None and "placed_at" in table.frame:
+        kinds = self.predictor.encoder.kinds
+        table = read_news(orders, shipments, kinds, self.settings, self.predictor.is_calibrated)
+        if as_of is None:
             table = without_mistyped(table, "placed_at", self.recent_orders["placed_at"])
         return table
 
@@ -350,10 +417,8 @@ class EtaModel(LiveModel):
             warnings.warn(note, stacklevel=3)
         return table
 
-    def _page(self, frame: pl.DataFrame, target: float) -> Promises:
-        return page.page_promises(
-            self.promiser, frame, self.examples, target, self.settings.eta.page_later
-        )
+    def _page(self, target: float) -> Decide:
+        return partial(page.page_promises, self.promiser, target, self.settings.eta.page_later)
 
     def _target(self, on_time: float | None) -> float:
         return self.settings.eta.on_time if on_time is None else on_time

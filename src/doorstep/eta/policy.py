@@ -6,8 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from doorstep.core.arrays import Floats, Ints
+from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.eta.forecast.survival import SurvivalCurves
+
+_REMOTE = 0.001
+"""The risk at which to end the range of an order that goes far outside all history."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,8 @@ class RiskPrice:
     """The steps of extra waiting that are worth avoiding one late order."""
     cap: Floats
     """The most risk, as the model sees it, that one order may carry."""
+    even_cap: Floats
+    """The same for a vague order, which carries no more than the allowed late rate."""
     inflation: Floats
     """Broken promises lately, as a multiple of those that the model expected."""
 
@@ -42,6 +47,14 @@ class Promises:
     likely: Ints
     latest: Ints
     chance: Floats
+    """NaN where none can be stated."""
+
+    def __getitem__(self, rows: Ints | slice) -> Self:
+        return type(self)(*(values[rows] for values in vars(self).values()))
+
+    def has_dates_of(self, others: Self) -> Flags:
+        same = (self.earliest == others.earliest) & (self.latest == others.latest)
+        return np.asarray(same & (self.likely == others.likely))
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -66,11 +79,17 @@ def latest_column(
         cost[..., range_policy.width :] += range_policy.early_price * (
             1 - survival.risk[:, : -range_policy.width]
         )
-    return np.asarray(np.maximum(cost.argmin(axis=-1), survival.first_within(risk_price.cap)))
+    cap = np.where(survival.is_vague[:, None], risk_price.even_cap, risk_price.cap)
+    columns = np.maximum(cost.argmin(axis=-1), survival.first_within(cap))
+    return np.asarray(columns)
 
 
 def choose(survival: SurvivalCurves, risk_price: RiskPrice, range_policy: RangePolicy) -> Promises:
     latest = latest_column(survival, risk_price, range_policy)
+    if survival.is_far.any():
+        latest = np.where(
+            survival.is_far, np.maximum(survival.first_within(_REMOTE), latest), latest
+        )
     likely = np.minimum(survival.first_within(0.5), latest)
     if range_policy.width:
         earliest = np.maximum(latest - range_policy.width + 1, 0)
@@ -80,7 +99,9 @@ def choose(survival: SurvivalCurves, risk_price: RiskPrice, range_policy: RangeP
         survival.risk_at(latest).astype(np.float64) * risk_price.inflation[:, 0], 1
     )
     step = survival.step_at
-    return Promises(step(earliest), step(likely), step(latest), chance)
+    return Promises(
+        step(earliest), step(likely), step(latest), np.where(survival.is_far, np.nan, chance)
+    )
 
 
 def _free_earliest(survival: SurvivalCurves, range_policy: RangePolicy) -> Ints:

@@ -21,11 +21,17 @@ class Head:
     weights: Floats
     """A row for each of the distribution's parameters: the intercept, then one for each input."""
 
-    def durations(self, inputs: Floats) -> Durations:
-        return Durations.bounded(self.weights[:, :1] + self.weights[:, 1:] @ inputs.T)
+    def durations(self, inputs: Floats, offset: Floats | float = 0) -> Durations:
+        return Durations.bounded(self.weights[:, :1] + self.weights[:, 1:] @ inputs.T + offset)
 
     def fitted(
-        self, inputs: Floats, low: Floats, high: Floats, weight: Floats, penalty: Floats
+        self,
+        inputs: Floats,
+        low: Floats,
+        high: Floats,
+        weight: Floats,
+        penalty: Floats,
+        offset: Floats | float = 0,
     ) -> Self:
         """Fit to durations between `low` and `high`, with a ridge `penalty` towards this head.
 
@@ -43,7 +49,9 @@ class Head:
             return weights
 
         def assess(shift: Floats) -> tuple[Floats, float]:
-            raw = Durations.bounded(moved(shift).astype(np.float32) @ design).raw.astype(np.float32)
+            raw = Durations.bounded(moved(shift).astype(np.float32) @ design + offset).raw.astype(
+                np.float32
+            )
             fit = (weight * log_likelihood(np, raw, low, high)).sum(dtype=np.float64)
             return raw, float(fit - ridge @ shift**2 / 2)
 
@@ -54,6 +62,10 @@ class Head:
             gradient = ((slopes * root) @ design.T)[free] - ridge * shift
             sample = slopes[parameter, ::stride] * design[column, ::stride]
             step = np.linalg.solve(stride * (sample @ sample.T) + np.diag(ridge), gradient)
+            # A longer stride can land beyond the bounds, where the slopes no longer lead back.
+            step /= max(
+                2 * abs((moved(step) - self.weights) @ design[:, ::stride]).mean(1).max(), 1
+            )
             for size in 0.5 ** np.arange(8):
                 raw, score = assess(shift + size * step)
                 if score > best:

@@ -1,7 +1,6 @@
 """LightGBM on NumPy arrays, reproducible and storable as text."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,6 +12,7 @@ from doorstep.core.errors import DoorstepError
 
 REPRODUCIBLE = {"verbose": -1, "deterministic": True, "force_col_wise": True}
 _ROWS_WORTH_THREADS = 5000
+_STRIDE, _WORTH_A_STRIDE = 10, 1e-3
 
 
 def lightgbm() -> Any:
@@ -36,18 +36,11 @@ class Trees:
     def __len__(self) -> int:
         return self.text.count("\nTree=")
 
-    def __add__(self, other: "Trees") -> "Trees":
-        """One booster that predicts the sum of two, and reads each row only once to do so."""
-        ours, end, rest = self.text.partition("end of trees")
-        theirs = other.text[other.text.index("Tree=0") : other.text.index(end)]
-        return Trees(re.sub("tree_sizes=.*\n", "", ours) + theirs + end + rest)
-
-    def predict(self, inputs: Floats, first: int = 0, count: int = -1) -> Floats:
-        """The sum of `count` trees from the `first`; by default of all."""
+    def predict(self, inputs: Floats) -> Floats:
         threads = 0 if len(inputs) >= _ROWS_WORTH_THREADS else 1
         if not len(inputs):
             return np.empty(0)
-        return np.asarray(self.booster.predict(inputs, first, count, num_threads=threads))
+        return np.asarray(self.booster.predict(inputs, num_threads=threads))
 
     def contributions(self, inputs: Floats) -> Floats:
         """SHAP values: a column for each input, then one for the baseline."""
@@ -75,3 +68,31 @@ def grow_trees(
         stop = lgb.early_stopping(patience, verbose=False)
         booster = lgb.train(params, data, rounds, [data.create_valid(*held_out)], callbacks=[stop])
     return Trees(booster.model_to_string())
+
+
+def grow_while_better(
+    inputs: Floats,
+    params: Mapping[str, Any],
+    slopes: Callable[[Floats, Any], tuple[Floats, Floats]],
+    held_out: Floats,
+    loss: Callable[[Floats], float],
+    *,
+    categorical: Sequence[int],
+    most: int,
+) -> Trees:
+    """Boost on `slopes`, ten trees at a time, while the `loss` of the held-out scores falls."""
+    lgb = lightgbm()
+    params = REPRODUCIBLE | dict(params) | {"objective": "none"}
+    data = lgb.Dataset(inputs, categorical_feature=list(categorical), params=params)
+    booster, scores = lgb.Booster(params, data), np.zeros(len(held_out))
+    best, kept = np.inf, 0
+    for grown in range(0, most, _STRIDE):
+        for _ in range(_STRIDE):
+            booster.update(fobj=slopes)
+        if booster.num_trees() > grown:
+            scores = scores + booster.predict(held_out, grown, num_threads=1)
+        if (found := loss(scores)) < best - _WORTH_A_STRIDE:
+            best, kept = found, grown + _STRIDE
+        elif grown > kept:
+            break
+    return Trees(booster.model_to_string(kept))

@@ -1,6 +1,17 @@
 """The orders table that delivery promises are learned from."""
 
+from dataclasses import replace
+
 from doorstep.tables.roles import Role, Schema, amounts, place, texts
+
+SCANS = (
+    "in_transit_at",
+    "exception_at",
+    "out_for_delivery_at",
+    "attempted_at",
+    "ready_for_pickup_at",
+)
+"""When a carrier last scanned the parcel in each way."""
 
 ORDERS = Schema(
     "orders",
@@ -11,6 +22,7 @@ ORDERS = Schema(
         Role("status", "status", outcome=True),
         Role("packed_at", "time", outcome=True),
         Role("shipped_at", "time", outcome=True),
+        *(Role(name, "time", outcome=True) for name in SCANS),
         Role("cancelled_at", "time", outcome=True),
         Role("closed_at", "time", outcome=True),
         Role("promised_date", "date", outcome=True),
@@ -24,8 +36,15 @@ ORDERS = Schema(
         *amounts("price", "weight_g"),
         *place("origin"),
         *place("dest"),
+        *texts("dest_country"),
     ),
     key=("order_id",),
     start="placed_at",
     takes_features=True,
 )
+
+
+UNTRACKED = replace(
+    ORDERS, roles=tuple(replace(r, needed=False) if r.outcome else r for r in ORDERS.roles)
+)
+"""The same from a shop's own export, which need not say when anything arrived."""

@@ -80,6 +80,7 @@ def table_of(raw: Raw, schema: Schema, spelling: Spelling, settings: Settings) -
     flags = [as_flag(rows.frame[role.name]) for role in rows.raw.roles if role.kind == "flag"]
     rows.frame = rows.frame.with_columns(flags)
     screen.drop_unfilled(rows, keys=True)
+    unmerged = rows.frame
     with noting(rows.problems):
         records.merge_records(rows, settings.reading)
     screen.drop_unfilled(rows, keys=False)
@@ -100,6 +101,7 @@ def table_of(raw: Raw, schema: Schema, spelling: Spelling, settings: Settings) -
         tuple(rows.remarks),
         id_type,
         rows.units,
+        records.lines_of(unmerged, frame, schema, settings.reading),
     )
 
 

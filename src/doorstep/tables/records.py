@@ -8,7 +8,7 @@ import polars as pl
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings.reading import ReadingSettings
 from doorstep.tables.gather import FILE
-from doorstep.tables.roles import UNKNOWN_OUTCOME, Role
+from doorstep.tables.roles import UNKNOWN_OUTCOME, Role, Schema
 from doorstep.tables.rows import AT, Rows
 
 _ADDED_UP = ("item_count", "price", "weight_g", "rx_count", "otc_count", "sku_count")
@@ -53,6 +53,25 @@ def merge_records(rows: Rows, reading: ReadingSettings) -> None:
         rows.frame = pl.concat([frame.filter(~repeated), merged.select(frame.columns)]).sort(AT)
     extra = frame.height - rows.frame.height
     rows.remarks.append(f"{extra:,} × row merged with another of the same {' and '.join(key)}")
+
+
+def lines_of(
+    unmerged: pl.DataFrame, orders: pl.DataFrame, schema: Schema, reading: ReadingSettings
+) -> pl.DataFrame | None:
+    """The distinct lines of the orders that have several, with blanks filled from the order.
+
+    A line with amounts of its own comes twice: with those, and with the order's totals.
+    """
+    is_merged = schema.keeps_lines and orders.height < unmerged.height
+    if not is_merged or reading.repeated_ids == "newest":
+        return None
+    lines = unmerged.filter(pl.col("order_id").is_duplicated())
+    lines = lines.join(orders, "order_id", suffix=" of order").select(
+        "order_id", *(pl.coalesce(n, f"{n} of order") for n in orders.columns if n != "order_id")
+    )
+    totals = orders.select("order_id", pl.selectors.by_name(_ADDED_UP, require_all=False))
+    whole = lines.update(totals, on="order_id") if totals.width > 1 else lines
+    return pl.concat([lines, whole]).unique()
 
 
 def _repeats(rows: Rows) -> bool:

@@ -33,6 +33,9 @@ class Schema:
     takes_features: bool = False
     """Whether the columns listed in the `features` setting are read too."""
 
+    keeps_lines: bool = False
+    """Whether the table also gives the lines that each order was merged from."""
+
     def without_outcomes(self) -> Self:
         """The same table at the moment of asking, before anything has happened."""
         return replace(self, roles=tuple(role for role in self.roles if not role.outcome))

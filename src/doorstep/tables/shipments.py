@@ -9,7 +9,7 @@ from doorstep.core.settings import Settings
 from doorstep.tables.cells.text import read_codes
 from doorstep.tables.gather import FILE, Raw, gather
 from doorstep.tables.headers import MissingColumnError, plain
-from doorstep.tables.orders import ORDERS
+from doorstep.tables.orders import ORDERS, UNTRACKED
 from doorstep.tables.read import read_table, spelling_of, table_of
 from doorstep.tables.records import by_last_parcel
 from doorstep.tables.roles import UNKNOWN_OUTCOME, Role, Schema
@@ -24,26 +24,28 @@ SHIPMENTS = Schema(
     key=("order_id", "tracking_number"),
     start="placed_at",
 )
-_UNTRACKED = replace(
-    ORDERS, roles=tuple(replace(r, needed=False) if r.outcome else r for r in ORDERS.roles)
-)
 _TRACKING_KNOWS_BEST = ("delivered_at", "shipped_at", "closed_at")
-_NEEDED_EXPORT = (
+NEEDED_EXPORT = (
     "A fulfilment or completion date says when a parcel left, not when it arrived. Export "
     "shipments with their order number and delivery time from your carrier or tracking service "
     "(AfterShip, Shiprocket), and add --shipments FILE"
 )
 
 
-def read_orders(source: Source, settings: Settings, shipments: Source | None = None) -> Table:
-    """The orders table, with outcomes from the tracking export `shipments` if one is given."""
+def read_orders(
+    source: Source, settings: Settings, shipments: Source | None = None, *, untracked: bool = False
+) -> Table:
+    """The orders table, with outcomes from the tracking export `shipments` if one is given.
+
+    Only if `untracked` orders will do may there be no delivery times at all.
+    """
     for columns in (settings.columns, settings.reading.shipment_columns):
         if "fulfil" in plain(header := columns.get("delivered_at", "")):
-            raise DoorstepError(f'delivered_at cannot be "{header}". {_NEEDED_EXPORT}')
+            raise DoorstepError(f'delivered_at cannot be "{header}". {NEEDED_EXPORT}')
     if shipments is not None:
         problems: list[DoorstepError] = []
         with noting(problems):
-            orders = read_table(source, _UNTRACKED, settings)
+            orders = read_table(source, UNTRACKED, settings)
         with noting(problems):
             parcels = _gathered(shipments, settings)
         raise_together(problems)
@@ -53,7 +55,9 @@ def read_orders(source: Source, settings: Settings, shipments: Source | None = N
     except MissingColumnError as error:
         if error.role != "delivered_at":
             raise
-        raise DoorstepError(f"{error}.\nHas it no delivery times? {_NEEDED_EXPORT}") from None
+        if untracked and "delivered_at" not in settings.columns:
+            return read_table(source, UNTRACKED, settings)
+        raise DoorstepError(f"{error}.\nHas it no delivery times? {NEEDED_EXPORT}") from None
 
 
 def _number(ids: pl.Series, file: str) -> pl.Series:

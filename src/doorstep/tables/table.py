@@ -40,6 +40,9 @@ class Table:
     units: Mapping[str, str] = field(default_factory=dict)
     """For columns whose unit only their cells gave, such as "3 km"."""
 
+    lines: pl.DataFrame | None = None
+    """The rows that were merged into one order, where they are that order's lines."""
+
     def with_own_ids(self, answers: pl.DataFrame) -> pl.DataFrame:
         """Answers that can be joined back to the source, whose ids may be integers or have a #."""
         ids = ids_like(answers["order_id"], self.frame["order_id"])

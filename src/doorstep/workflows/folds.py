@@ -33,7 +33,9 @@ def plan_folds(
     count: int | None = None,
 ) -> list[Fold]:
     """Folds as asked. What is not given is chosen to score up to the later half of the rows."""
-    end = end_of_business(times)
+    # Folds that were asked for reach every row, even where sales trail off.
+    end, last = end_of_business(times), times.sort()[-1]
+    last = last if start is not None and count is not None else end - timedelta(seconds=1)
     times = times.filter(times < end).sort()
     middle = datetime.combine(times[len(times) // 2].date(), time(), end.tzinfo)
     first = middle if start is None else read_moment(start, settings)
@@ -53,12 +55,13 @@ def plan_folds(
     if count is None and fitting > MAX_FOLDS:
         raise DoorstepError(f"that makes {fitting:,} folds, over {MAX_FOLDS}. Raise --every")
     starts = (first + number * step for number in range(count or fitting))
-    return [Fold(number, at, at + step) for number, at in enumerate(starts) if at < end]
+    return [Fold(number, at, at + step) for number, at in enumerate(starts) if at <= last]
 
 
 def _usual_step(span: timedelta) -> timedelta:
     days = next((days for days in (14, 7, 2) if span.days >= 3 * days), 1)
-    return timedelta(days=days)
+    # Over years, a dozen fortnights would score next to nothing.
+    return timedelta(days=max(days, 7 * -(-span.days // (7 * USUAL_FOLDS)) * (days == 14)))
 
 
 def _read_step(every: str | timedelta) -> timedelta:

@@ -25,6 +25,11 @@ class CalendarSettings(Section):
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
 
+    @property
+    def cutoff_share(self) -> float | None:
+        """The cut-off as a share of the day."""
+        return None if self.cutoff is None else (self.cutoff.hour + self.cutoff.minute / 60) / 24
+
     @field_validator("timezone")
     @classmethod
     def _is_a_zone(cls, name: str) -> str:

@@ -23,13 +23,17 @@ class Disruption(Section):
     closed: bool = False
     slowdown: float = Field(default=1, ge=1, le=20)
     delay_days: Days = 0
+    volume: float = Field(default=1, ge=1, le=100)
+    """The orders expected, as a multiple of the usual."""
 
     @model_validator(mode="after")
     def _has_an_effect(self) -> Self:
         if self.end < self.start:
             raise ValueError("a disruption cannot end before it starts")
-        if self.closed + (self.slowdown > 1) + (self.delay_days > 0) != 1:
-            raise ValueError("a disruption takes one of closed, slowdown and delay_days")
+        if self.closed + (self.slowdown > 1) + (self.delay_days > 0) + (self.volume > 1) != 1:
+            raise ValueError("a disruption takes one of closed, slowdown, delay_days and volume")
+        if self.volume > 1 and (self.region or self.carrier):
+            raise ValueError("a volume is the whole shop's, and takes no region or carrier")
         return self
 
 
@@ -75,6 +79,7 @@ class EtaSettings(Section):
     costs: Costs = Costs()
     page_later: Share = 0.05
     current_promise: str | dict[str, str] | None = None
+    transit: str | dict[str, str] = "2-5 business days"
     disruptions: tuple[Disruption, ...] = ()
     pickups: dict[str, Annotated[tuple[time, ...], Field(min_length=1)]] = Field(
         default_factory=dict

@@ -1,13 +1,18 @@
 """The promise that the business makes today, which every result is set beside."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import timedelta
+from typing import Self
 
 import polars as pl
 
-from doorstep.core.calendars import holidays_in
+from doorstep.core.calendars import holidays_in, working_week
 from doorstep.core.errors import DoorstepError
+from doorstep.core.names import all_folded, folded
 from doorstep.core.settings import Settings
+from doorstep.core.settings.calendar import CalendarSettings
 
 _WORDING = re.compile(
     r"(?:(?P<first>\d{1,4}) *(?:-|–|to) *)?(?P<last>\d{1,4}) *"
@@ -28,45 +33,63 @@ def with_current_promise(history: pl.DataFrame, settings: Settings) -> pl.DataFr
         ends.append(_evening(pl.col("promised_date"), zone))
     from_file = pl.coalesce(*ends, *opens).is_not_null()
 
-    stated = settings.eta.current_promise or {}
-    if isinstance(stated, dict) and stated and "service" not in history:
-        raise DoorstepError(
-            "eta.current_promise is given by service, but there is no service column"
-        )
-    for service, wording in [(None, stated)] if isinstance(stated, str) else stated.items():
-        applies = ~from_file
-        if service is not None:
-            applies &= pl.col("service").str.to_lowercase() == service.lower()
-        first, last = _stated(wording, history, settings)
-        opens.append(pl.when(applies).then(first))
-        ends.append(pl.when(applies).then(last))
+    for applies, stated in by_service(history, settings, "current_promise"):
+        for moments, count in ((opens, stated.first), (ends, stated.last)):
+            moment = stated.after(history["placed_at"], count, settings.calendar)
+            moments.append(pl.when(~from_file, applies).then(moment))
     return history.with_columns(
         current_from=pl.coalesce(opens), current=pl.coalesce(*ends, opens[0])
     )
 
 
-def _stated(wording: str, history: pl.DataFrame, settings: Settings) -> tuple[pl.Expr, pl.Expr]:
-    parts = _WORDING.fullmatch(wording.strip().lower())
-    if parts is None or (parts["working"] and parts["unit"] != "day"):
-        raise DoorstepError(
-            f'eta.current_promise "{wording}" is not like "3-5 business days" or "45 minutes"'
-        )
-    placed, calendar = pl.col("placed_at"), settings.calendar
-    years = history["placed_at"].dt.year().unique()
-    holidays = holidays_in(calendar, {*years, *(years + 1)})
-    shut = [*calendar.closed_dates, *(h.day for h in holidays if h.category != "optional")]
+@dataclass(frozen=True)
+class Wording:
+    """A span of time as shops publish it, such as "3-5 business days"."""
 
-    def after(count: int) -> pl.Expr:
-        if parts["unit"] != "day":
-            return placed + timedelta(**{f"{parts['unit']}s": count})
-        if parts["working"]:
-            # From a weekend, Monday is the first business day.
-            day = placed.dt.date().dt.add_business_days(count, holidays=shut, roll="backward")
-        else:
-            day = placed.dt.date() + timedelta(days=count)
+    first: int
+    last: int
+    unit: str
+    is_business: bool
+
+    @classmethod
+    def of(cls, text: str, setting: str) -> Self:
+        parts = _WORDING.fullmatch(text.strip().lower())
+        if parts is None or (parts["working"] and parts["unit"] != "day"):
+            raise DoorstepError(
+                f'eta.{setting} "{text}" is not like "3-5 business days" or "45 minutes"'
+            )
+        first, last = sorted([int(parts["first"] or parts["last"]), int(parts["last"])])
+        return cls(first, last, parts["unit"], bool(parts["working"]))
+
+    def after(self, start: pl.Series, count: int | pl.Expr, calendar: CalendarSettings) -> pl.Expr:
+        """The last moment that is within `count` units of each `start`."""
+        moment = pl.col(start.name)
+        if self.unit != "day":
+            return moment + timedelta(**{f"{self.unit}s": 1}) * count
+        if not self.is_business:
+            return _evening(moment.dt.date() + pl.duration(days=count), calendar.timezone)
+        years = start.drop_nulls().dt.year().unique()
+        holidays = holidays_in(calendar, {*years, *(years + 1)})
+        shut = [*calendar.closed_dates, *(h.day for h in holidays if h.category != "optional")]
+        # From a weekend, the next business day is the first.
+        day = moment.dt.date().dt.add_business_days(
+            count, week_mask=working_week(calendar), holidays=shut, roll="backward"
+        )
         return _evening(day, calendar.timezone)
 
-    return after(int(parts["first"] or parts["last"])), after(int(parts["last"]))
+
+def by_service(
+    history: pl.DataFrame, settings: Settings, setting: str
+) -> Iterator[tuple[pl.Series, Wording]]:
+    """Each wording of that setting of `[eta]`, with the orders that it applies to."""
+    stated = getattr(settings.eta, setting) or {}
+    if isinstance(stated, str):
+        yield pl.repeat(True, history.height, eager=True), Wording.of(stated, setting)
+        return
+    if stated and "service" not in history:
+        raise DoorstepError(f"eta.{setting} is given by service, but there is no service column")
+    for service, text in stated.items():
+        yield all_folded(history["service"]) == folded(service), Wording.of(text, setting)
 
 
 def _evening(day: pl.Expr, zone: str) -> pl.Expr:

@@ -13,6 +13,7 @@ from doorstep.core.settings import Settings
 from doorstep.core.settings.eta import Unit
 from doorstep.history.clock import end_of_business
 from doorstep.history.log import EventLog
+from doorstep.tables.orders import SCANS
 
 EVENTS = ("packed_at", "shipped_at", "delivered_at", "closed_at")
 CANCELLATION_KNOWN_AFTER = timedelta(days=1)
@@ -21,7 +22,7 @@ CANCELLATION_KNOWN_AFTER = timedelta(days=1)
 @dataclass(frozen=True)
 class OrderLog(EventLog):
     known_at: ClassVar = {
-        **{name: pl.col(name) for name in (*EVENTS, "cancelled_at", "rated_at")},
+        **{name: pl.col(name) for name in (*EVENTS, *SCANS, "cancelled_at", "rated_at")},
         "rating": pl.col("rated_at"),
     }
 
@@ -75,7 +76,7 @@ class OrderLog(EventLog):
         """An open status is a blank too."""
         if "status" in news:
             news = news.with_columns(pl.col("status").replace("open", None))
-        return super().merge(news, also)
+        return super().merge(news, [*also, *SCANS])
 
     def _tidied(self, rows: pl.DataFrame) -> pl.DataFrame:
         day = pl.col("placed_at").dt.date()
@@ -118,8 +119,8 @@ def tidy_history(frame: pl.DataFrame, settings: Settings) -> pl.DataFrame:
         )
         .when(given == "unknown")
         .then("placed_at")
-        .when(given != "delivered")
-        .then(pl.coalesce("closed_at", delivered))
+        .when(given.is_in(["returned", "lost"]))
+        .then(pl.coalesce("closed_at", delivered, "shipped_at", "placed_at"))
     )
     return (
         frame.with_columns(status=status)
@@ -136,16 +137,19 @@ def event_times(history: pl.DataFrame, *columns: str) -> pl.Series:
 def complete_until(history: pl.DataFrame, slow: timedelta | None = None) -> datetime | None:
     """For an export of delivered orders only, the time up to which it hides almost no slow ones.
 
-    Such a file has no open order, though deliveries were in full flow when it was made. A `slow`
-    journey is by default the file's own 99th percentile.
+    Such a file has next to no recent open order, though deliveries were in full flow when it was
+    made. A `slow` journey is by default the file's own 99th percentile.
     """
     arrived = history.drop_nulls("delivered_at")
-    if arrived.is_empty() or (history["status"] == "open").any():
+    if arrived.is_empty():
         return None
     end = end_of_business(arrived["delivered_at"])
     took = pl.col("delivered_at") - pl.col("placed_at")
     typical, own = arrived.select(a=took.median(), b=took.quantile(0.99)).row(0)
     lately = arrived.filter(pl.col("delivered_at") > end - typical, pl.col("delivered_at") < end)
+    still_open = history.filter(pl.col("placed_at") > end - own, status="open").height
+    if still_open > lately.height // 20:
+        return None
     if lately.height < 10 or arrived["placed_at"][-1] < end - typical:
         return None
     cautious: datetime = (

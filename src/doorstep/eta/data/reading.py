@@ -13,14 +13,12 @@ from doorstep.workflows.model import Sources
 
 def read_history(sources: Sources, settings: Settings) -> OrderLog:
     if sources.orders is not None:
-        table = read_orders(sources.orders, settings, sources.shipments)
+        table = read_orders(sources.orders, settings, sources.shipments, untracked=True)
         if table.frame.is_empty():
             raise DoorstepError(f"{table.name} has no rows")
-    elif settings.eta.model == "rules":
+    else:
         time = pl.Datetime("us", settings.calendar.timezone)
         table = Table(pl.DataFrame(schema={"order_id": pl.String, "placed_at": time}), "no history")
-    else:
-        raise DoorstepError("give an order history to learn from, or start with --model rules")
     for name in table.features:
         if table.frame[name].dtype.is_temporal():
             raise DoorstepError(f'the feature "{name}" holds dates. Give it as a number of days')

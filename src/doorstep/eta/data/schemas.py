@@ -5,23 +5,18 @@ from dataclasses import replace
 
 import polars as pl
 
+from doorstep.core.names import ids_like
 from doorstep.core.settings import Settings
 from doorstep.core.settings.eta import EtaSettings
 from doorstep.eta.data.current_promise import with_current_promise
 from doorstep.eta.data.timeline import Timeline
 from doorstep.tables import Role, Schema, Source, Table, read_orders, read_table
-from doorstep.tables.orders import ORDERS
+from doorstep.tables.orders import ORDERS, UNTRACKED
 from doorstep.tables.roles import Kind
 
 Features = Mapping[str, Kind]
 
-NEW_ORDERS = ORDERS.without_outcomes()
-_NEWS = replace(
-    ORDERS,
-    roles=tuple(
-        replace(role, needed=False) if role.name == "placed_at" else role for role in ORDERS.roles
-    ),
-)
+NEW_ORDERS = replace(ORDERS.without_outcomes(), keeps_lines=True)
 _OPTIONS = Schema(
     "options",
     (
@@ -40,11 +35,14 @@ def schema_for(features: Features, schema: Schema) -> Schema:
 
 
 def read_news(
-    orders: Source, shipments: Source | None, features: Features, settings: Settings
+    orders: Source, shipments: Source | None, features: Features, settings: Settings, tracked: bool
 ) -> Table:
+    """A `tracked` shop's file needs its column of deliveries, or every order would look overdue."""
     if shipments is not None:
         return read_orders(orders, settings, shipments)
-    return read_table(orders, schema_for(features, _NEWS), settings)
+    schema = ORDERS if tracked else UNTRACKED
+    roles = (replace(r, needed=False) if r.name == "placed_at" else r for r in schema.roles)
+    return read_table(orders, schema_for(features, replace(schema, roles=tuple(roles))), settings)
 
 
 def read_options(options: Source, features: Features, settings: Settings) -> pl.DataFrame:
@@ -72,8 +70,11 @@ def read_tracked(
     )
     plain = Settings(calendar=settings.calendar)
     earlier = read_table(previous, Schema("previous promises", roles, ("order_id",)), plain).frame
+    if "promised" in earlier:
+        # An estimate from `track` was told to nobody unless it stands in for a promise.
+        earlier = earlier.drop_nulls("promised")
     steps = earlier.select(
-        "order_id",
+        order_id=ids_like(earlier["order_id"], recent_orders["order_id"]),
         first=timeline.steps(earlier["promised" if "promised" in earlier else "latest"]),
         told=timeline.steps(earlier["latest"]),
     )

@@ -5,7 +5,7 @@ import polars as pl
 
 from doorstep.eta.decisions.promiser import Promiser
 from doorstep.eta.features.groups import NETWORK
-from doorstep.eta.live.feeds import QUIET_AFTER
+from doorstep.eta.live.feeds import NO_EVENT, QUIET_AFTER
 
 _NAMED = ("network", "lane", "region", "carrier", "vendor")
 _SLOW = 0.8
@@ -32,7 +32,7 @@ def slow_lanes(promiser: Promiser) -> pl.DataFrame:
 def quiet_feeds(promiser: Promiser) -> list[str]:
     """The carriers, or the whole network, from which events have stopped coming."""
     keys = promiser.encoder.groups.keys
-    quiet = np.flatnonzero(promiser.state.silence > QUIET_AFTER)
+    quiet = np.flatnonzero(promiser.state.silence[NO_EVENT] > QUIET_AFTER)
     return (
         [_name(keys[NETWORK])] if NETWORK in quiet else sorted(_name(keys[slot]) for slot in quiet)
     )

@@ -1,6 +1,6 @@
 """Making promises from fixed parameters and one live state. Nothing here changes either."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cached_property, partial
@@ -9,37 +9,46 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from doorstep.core.arrays import Floats
+from doorstep.core.arrays import Floats, Ints
 from doorstep.core.errors import DoorstepError
 from doorstep.eta.data.timeline import Timeline
 from doorstep.eta.features.encoding import Encoder, batches
 from doorstep.eta.features.orders import Orders
-from doorstep.eta.forecast.survival import SurvivalCurves
+from doorstep.eta.forecast.peaks import Peaks
+from doorstep.eta.forecast.survival import Forecasts, SurvivalCurves
+from doorstep.eta.live.drift import DriftState
 from doorstep.eta.live.predictor import LiveState, Predictor
 from doorstep.eta.methods.staged import STAGES, Staged
-from doorstep.eta.policy import Promises, RiskPrice, choose
+from doorstep.eta.policy import Promises, RiskPrice
+from doorstep.learn.head import Head
 from doorstep.parallel import threaded
 from doorstep.workflows.model import Answer
 
 _THREAD_ROWS = 50_000
 CACHED_ROWS = 4096
 """Survival curves this long stay in the processor's cache."""
+_WINDOWS_AHEAD = 12
 
 
 class Quote(Answer):
     earliest: date | datetime
     likely: date | datetime
     latest: date | datetime
-    chance: float
-    """Of arriving by `latest`."""
+    chance: float | None
+    """Of arriving by `latest`. None where the history cannot support one."""
     order_by: datetime
-    """The quote holds for orders placed before this."""
+    """When the dates next move, as things stand."""
 
     def __str__(self) -> str:
+        chance = "no stated" if self.chance is None else f"{self.chance:.0%}"
         return (
-            f"{self.earliest} to {self.latest}, most likely {self.likely} ({self.chance:.0%} "
-            f"chance), if ordered by {self.order_by:%Y-%m-%d %H:%M}"
+            f"{self.earliest} to {self.latest}, most likely {self.likely} ({chance} chance), "
+            f"if ordered by {self.order_by:%Y-%m-%d %H:%M}"
         )
+
+
+Decide = Callable[[Orders], Promises]
+"""From encoded rows to a promise for each of some groups of them, such as each row alone."""
 
 
 @dataclass(frozen=True)
@@ -57,38 +66,80 @@ class Promiser:
 
     def risk_price(self, target: float) -> RiskPrice:
         known = self._risk_prices
-        if (risk_price := known.get(target)) is None:
+        if (price := known.get(target)) is None:
             if len(known) > 100:
                 known.clear()
-            risk_price = known[target] = self.predictor.feedback.risk_price(
-                self._price_grid, checked(target)
-            )
-        return risk_price
+            price = self.predictor.feedback.risk_price(self._price_grid, checked(target))
+            known[target] = price
+        return price
+
+    def forecast(self, orders: Orders) -> Forecasts:
+        return self.predictor.forecast(self.state, self.predictor.donors.complete(orders))
 
     def survival(self, orders: Orders) -> SurvivalCurves:
-        return SurvivalCurves.of(
-            orders, self.predictor.forecast(self.state, orders), self.encoder.horizon
-        )
+        return self.forecast(orders).survival()
 
     def decide(self, survival: SurvivalCurves, target: float) -> Promises:
-        return choose(survival, self.risk_price(target), self.predictor.range_policy)
+        return self.predictor.decide(survival, self.risk_price(target))
+
+    def no_sooner(self, survival: SurvivalCurves, latest: Ints, target: float) -> Promises:
+        """The promises, put back to `latest` wherever that is later."""
+        own = self.decide(survival, target)
+        latest = np.maximum(own.latest, latest)
+        risk = survival.risk_after(latest) * self.risk_price(target).inflation[:, 0]
+        return replace(own, latest=latest, chance=np.maximum(own.chance, 1 - risk))
 
     def quotes(self, orders: Sequence[Mapping[str, Any]], target: float) -> list[Quote]:
         """For checked orders, by the same steps as a table."""
         encoded = self.encoder.encode_few(orders)
-        return self.as_quotes(self.decide(self.survival(encoded), target), encoded.placed)
+        return self.quoted(encoded, lambda rows: self.decide(self.survival(rows), target))
 
-    def as_quotes(self, promises: Promises, placed: Floats) -> list[Quote]:
-        steps = (promises.earliest, promises.likely, promises.latest)
-        earliest, likely, latest = (map(self.timeline.label, column.tolist()) for column in steps)
-        order_by = map(self.timeline.moment, self.encoder.clock.window(placed)[1].tolist())
-        rows = zip(earliest, likely, latest, promises.chance.tolist(), order_by, strict=True)
-        return [Quote(zip(Quote.__annotations__, row, strict=True)) for row in rows]
+    def quoted(self, orders: Orders, decide: Decide, firsts: Ints | None = None) -> list[Quote]:
+        """Quotes that hold until their dates move, which is found by trying the next windows.
+
+        `decide` must also take the rows twice over. `firsts` has a row of each of its groups.
+        """
+        rows = np.arange(len(orders)) if firsts is None else firsts
+        if self.timeline.unit != "day":
+            return self._as_quotes(decide(orders), orders.shuts[rows])
+        later = self._next_window(orders)
+        both = decide(orders.joined(later))
+        promises, following = both[: len(rows)], both[len(rows) :]
+        order_by, stands = later.placed[rows], promises.has_dates_of(following)
+        for _ in range(_WINDOWS_AHEAD):
+            if not stands.any():
+                break
+            later = self._next_window(later)
+            order_by = np.where(stands, later.placed[rows], order_by)
+            stands &= promises.has_dates_of(decide(later))
+        return self._as_quotes(promises, order_by)
 
     def promise(self, frame: pl.DataFrame, targets: Sequence[float]) -> pl.DataFrame:
         """A row for each order and target, in the orders' order."""
         parts = [frame[rows] for rows in batches(frame.height, _THREAD_ROWS)]
         return pl.concat(threaded(partial(self._promise, targets), parts))
+
+    def in_ordinary_times(self) -> "Promiser":
+        """As if neither the nowcast nor the drift had seen anything unusual."""
+        usual, current = self.predictor.usual.weights, self.predictor.current
+        weights = np.zeros_like(current.weights)
+        weights[:, : usual.shape[1]] = usual
+        predictor = replace(self.predictor, current=Head(weights), peaks=Peaks.none())
+        return Promiser(predictor, replace(self.state, drift=DriftState.none()))
+
+    def _next_window(self, orders: Orders) -> Orders:
+        moved = orders.shuts - orders.placed
+        later = replace(
+            orders, placed=orders.shuts, ready=orders.ready + moved, inputs=orders.inputs.copy()
+        )
+        return self.encoder.rescheduled(later)
+
+    def _as_quotes(self, promises: Promises, order_by: Floats) -> list[Quote]:
+        steps = (promises.earliest, promises.likely, promises.latest)
+        dates = (map(self.timeline.label, column.tolist()) for column in steps)
+        chances = [None if chance != chance else chance for chance in promises.chance.tolist()]
+        rows = zip(*dates, chances, map(self.timeline.moment, order_by.tolist()), strict=True)
+        return [Quote(zip(Quote.__annotations__, row, strict=True)) for row in rows]
 
     def _promise(self, targets: Sequence[float], frame: pl.DataFrame) -> pl.DataFrame:
         orders = self.encoder.encode(frame)
@@ -98,21 +149,13 @@ class Promiser:
         return promise_table(ids, promises, self.timeline, **self._stages(orders))
 
     def _stages(self, orders: Orders) -> dict[str, Floats]:
-        scorer = self.predictor.scorer
+        scorer, records = self.predictor.scorer, self.predictor.records
         if not isinstance(scorer, Staged):
             return {}
-        stages = scorer.stages(orders, self.predictor.track_records(self.state, orders))
+        stages = scorer.stages(orders, records.read(self.state.records, orders.slots))
+        stages[:, 0] += orders.ready - orders.placed
         names = (f"{stage}_{self.timeline.unit}s" for stage in STAGES)
         return dict(zip(names, stages.T.round(2), strict=True))
-
-    def in_ordinary_times(self) -> "Promiser":
-        """As if the nowcast had seen nothing unusual."""
-        usual, current = self.predictor.usual.weights, self.predictor.current
-        weights = np.zeros_like(current.weights)
-        weights[:, : usual.shape[1]] = usual
-        return replace(
-            self, predictor=replace(self.predictor, current=replace(current, weights=weights))
-        )
 
     @cached_property
     def _price_grid(self) -> Floats:
@@ -144,7 +187,7 @@ def promise_table(
             earliest=timeline.labels(promised.earliest),
             likely=timeline.labels(promised.likely),
             latest=timeline.labels(promised.latest),
-            chance=promised.chance,
+            chance=pl.Series(promised.chance, nan_to_null=True),
             **more,
         )
         for target, promised in promises.items()

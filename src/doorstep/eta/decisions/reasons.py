@@ -5,6 +5,7 @@ import polars as pl
 
 from doorstep.core.arrays import Floats
 from doorstep.eta.decisions.promiser import Promiser
+from doorstep.eta.features.completion import Completed
 from doorstep.eta.features.encoding import batches
 
 _COMPARED_WITH = 16
@@ -86,4 +87,6 @@ def _explain(
 
 
 def _median(promiser: Promiser, frame: pl.DataFrame) -> Floats:
-    return promiser.predictor.forecast(promiser.state, promiser.encoder.encode(frame)).quantile(0.5)
+    orders = promiser.encoder.encode(frame)
+    forecasts = promiser.predictor.forecast(promiser.state, Completed.whole(orders))
+    return np.asarray(forecasts.durations.quantile(0.5) + orders.ready - orders.placed)

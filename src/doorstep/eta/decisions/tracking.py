@@ -1,6 +1,7 @@
 """Re-estimating open orders from their age and the stages that they have reached."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -10,37 +11,55 @@ from doorstep.eta.decisions.promiser import CACHED_ROWS, Promiser
 from doorstep.eta.features.encoding import batches
 from doorstep.eta.features.orders import Orders, Outcomes
 from doorstep.eta.forecast.heads import signal_priors, thinned
-from doorstep.eta.forecast.survival import SurvivalCurves
+from doorstep.eta.forecast.survival import Forecasts, SurvivalCurves
 from doorstep.eta.live.predictor import rows_of
 from doorstep.eta.methods.training_set import TrainingSet
 from doorstep.learn.distribution import FOREVER, LOCATION, NEVER, SPREAD, TYPICAL, Durations
 from doorstep.learn.head import Head
+from doorstep.tables.orders import SCANS
 
 AT_RISK = 0.5
 """A date is changed only once it is more likely to be missed than kept."""
-_PROGRESS_INPUTS = 9
+_PROGRESS = (
+    *(
+        "left",
+        "done",
+        "spread",
+        "age",
+        "in transit",
+        "just shipped",
+        "handling",
+        "shipped",
+        "packed",
+    ),
+    *SCANS,
+)
+_DAYS_LEFT = {"out_for_delivery_at": 0.2, "attempted_at": 1.5, "ready_for_pickup_at": 1.5}
+"""What a parcel has left after each scan, until the history says otherwise."""
+_DAYS_LOST = {"exception_at": 1.5}
+_FRESH = 0.25
+"""The share of its forecast over which an order with no news passes from that to the tracker."""
 
 
 @dataclass(frozen=True)
 class Landmarks:
-    """Past orders caught at random ages while still open, to learn from."""
+    """Past orders caught while still open, to learn from: at random ages, and just after scans."""
 
     rows: Ints
     at: Floats
 
     @classmethod
     def drawn(cls, training: TrainingSet, typical: float, most: int) -> "Landmarks":
-        orders, outcomes, tick = (
-            training.orders,
-            training.outcomes,
-            training.encoder.clock.timeline.tick,
-        )
+        orders, outcomes = training.orders, training.outcomes
+        tick = training.encoder.clock.timeline.tick
         rows = thinned(np.arange(len(orders)), max(most, 1))[0][:most]
         ages = np.random.default_rng(training.settings.seed).exponential(typical, len(rows))
-        at = np.ceil((orders.placed[rows] + ages) / tick) * tick
-        usable = (
-            (at < training.now) & (at <= outcomes.delivered[rows]) & np.isinf(outcomes.closed[rows])
-        )
+        at = np.ceil((orders.ready[rows] + ages) / tick) * tick
+        scanned, kind = np.nonzero(np.isfinite(outcomes.scans[rows]))
+        at = np.append(at, outcomes.scans[rows[scanned], kind] + 1e-3)
+        rows = np.append(rows, rows[scanned])
+        is_open = (at < training.now) & (at <= outcomes.delivered[rows])
+        usable = is_open & np.isinf(outcomes.closed[rows])
         return cls(rows[usable], at[usable])
 
 
@@ -52,19 +71,21 @@ def fit_tracker(
     names: list[str],
 ) -> Head:
     """A head for the time that remains. Untaught, that is what the first forecast has left."""
-    prior = np.zeros((6, 1 + _PROGRESS_INPUTS + len(names)))
+    prior = np.zeros((6, 1 + len(_PROGRESS) + len(names)))
     prior[:, 0] = TYPICAL
     prior[SPREAD, 0], prior[LOCATION, 1] = -0.9, 1
     rows, at = landmarks.rows, landmarks.at
     if not len(rows):
         return Head(prior)
-    penalty, nowcast = np.full(prior.shape, 5.0), np.s_[:, 1 + _PROGRESS_INPUTS :]
+    penalty, nowcast = np.full(prior.shape, 5.0), np.s_[:, 1 + len(_PROGRESS) :]
     penalty[NEVER] = 1
     prior[nowcast], penalty[nowcast] = signal_priors(training, names)
 
     orders, (low, high) = training.orders[rows], training.bounds
-    inputs = np.hstack([_progress(orders, training.outcomes[rows], forecasts[rows], at), signals])
-    age = orders.elapsed(at)
+    day = training.encoder.clock.timeline.per_day
+    progress = _progress(orders, training.outcomes[rows], forecasts[rows], at, day)
+    inputs = np.hstack([progress, signals])
+    age = orders.elapsed(at).clip(0)
     remaining = (low[rows] - age).clip(0), np.where(high[rows] < FOREVER, high[rows] - age, FOREVER)
     return Head(prior).fitted(inputs, *remaining, np.sqrt(training.weight[rows]), penalty)
 
@@ -74,8 +95,8 @@ def track(
 ) -> pl.DataFrame:
     """Open orders, those likeliest to break their promise first.
 
-    `book` may hold each order's `promised` and last `told` step; by default both are the model's
-    own promise.
+    `book` may hold each order's `promised` and last `told` step. An order with neither
+    is ranked against what the model would have promised it.
     """
     parts = (recent_orders[rows] for rows in batches(recent_orders.height, 16 * CACHED_ROWS))
     table = pl.concat(_track(promiser, tracker, part, now, target) for part in parts)
@@ -92,58 +113,113 @@ def _track(
         promiser.encoder.encode(recent_orders, now),
         Outcomes.of(recent_orders, timeline),
     )
-    forecasts = predictor.forecast(state, orders)
-    known = rows_of(recent_orders, state.awaited)
-    forecasts.raw[:, known >= 0] = state.forecasts.raw[:, known[known >= 0]]
-    first = SurvivalCurves.of(orders, forecasts, promiser.encoder.horizon)
-    promised = _given(recent_orders, "promised", promiser.decide(first, target).latest)
+    forecasts, known = promiser.forecast(orders), rows_of(recent_orders, state.awaited)
+    own = forecasts.completed.first[known >= 0]
+    forecasts.durations.raw[:, own] = state.forecasts.raw[:, known[known >= 0]]
+    first = promiser.decide(forecasts.survival(), target)
+    promised = _given(recent_orders, "promised", np.full(len(orders), np.inf))
     told = _given(recent_orders, "told", promised)
 
-    at = np.maximum(orders.placed, now)
-    inputs = [_progress(orders, outcomes, forecasts, at), predictor.signals(state, orders, at)]
-    remaining = tracker.durations(np.hstack(inputs))
-    survival = SurvivalCurves.of(orders, remaining, promiser.encoder.horizon, since=at)
-    stands = survival.risk_after(told) <= AT_RISK
+    survival, lost = _remaining(promiser, tracker, forecasts, outcomes, now, target)
+    stands = np.isfinite(told) & (survival.risk_after(told) <= AT_RISK)
     latest = np.where(stands, told, survival.step_at(survival.first_within(1 - target)))
+    is_stated = predictor.is_calibrated & ~orders.is_far
     stage = (outcomes.handed_over < now).astype(int) + (outcomes.shipped < now)
+    scan = _last_scan(outcomes, np.full(len(orders), now))
+    stages = pl.Series(["placed", "packed", "shipped", *(n.removesuffix("_at") for n in SCANS)])
+    ranked_by = np.where(np.isfinite(promised), promised, first.latest).astype(np.int64)
     return recent_orders.select(
         "order_id",
         "placed_at",
-        stage=pl.Series(["placed", "packed", "shipped"])[stage],
-        promised=timeline.labels(promised),
-        breach_chance=survival.risk_after(promised).astype(np.float64),
-        lost_chance=remaining.never,
-        likely=timeline.labels(survival.step_at(survival.first_within(0.5))),
-        latest=timeline.labels(latest),
-        chance=1 - survival.risk_after(latest).astype(np.float64),
-        changed=~stands,
+        stage=stages[np.where(scan < 0, stage, 3 + scan)],
+        promised=pl.when(pl.Series(np.isfinite(promised))).then(timeline.labels(ranked_by)),
+        breach_chance=survival.risk_after(ranked_by).astype(np.float64),
+        lost_chance=lost,
+        likely=timeline.labels(
+            np.minimum(survival.step_at(survival.first_within(0.5)), latest).astype(np.int64)
+        ),
+        latest=timeline.labels(latest.astype(np.int64)),
+        chance=pl.when(pl.Series(is_stated)).then(1 - survival.risk_after(latest).astype(float)),
+        changed=np.isfinite(told) & ~stands,
     )
 
 
-def _given(recent_orders: pl.DataFrame, name: str, otherwise: Ints) -> Ints:
-    if name not in recent_orders:
+def _remaining(
+    promiser: Promiser,
+    tracker: Head,
+    forecasts: Forecasts,
+    outcomes: Outcomes,
+    now: float,
+    target: float,
+) -> tuple[SurvivalCurves, Floats]:
+    """The curves from `now`, and the chances of never arriving.
+
+    A new order keeps the curve of its promise, and passes to the tracker's as it ages.
+    """
+    completed, first = forecasts.completed, forecasts.durations
+    rows, outcomes = completed.rows, outcomes[completed.owner]
+    at = np.maximum(rows.placed, now)
+    progress = _progress(rows, outcomes, first, at, promiser.timeline.per_day)
+    signals = promiser.predictor.signals(promiser.state, rows, at)
+    remaining = tracker.durations(np.hstack([progress, signals]))
+
+    steps, age = forecasts.steps(at[completed.first]), rows.elapsed(at).clip(0)
+    elapsed = rows.elapsed(steps[completed.owner] + 1)
+    unended = np.maximum(first.longer_than(age), 1e-6)
+    inflation = promiser.risk_price(target).inflation.item()
+    promised = np.minimum(first.longer_than(elapsed) / unended[:, None] * inflation, 1)
+    has_news = (outcomes.handed_over < at) | (_last_scan(outcomes, at) >= 0)
+    fresh = np.maximum(1 - age / (_FRESH * np.exp(first.raw[LOCATION])), 0) * ~has_news
+    tracked = remaining.longer_than(elapsed - age[:, None])
+    risk = tracked + fresh[:, None] * (promised - tracked)
+    lost = remaining.never + fresh * (first.never - remaining.never)
+    # A completion that would have arrived by now is the less likely for it.
+    averaged = partial(completed.averaged, weight=completed.weight * unended)
+    return SurvivalCurves(
+        steps, averaged(risk), completed.orders.is_far, forecasts.is_vague
+    ), averaged(lost[:, None])[:, 0]
+
+
+def _given(orders: pl.DataFrame, name: str, otherwise: Floats) -> Floats:
+    if name not in orders:
         return otherwise
-    steps = recent_orders[name].to_numpy()
-    return np.where(np.isfinite(steps), steps, otherwise).astype(np.int64)
+    steps = orders[name].to_numpy()
+    return np.where(np.isfinite(steps), steps, otherwise)
 
 
-def _progress(orders: Orders, outcomes: Outcomes, forecasts: Durations, at: Floats) -> Floats:
+def _last_scan(outcomes: Outcomes, at: Floats) -> Ints:
+    """Which of `SCANS` came last before `at`, or -1."""
+    times = np.where(outcomes.scans < at[:, None], outcomes.scans, -np.inf)
+    return np.where(np.isfinite(times).any(axis=1), times.argmax(axis=1), -1)
+
+
+def _progress(
+    orders: Orders, outcomes: Outcomes, forecasts: Durations, at: Floats, day: int
+) -> Floats:
     """How far along each order is, in multiples of its first forecast."""
-    forecast = np.exp(forecasts.raw[LOCATION])
+    forecast, scan = np.exp(forecasts.raw[LOCATION]), _last_scan(outcomes, at)
+    scans = {name: scan == number for number, name in enumerate(SCANS)}
     age = orders.elapsed(at).clip(0) / forecast
-    shipped = outcomes.shipped < at
-    handed = np.where(shipped, orders.elapsed(outcomes.shipped).clip(0) / forecast, 0)
-    transit = np.where(shipped, age - handed, 0)
     left = forecast * (0.3 + np.logaddexp(0, 4 * (0.7 - age)) / 4)
-    columns = (
-        np.log(left),
-        forecasts.raw[LOCATION] - np.log(left),
-        forecasts.raw[SPREAD] - TYPICAL[SPREAD],
-        np.log1p(age),
-        np.log1p(transit),
-        np.minimum(transit, 0.5),
-        np.log1p(handed),
-        shipped,
-        (outcomes.packed < at) & ~shipped,
+    left += sum(scans[name] * days * day for name, days in _DAYS_LOST.items())
+    shipped_at = np.minimum(outcomes.shipped, outcomes.scans.min(axis=1))
+    shipped = shipped_at < at
+    handed = np.where(shipped, orders.elapsed(shipped_at).clip(0) / forecast, 0)
+    transit = np.where(shipped, age - handed, 0)
+    inputs = {
+        "done": forecasts.raw[LOCATION] - np.log(left),
+        "spread": forecasts.raw[SPREAD] - TYPICAL[SPREAD],
+        "age": np.log1p(age),
+        "in transit": np.log1p(transit),
+        "just shipped": np.minimum(transit, 0.5),
+        "handling": np.log1p(handed),
+        "shipped": shipped,
+        "packed": (outcomes.packed < at) & ~shipped,
+    }
+    # At the door, how the parcel got there no longer matters.
+    by_scan = sum(
+        scans[name] * np.minimum(days * day, 3 * forecast) for name, days in _DAYS_LEFT.items()
     )
-    return np.column_stack(columns)
+    inputs = {name: values * (by_scan == 0) for name, values in inputs.items()}
+    inputs |= scans | {"left": np.log(np.where(by_scan, by_scan, left))}
+    return np.column_stack([inputs[name] for name in _PROGRESS])

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Floats
+from doorstep.core.errors import DoorstepError
 from doorstep.eta.data.log import OrderLog
 from doorstep.eta.decisions.promiser import CACHED_ROWS, Promiser, by_target, promise_table
 from doorstep.eta.features.encoding import batches
@@ -15,6 +16,7 @@ from doorstep.eta.features.orders import Outcomes
 from doorstep.eta.live.feedback import TARGET_GRID
 from doorstep.eta.live.predictor import Replayed
 from doorstep.eta.model import EtaModel
+from doorstep.tables.shipments import NEEDED_EXPORT
 from doorstep.workflows.folds import Fold, plan_folds
 
 _RULE_DAYS = 90
@@ -25,6 +27,11 @@ _SHOWN = ("dest_region", "dest_zone", "carrier", "vendor_id")
 def folds_for(
     log: OrderLog, start: str | date | None, every: str | timedelta | None, count: int | None
 ) -> list[Fold]:
+    if not log.frame["delivered_at"].count():
+        raise DoorstepError(
+            f"{log.tables[0].name} has no delivered_at times to score promises by, though eta "
+            f"train can do without them. {NEEDED_EXPORT}"
+        )
     placed = log.frame["placed_at"]
     took = (log.frame["delivered_at"] - placed).drop_nulls().sort()
     if log.complete_until:
@@ -60,15 +67,18 @@ class FoldScorer:
         rest = whole.predictor.replay(whole.state, orders, whole.state.tick + 1)
 
         is_inside = orders.select(fold.holds("placed_at")).to_series().to_numpy()
-        parts = (part[is_inside[part.rows]] for part in (whole, rest))
+        parts = (part[np.flatnonzero(is_inside[part.rows])] for part in (whole, rest))
         scored = pl.concat(self._scored(log, part, orders[part.rows]) for part in parts)
         rule = _simple_rule(history, scored, fold, model.promiser)
         after = replace(model, predictor=whole.predictor, state=whole.state)
         return after, scored.with_columns(rule=rule)
 
     def _scored(self, log: OrderLog, replayed: Replayed, frame: pl.DataFrame) -> pl.DataFrame:
-        timeline = replayed.predictor.encoder.clock.timeline
-        outcomes, today = Outcomes.of(frame, timeline), np.floor(replayed.orders.placed)
+        timeline, orders = (
+            replayed.predictor.encoder.clock.timeline,
+            replayed.forecasts.completed.orders,
+        )
+        outcomes, today = Outcomes.of(frame, timeline), np.floor(orders.placed)
         parts, crps = [], []
         for rows in batches(frame.height, CACHED_ROWS):
             survival, promises = replayed[rows].promises({*self.targets, *TARGET_GRID})
@@ -79,7 +89,7 @@ class FoldScorer:
         self.promises.append(promise_table(frame.select("order_id"), asked, timeline))
 
         main, end = promised[log.settings.eta.on_time], timeline.position(log.last_heard)
-        arriving = outcomes.arriving(replayed.orders, replayed.durations, end)
+        arriving = outcomes.arriving(orders, replayed.forecasts.own, end)
         grid = np.array([promised[target].latest for target in TARGET_GRID])
         scored: pl.DataFrame = frame.select(
             "order_id",

@@ -1,8 +1,12 @@
-"""The operating clock: time that runs only as fast as the business works."""
+"""The operating clock: time that runs only as fast as the business works.
+
+An order's time runs on the packers' calendar until it is handed over, and then on its carrier's.
+"""
 
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,58 +19,104 @@ STILL = 1 / 256
 """The least weight. Weights are whole multiples of it, so their sums are exact."""
 CLOSED_BELOW = 0.1
 MAX_STEPS = 10_000_000
+GENERAL, PACKING = 0, 1
+"""Rows of a `Span`. The carriers' own calendars follow."""
 _BLOCK = 2048
+_HAIR = 1e-9
+
+
+@dataclass(frozen=True)
+class Calendar:
+    week: Floats
+    """The weight of each hour of the week; a usual working hour weighs 1."""
+    holidays: dict[date, float]
+    """What each special day's weights are multiplied by."""
+
+    def weights(self, hours: Ints, days: pl.Series) -> Floats:
+        special = days.replace_strict(self.holidays, default=1.0, return_dtype=pl.Float64)
+        return np.asarray(self.week[hours] * special.to_numpy())
+
+
+@dataclass(frozen=True)
+class Packing:
+    """When the shop works on orders."""
+
+    calendar: Calendar
+    cutoffs: tuple[float, ...]
+    """For each weekday, the share of the day after which an order waits for the next."""
+    handling: dict[str, int]
+    """The further working days that each vendor usually takes."""
+    usual_handling: int
 
 
 @dataclass(frozen=True)
 class Span:
-    """The clock laid out over a run of steps."""
+    """The calendars laid out over a run of steps, a row for each."""
 
     first: int
     weights: Floats
     hours: Ints
     """Each step's local hour of the week, from Monday's midnight."""
+    has_packing: bool
 
     @cached_property
     def totals(self) -> Floats:
-        return np.concatenate([[0], np.cumsum(self.weights)])
+        return np.asarray(np.cumsum(self.weights, axis=1) - self.weights)
 
     @cached_property
     def _open(self) -> Ints:
-        return np.flatnonzero(self.weights >= CLOSED_BELOW) + self.first
+        return np.append(np.flatnonzero(self.weights >= CLOSED_BELOW), self.weights.size)
 
-    def at(self, positions: Floats) -> Floats:
+    def at(self, positions: Floats, calendar: Any = GENERAL) -> Floats:
         """The clock's reading. Whole steps may be given as integers, which is quicker."""
+        length = len(self.hours)
+        inside = np.minimum(np.maximum(positions - self.first, 0), length - 1)
         if positions.dtype.kind == "i":
-            return np.asarray(self.totals.take(positions - self.first, mode="clip"))
-        inside = np.minimum(np.maximum(positions - self.first, 0), len(self.weights) - 1)
+            return np.asarray(self.totals.take(inside + calendar * length))
         whole = inside.astype(np.int64)
-        return np.asarray(self.totals[whole] + (inside - whole) * self.weights[whole])
+        cells = whole + calendar * length
+        return np.asarray(self.totals.take(cells) + (inside - whole) * self.weights.take(cells))
 
     def position(self, readings: Floats) -> Floats:
-        """When the clock shows `readings`."""
-        return np.asarray(
-            np.interp(readings, self.totals, np.arange(len(self.totals))) + self.first
-        )
+        """When the general calendar shows `readings`."""
+        steps = np.arange(len(self.hours))
+        return np.asarray(np.interp(readings, self.totals[GENERAL], steps) + self.first)
 
     def hour_of_week(self, positions: Floats) -> Ints:
         return np.asarray(self.hours.take(positions.astype(np.int64) - self.first, mode="clip"))
 
-    def open_steps(self, positions: Floats, ahead: Ints) -> Ints:
-        """For each position, the open steps that lie `ahead` of the first open one."""
-        rank = self._open.searchsorted(positions.astype(np.int64))
-        return np.asarray(self._open.take(rank[:, None] + ahead, mode="clip"))
+    def open_steps(self, positions: Floats, ahead: Ints, calendar: Any = GENERAL) -> Ints:
+        """For each position, a row of the open steps that lie `ahead` of the first open one."""
+        row = np.reshape(calendar * len(self.hours), (-1, 1))
+        rank = self._open.searchsorted(positions.astype(np.int64)[:, None] - self.first + row)
+        cells = self._open.take(rank + ahead, mode="clip")
+        return np.asarray(np.minimum(cells - row, len(self.hours) - 1) + self.first)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """When work on each order begins."""
+
+    start: Floats
+    """Where its clock starts: the middle of its packing day, or else of its ordering window."""
+    handover: Floats
+    """Where its clock changes from the packers' calendar to its carrier's."""
+    opens: Floats
+    shuts: Floats
+    """The window within which orders have the same schedule."""
 
 
 @dataclass(frozen=True)
 class Clock:
     timeline: Timeline
-    week: Floats
-    """The weight of each hour of the week; a usual working hour weighs 1."""
-    holidays: dict[date, float]
-    """What each special day's weights are multiplied by."""
+    general: Calendar
+    carriers: dict[str, Calendar]
+    packing: Packing | None = None
+    """None where the orders show no packing week or cut-off."""
     cutoffs: tuple[float, ...] = ()
-    """Times of day, as shares of it. Orders between two of them get the same promise."""
+    """Times of day, as shares of it, after which journeys get somewhat longer."""
+    closed_weekdays: tuple[int, ...] = ()
+    closed_dates: tuple[date, ...] = ()
 
     def span(self, first: float, last: float) -> Span:
         """A span that covers both positions."""
@@ -80,17 +130,29 @@ class Clock:
             span = spans[blocks] = self._lay_out(blocks[0] * _BLOCK, blocks[1] * _BLOCK)
         return span
 
-    def window(self, placed: Floats) -> tuple[Floats, Floats]:
-        """When the ordering window around each position opens and shuts."""
+    def schedule(self, span: Span, ready: Floats, handling: Ints) -> Schedule:
+        """For orders that can be packed from `ready`, and take `handling` further days."""
         if self.timeline.unit != "day":
-            return placed, np.floor(placed) + 1
-        day = np.floor(placed)
-        part = self._edges.searchsorted(placed - day + 1e-9)
-        return day + self._edges[part - 1], day + self._edges[part]
+            return Schedule(ready, ready, ready, np.floor(ready) + 1)
+        day = np.floor(ready + _HAIR)
+        part = self._edges.searchsorted(ready - day + 2 * _HAIR, "right")
+        opens, shuts = day + self._edges[part - 1], day + self._edges[part]
+        if self.packing is None:
+            return Schedule((opens + shuts) / 2, (opens + shuts) / 2, opens, shuts)
+        is_late = ready - day + 2 * _HAIR >= self._cutoffs[span.hour_of_week(day) // 24]
+        ahead = handling[:, None] * np.array([0, 1])
+        begun, packed = span.open_steps(day + is_late, ahead, PACKING).T
+        cutoff = begun + self._cutoffs[span.hour_of_week(begun) // 24]
+        shuts = np.minimum(shuts, cutoff) if self.cutoffs else cutoff
+        return Schedule(begun + 0.5, packed + 1.0, opens, shuts)
 
     @cached_property
     def _edges(self) -> Floats:
-        return np.array([0, *self.cutoffs, 1.0 + 2e-9])
+        return np.array([0, *self.cutoffs, 1])
+
+    @cached_property
+    def _cutoffs(self) -> Floats:
+        return np.array(self.packing.cutoffs if self.packing else ())
 
     @cached_property
     def _spans(self) -> dict[tuple[int, int], Span]:
@@ -98,9 +160,14 @@ class Clock:
 
     def _lay_out(self, first: int, last: int) -> Span:
         hours, days = local_calendar(self.timeline, np.arange(first, last))
-        special = days.replace_strict(self.holidays, default=1.0, return_dtype=pl.Float64)
-        weights = self.week[hours] * special.to_numpy()
-        return Span(first, np.maximum(np.round(weights / STILL), 1) * STILL, hours)
+        packing = self.packing.calendar if self.packing else self.general
+        calendars = (self.general, packing, *self.carriers.values())
+        weights = np.array([calendar.weights(hours, days) for calendar in calendars])
+        weights *= ~np.isin(hours // 24, self.closed_weekdays)
+        weights *= ~days.is_in(list(self.closed_dates)).to_numpy()
+        return Span(
+            first, np.maximum(np.round(weights / STILL), 1) * STILL, hours, bool(self.packing)
+        )
 
 
 def local_calendar(timeline: Timeline, steps: Ints) -> tuple[Ints, pl.Series]:

@@ -1,6 +1,6 @@
 """From an order's fields to the numbers that the methods read."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property, partial
@@ -10,10 +10,13 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Floats
+from doorstep.core.names import folded
 from doorstep.core.settings.eta import Disruption
-from doorstep.eta.features.clock import STILL, Clock, Span
+from doorstep.eta.features.clock import GENERAL, PACKING, STILL, Clock, Span
+from doorstep.eta.features.examples import Examples
 from doorstep.eta.features.fields import FewOrders, Fields, ManyOrders
-from doorstep.eta.features.groups import Groups, Key
+from doorstep.eta.features.groups import UNGROUPED, UNKNOWN, Groups
+from doorstep.eta.features.names import NameIndex
 from doorstep.eta.features.orders import FURTHEST, DisruptedSpan, Orders, reach
 from doorstep.eta.features.postcodes import PostcodeLookup
 from doorstep.learn.vocabulary import UNSEEN, Vocabulary
@@ -24,13 +27,17 @@ HORIZON_JOURNEYS = 2.5
 COORDINATES = ("origin_lat", "origin_lon", "dest_lat", "dest_lon")
 _NUMBERS = (
     *COORDINATES,
-    *("in_stock", "restock_days", "rx_count", "otc_count", "sku_count", "item_count"),
+    *("in_stock", "rx_count", "otc_count", "sku_count", "item_count"),
     *("price", "weight_g"),
 )
 _LABELS = (
     *("dest_region", "dest_zone", "origin_region", "origin_zone", "carrier", "carrier_type"),
-    *("service", "order_type", "category", "payment_type"),
+    *("service", "order_type", "category", "payment_type", "dest_country"),
 )
+STOCK = ("in_stock", "restock_days")
+STOCK_WAIT = "stock wait"
+"""The days that an order waits on the clock. As an input, it shows how often restocks slip."""
+LONGEST_RESTOCK_DAYS = 730
 _DECLARED = ("dest_region", "carrier")
 _MAX_LABELS = 100
 _EARTH_KM = 6371
@@ -47,6 +54,9 @@ class Encoder:
     labels: dict[str, Vocabulary]
     groups: Groups
     postcodes: PostcodeLookup
+    examples: Examples
+    lists_lead_times: bool
+    """Whether goods in stock have `restock_days` too, which they then do not wait for."""
     disruptions: tuple[Disruption, ...] = ()
     usual: Floats | None = None
     """The median of each input, which stands in for a missing one."""
@@ -60,11 +70,10 @@ class Encoder:
         horizon: int,
         packing: bool,
     ) -> Self:
-        """An encoder for the columns that hold anything in `history`."""
+        """An encoder for the columns that hold anything in `history`, with no examples yet."""
         filled = {column.name: column.dtype for column in history if column.count()}
-        usable = [
-            name for name in dict.fromkeys((*_NUMBERS, *_LABELS, *features)) if name in filled
-        ]
+        names = dict.fromkeys((*_NUMBERS, *_LABELS, *features))
+        usable = [name for name in names if name in filled and name != "restock_days"]
         numbers = tuple(n for n in usable if filled[n].is_numeric() or filled[n] == pl.Boolean)
         labels = {
             name: Vocabulary.of(history[name].cast(pl.String), at_most=_MAX_LABELS)
@@ -72,14 +81,19 @@ class Encoder:
             if name not in numbers
         }
         flags = tuple(name for name in numbers if filled[name] == pl.Boolean)
+        numbers += (STOCK_WAIT,) * ("restock_days" in filled)
+        groups, postcodes = Groups.over(filled, packing), PostcodeLookup.of(history)
+        examples = Examples(pl.DataFrame(), np.empty(0))
         blank = cls(
             clock,
             horizon,
             numbers,
             flags,
             labels,
-            Groups.over(filled, packing),
-            PostcodeLookup.of(history),
+            groups,
+            postcodes,
+            examples,
+            lists_lead_times(history),
         )
         sample = blank.encode(history.gather_every(history.height // 2000 + 1)).inputs
         medians = pl.DataFrame(sample, orient="row").fill_nan(None).median().fill_null(0)
@@ -91,9 +105,13 @@ class Encoder:
         return ["weekday", "hour", "distance_km", *self.numbers, *self.labels]
 
     @cached_property
+    def column(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.names)}
+
+    @cached_property
     def kinds(self) -> dict[str, Kind]:
         """How each input column is read."""
-        kinds: dict[str, Kind] = dict.fromkeys(self.numbers, "number")
+        kinds: dict[str, Kind] = dict.fromkeys(self._given_numbers, "number")
         kinds.update(dict.fromkeys(self.flags, "flag"))
         kinds.update(dict.fromkeys(self.labels, "text"))
         return kinds
@@ -103,69 +121,126 @@ class Encoder:
         return range(len(self.names) - len(self.labels), len(self.names))
 
     @cached_property
-    def fields(self) -> list[str]:
-        """The columns that are read from an order."""
+    def learned_from(self) -> list[str]:
+        """The columns that the methods and the track records read."""
         grouped = (name for parts in self.groups.groupings.values() for name in parts)
+        restock = ["restock_days"] * (STOCK_WAIT in self.numbers)
+        return list(dict.fromkeys((*self._given_numbers, *restock, *self.labels, *grouped)))
+
+    @cached_property
+    def fields(self) -> list[str]:
+        """The columns that are read from an order. Stock counts even if no past order had it."""
         only = [(disruption.region, disruption.carrier) for disruption in self.disruptions]
         declared = [name for name, *values in zip(_DECLARED, *only, strict=True) if any(values)]
-        return list(dict.fromkeys((*self.numbers, *self.labels, *grouped, *declared)))
+        return list(dict.fromkeys((*self.learned_from, *declared, *STOCK)))
 
     def learning(self, frame: pl.DataFrame, until: float) -> tuple[Self, Orders]:
         """Encode orders, and return an encoder that has slots for their new groups too."""
-        slots = dict(self.groups.numbers)
-        orders = self.encode(frame, until, lambda key: slots.setdefault(key, len(slots)))
-        return replace(self, groups=replace(self.groups, keys=tuple(slots))), orders
+        encoder = replace(self, groups=self.groups.extended_by(self._filled(self._many(frame))))
+        return encoder, encoder.encode(frame, until)
 
-    def encode(
-        self,
-        frame: pl.DataFrame,
-        until: float = -np.inf,
-        slot_of: Callable[[Key], int] | None = None,
-    ) -> Orders:
+    def encode(self, frame: pl.DataFrame, until: float = -np.inf) -> Orders:
         """Encode orders, with a clock that also covers the position `until`."""
         placed = self.clock.timeline.positions(frame["placed_at"])
-        texts = frame.cast({name: pl.String for name in self.labels if name in frame})
-        return self._encode(ManyOrders(texts), placed, self._span(placed, until), slot_of)
+        return self._encode(self._many(frame), placed, until)
 
     def encode_few(self, orders: Sequence[Mapping[str, Any]]) -> Orders:
         placed = np.array([self.clock.timeline.position(order["placed_at"]) for order in orders])
-        return self._encode(FewOrders(orders), placed, self._span(placed, -np.inf), None)
+        return self._encode(FewOrders(orders), placed, -np.inf)
+
+    def rescheduled(self, orders: Orders) -> Orders:
+        """Work out again what follows from the orders' times, handling and coordinates."""
+        inputs, column = orders.inputs, self.column
+        schedule = self.clock.schedule(orders.span, orders.ready, orders.handling)
+        hour = orders.span.hour_of_week(schedule.start)
+        inputs[:, column["weekday"]] = hour // 24
+        is_daily = self.clock.timeline.unit == "day"
+        inputs[:, column["hour"]] = schedule.opens % 1 * 24 if is_daily else hour % 24
+        shuts = schedule.shuts - (orders.ready - orders.placed)
+        return replace(orders, start=schedule.start, handover=schedule.handover, shuts=shuts)
+
+    def distances(self, inputs: Floats) -> Floats:
+        """The great-circle distance in km, by the haversine formula. NaN without coordinates."""
+        if not self.column.keys() >= set(COORDINATES):
+            return np.full(len(inputs), np.nan)
+        angles = np.radians(inputs[:, [self.column[name] for name in COORDINATES]].T)
+        rise, run = np.sin((angles[2:] - angles[:2]) / 2) ** 2
+        chord = np.sqrt(rise + np.cos(angles[0]) * np.cos(angles[2]) * run)
+        return np.asarray(2 * _EARTH_KM * np.arcsin(np.minimum(chord, 1)))
+
+    def _many(self, frame: pl.DataFrame) -> Fields:
+        return ManyOrders(frame.cast({name: pl.String for name in self.labels if name in frame}))
+
+    def _filled(self, fields: Fields) -> Fields:
+        return self.examples.implied(self.postcodes.locate(fields))
+
+    def _encode(self, given: Fields, placed: Floats, until: float) -> Orders:
+        fields, column, count = self._filled(given), self.column, len(placed)
+        inputs = np.zeros((count, len(self.names)), np.float32, order="F")
+        values = fields.numbers(self._given_numbers)
+        values += [fields.lookup([name], index) for name, index in self._label_codes.items()]
+        if values:
+            inputs[:, self._given_columns] = np.array(values, np.float32).T
+        inputs[:, column["distance_km"]] = self.distances(inputs)
+
+        wait = stock_waits(fields, self.lists_lead_times)
+        if STOCK_WAIT in column:
+            inputs[:, column[STOCK_WAIT]] = wait
+        ready = placed + np.fmax(wait, 0) * self.clock.timeline.per_day
+
+        missing, labels = np.isnan(inputs), self.label_columns.start
+        if self.usual is not None:
+            np.copyto(inputs, self.usual, where=missing)
+        missing[:, labels:] = inputs[:, labels:] == UNSEEN
+        slots = _columns(self.groups.slots(fields), count, np.int32)
+        affected = [fields.lookup(_DECLARED, partial(_touches, d)) for d in self._delaying]
+        carrier = self.groups.groupings.get("carrier", ("carrier",))
+        orders = Orders(
+            *(placed, ready, ready, ready, ready),
+            handling=np.asarray(fields.lookup(["vendor_id"], self._handling)),
+            calendar=np.asarray(fields.lookup(carrier, self._calendars)),
+            inputs=inputs,
+            missing=missing,
+            slots=np.maximum(slots, UNKNOWN),
+            ungrouped=slots == UNGROUPED,
+            affected=_columns(affected, count, bool),
+            is_far=self.examples.is_far(given),
+            disruptions=self._disrupted_spans,
+            span=self._span(placed, max(ready.max(initial=-np.inf), until)),
+        )
+        return self.rescheduled(orders)
 
     def _span(self, placed: Floats, until: float) -> Span:
-        first, last = (placed.min(), max(placed.max(), until)) if len(placed) else (0, 0)
+        first, last = (placed.min(), until) if len(placed) else (0, 0)
         # Closed hours stretch the reach, which is counted in open steps.
         ahead = 3 * FURTHEST * reach(self.horizon, self._disrupted_spans)
         return self.clock.span(first, last + ahead + 60 * self.clock.timeline.per_day)
 
-    def _encode(
-        self, fields: Fields, placed: Floats, span: Span, slot_of: Callable[[Key], int] | None
-    ) -> Orders:
-        fields = self.postcodes.locate(fields)
-        opens, shuts = self.clock.window(placed)
-        hour = span.hour_of_week(placed)
-        inputs = np.empty((len(self.names), len(placed)), np.float32)
-        inputs[0] = hour // 24
-        if self.clock.timeline.unit == "day":
-            start, inputs[1] = (opens + shuts) / 2, opens % 1 * 24
-        else:
-            start, inputs[1] = placed, hour % 24
-        values = fields.numbers(self.numbers)
-        values += [fields.lookup([name], words.code) for name, words in self.labels.items()]
-        if values:
-            inputs[3:] = np.array(values, np.float32)
-        inputs[2] = _distance(inputs[3:7]) if self.numbers[:4] == COORDINATES else np.nan
-        missing, labels = np.isnan(inputs), self.label_columns.start
-        if self.usual is not None:
-            np.copyto(inputs, self.usual[:, None], where=missing)
-        missing[labels:] = inputs[labels:] == UNSEEN
-        slots = np.array(self.groups.slots(fields, slot_of), np.int32)
-        affected = np.array(
-            [fields.lookup(_DECLARED, partial(_touches, d)) for d in self.disruptions], bool
-        )
-        slots, affected = (rows.reshape(len(rows), len(placed)).T for rows in (slots, affected))
-        return Orders(
-            placed, start, inputs.T, missing.T, slots, affected, self._disrupted_spans, span
-        )
+    @cached_property
+    def _given_numbers(self) -> list[str]:
+        return [name for name in self.numbers if name != STOCK_WAIT]
+
+    @cached_property
+    def _given_columns(self) -> list[int]:
+        return [self.column[name] for name in (*self._given_numbers, *self.labels)]
+
+    @cached_property
+    def _label_codes(self) -> dict[str, NameIndex]:
+        return {name: NameIndex.counting(v.words, 0, UNSEEN) for name, v in self.labels.items()}
+
+    @cached_property
+    def _calendars(self) -> NameIndex:
+        return NameIndex.counting(self.clock.carriers, PACKING + 1, GENERAL)
+
+    @cached_property
+    def _handling(self) -> NameIndex:
+        packing = self.clock.packing
+        return NameIndex(packing.handling, packing.usual_handling) if packing else NameIndex({}, 0)
+
+    @cached_property
+    def _delaying(self) -> list[Disruption]:
+        """An expected volume slows no clock: see `Peaks`."""
+        return [disruption for disruption in self.disruptions if disruption.volume == 1]
 
     @cached_property
     def _disrupted_spans(self) -> tuple[DisruptedSpan, ...]:
@@ -177,7 +252,7 @@ class Encoder:
                 1 - STILL if disruption.closed else 1 - 1 / disruption.slowdown,
                 disruption.delay_days * timeline.per_day,
             )
-            for disruption in self.disruptions
+            for disruption in self._delaying
         )
 
 
@@ -186,14 +261,25 @@ def batches(count: int, size: int) -> Iterator[slice]:
     return (slice(first, first + size) for first in range(0, max(count, 1), size))
 
 
+def lists_lead_times(history: pl.DataFrame) -> bool:
+    in_stock, days = np.array(ManyOrders(history).numbers(STOCK), float)
+    return bool((days[in_stock == 1] > 0).sum() > 0.02 * len(days))
+
+
+def stock_waits(fields: Fields, lists_lead_times: bool) -> Floats:
+    """The days until each order's stock is in. NaN where that is not known."""
+    in_stock, days = np.array(fields.numbers(STOCK), float)
+    return np.where(
+        (in_stock == 1) & (lists_lead_times | np.isnan(days)),
+        0,
+        np.minimum(days, LONGEST_RESTOCK_DAYS),
+    )
+
+
+def _columns(values: list[Any], count: int, kind: type) -> Floats:
+    return np.array(values, kind).reshape(len(values), count).T
+
+
 def _touches(disruption: Disruption, *values: str | None) -> bool:
     pairs = zip((disruption.region, disruption.carrier), values, strict=True)
-    return all(only is None or only.casefold() == (value or "").casefold() for only, value in pairs)
-
-
-def _distance(coordinates: Floats) -> Floats:
-    """The great-circle distance in km, by the haversine formula."""
-    angles = np.radians(coordinates)
-    rise, run = np.sin((angles[2:] - angles[:2]) / 2) ** 2
-    chord = np.sqrt(rise + np.cos(angles[0]) * np.cos(angles[2]) * run)
-    return np.asarray(2 * _EARTH_KM * np.arcsin(np.minimum(chord, 1)))
+    return all(only is None or folded(only) == folded(value or "") for only, value in pairs)

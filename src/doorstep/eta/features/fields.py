@@ -10,6 +10,11 @@ import polars as pl
 Find = Callable[..., int]
 
 
+def after_a_blank(table: pl.DataFrame) -> pl.DataFrame:
+    """A table to fill gaps from, whose row 0 fills nothing."""
+    return pl.concat([table.clear(1), table], rechunk=True)
+
+
 class Fields(Protocol):
     """A field that is absent counts as empty."""
 
@@ -18,6 +23,9 @@ class Fields(Protocol):
 
     def lookup(self, names: Sequence[str], find: Find) -> Any:
         """For each order, `find` called with its values of `names`."""
+
+    def lacks(self, names: Sequence[str]) -> bool:
+        """Whether any order has a gap in any of these."""
 
     def filled(self, rows: Any, table: pl.DataFrame) -> Self:
         """With gaps filled from each order's row of `table`."""
@@ -35,6 +43,9 @@ class FewOrders:
     def lookup(self, names: Sequence[str], find: Find) -> Any:
         return [find(*map(order.get, names)) for order in self.orders]
 
+    def lacks(self, names: Sequence[str]) -> bool:
+        return any(None in map(order.get, names) for order in self.orders)
+
     def filled(self, rows: Any, table: pl.DataFrame) -> Self:
         given = ({name: x for name, x in order.items() if x is not None} for order in self.orders)
         pairs = zip(rows, given, strict=True)
@@ -51,6 +62,8 @@ class ManyOrders:
     def lookup(self, names: Sequence[str], find: Find) -> Any:
         """`find` is called once for each distinct combination."""
         values = pl.DataFrame([self._column(name) for name in names])
+        if values.is_empty():
+            return np.empty(0, np.int32)
         row = pl.int_range(pl.len())
         first = (
             values.with_columns(_row=row)
@@ -62,6 +75,9 @@ class ManyOrders:
         found = np.empty(len(first), np.int32)
         found[distinct] = list(map(find, *(column.to_list() for column in values[distinct])))
         return found[first]
+
+    def lacks(self, names: Sequence[str]) -> bool:
+        return any(self._column(name).has_nulls() for name in names)
 
     def filled(self, rows: Any, table: pl.DataFrame) -> Self:
         columns = (self._column(c.name).cast(c.dtype).fill_null(c) for c in table[rows])

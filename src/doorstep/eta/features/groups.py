@@ -1,40 +1,51 @@
 """The groups that live state is kept for: vendors, lanes, areas and so on."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 from typing import Any, Self
 
+from doorstep.core import postcodes
+from doorstep.core.names import folded
 from doorstep.eta.features.fields import Fields
 
 UNKNOWN = 0
 """The slot of orders whose group is missing or new. Nothing is ever counted in it."""
 NETWORK = 1
 """The slot of all orders together."""
+UNGROUPED = -1
+"""What `Groups.slots` gives an order that lacks one of a grouping's fields."""
+
+_SENDERS = [("vendor_id",), ("origin_postcode",), ("origin_city",), ("origin_lat", "origin_lon")]
+_REGIONS: list[tuple[str, ...]] = [("dest_region",), ("dest_zone",)]
+_TOWNS = [("dest_city",), ("dest_postcode",), ("dest_lat", "dest_lon")]
 
 GROUPINGS: dict[str, list[tuple[str, ...]]] = {
-    "region": [("dest_region",), ("dest_zone",)],
+    "region": _REGIONS,
     "lane": [("origin_region", "dest_region"), ("origin_zone", "dest_zone")],
     "area": [("dest_postcode",)],
     "district": [("dest_postcode",)],
     "city": [("dest_city",)],
-    "vendor": [("vendor_id",), ("origin_postcode",), ("origin_lat", "origin_lon")],
-    "carrier": [("carrier",)],
+    "vendor": _SENDERS,
+    "carrier": [("carrier",), ("service",)],
     "product": [("product_id",)],
     "city by carrier": [("dest_city", "carrier"), ("dest_region", "carrier")],
     "vendor by order type": [("vendor_id", "order_type")],
+    "vendor by region": [(*sender, *place) for sender in _SENDERS for place in _REGIONS],
+    "route": [(*sender, *place) for sender in _SENDERS for place in _TOWNS],
 }
 """Each grouping's columns, as a list of choices. The first that the file has is used."""
+
 PACKING_GROUPINGS: dict[str, list[tuple[str, ...]]] = {
     "vendor by product": [("vendor_id", "product_id", "in_stock"), ("vendor_id", "product_id")],
     "vendor by stock": [("vendor_id", "in_stock"), ("vendor_id",)],
     "stock": [("in_stock",)],
 }
-_TYPED = {"area": 2, "district": 3, "city": None, "city by carrier": None}
-"""Groupings by what customers type, in any letter case, with the characters that count."""
 
 Key = tuple[str | bool | float, ...]
-"""The grouping's name, then its columns' values."""
+"""The grouping's name, then its columns' values as they were first spelt."""
+
+_folded = lru_cache(maxsize=2**17)(folded)
 
 
 @dataclass(frozen=True)
@@ -61,24 +72,46 @@ class Groups:
         present = list(self.groupings)
         return [present.index(name) for name in names if name in present]
 
-    def slots(self, fields: Fields, slot_of: Callable[[Key], int] | None = None) -> list[Any]:
+    def slots(self, fields: Fields) -> list[Any]:
         """For each grouping, the orders' slots."""
-        find = partial(_slot, slot_of or self._slot_of)
         return [
-            fields.lookup(columns, partial(find, name)) for name, columns in self.groupings.items()
+            fields.lookup(columns, partial(self._slot, name))
+            for name, columns in self.groupings.items()
         ]
 
+    def extended_by(self, fields: Fields) -> Self:
+        """With slots for these orders' new groups."""
+        new: dict[Key, Key] = {}
+
+        def note(name: str, *values: Any) -> int:
+            if None not in values and self._slot(name, *values) == UNKNOWN:
+                key = self._key(name, values)
+                new.setdefault(_plain(key), key)
+            return UNKNOWN
+
+        for name, columns in self.groupings.items():
+            fields.lookup(columns, partial(note, name))
+        if not new:
+            return self
+        extended = replace(self, keys=(*self.keys, *new.values()))
+        vars(extended)["_slots"] = self._slots | {key: n for n, key in enumerate(new, len(self))}
+        return extended
+
     @cached_property
-    def numbers(self) -> dict[Key, int]:
-        return {key: slot for slot, key in enumerate(self.keys)}
+    def _slots(self) -> dict[Key, int]:
+        return {_plain(key): slot for slot, key in reversed(list(enumerate(self.keys)))}
 
-    def _slot_of(self, key: Key) -> int:
-        return self.numbers.get(key, UNKNOWN)
+    def _slot(self, name: str, *values: Any) -> int:
+        if None in values:
+            return UNGROUPED
+        return self._slots.get(_plain(self._key(name, values)), UNKNOWN)
+
+    def _key(self, name: str, values: tuple[Any, ...]) -> Key:
+        if self.groupings[name][-1] != "dest_postcode":
+            return (name, *values)
+        area, district, *_ = postcodes.levels(values[-1])
+        return (name, *values[:-1], area if name == "area" else district)
 
 
-def _slot(slot_of: Callable[[Key], int], name: str, first: Any, *others: Any) -> int:
-    if first is None or None in others:
-        return UNKNOWN
-    if name in _TYPED:
-        first = first[: _TYPED[name]].upper()
-    return slot_of((name, first, *others))
+def _plain(key: Key) -> Key:
+    return tuple([_folded(part) if isinstance(part, str) else part for part in key])

@@ -8,9 +8,12 @@ import polars as pl
 
 from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.eta.data.timeline import Timeline
-from doorstep.eta.features.clock import Span
+from doorstep.eta.features.clock import PACKING, Span
 from doorstep.learn.distribution import FOREVER, Durations
+from doorstep.tables.orders import SCANS
 
+_SOONEST = 0.02
+"""Steps. An order that arrives before its clock starts is taken to arrive by this."""
 FURTHEST = 4
 """In horizons. Past the first, the steps are few, for the rare order that needs them."""
 
@@ -33,17 +36,70 @@ def reach(horizon: int, disruptions: tuple[DisruptedSpan, ...]) -> int:
 
 
 @dataclass(frozen=True)
-class Orders:
-    placed: Floats
+class Timing:
+    """The part of `Orders` that their clocks depend on."""
+
     start: Floats
-    """Where each order's clock starts: the middle of its ordering window."""
+    handover: Floats
+    calendar: Ints
+    affected: Flags
+    disruptions: tuple[DisruptedSpan, ...]
+    span: Span
+
+    def __getitem__(self, rows: Any) -> Self:
+        picked = self.start[rows], self.handover[rows], self.calendar[rows], self.affected[rows]
+        return type(self)(*picked, self.disruptions, self.span)
+
+    def elapsed(self, until: Floats) -> Floats:
+        """Operating time from each order's start to its position, or row of positions."""
+        each: Any = np.s_[:, None] if until.ndim == 2 else np.s_[:]
+        elapsed = reading = self._reading(until, each)
+        for disrupted, affected in zip(self.disruptions, self.affected.T, strict=True):
+            first, last = (
+                self._reading(np.full(len(self.start), step)[each], each).clip(0)
+                for step in (disrupted.first, disrupted.last)
+            )
+            since = np.maximum(reading - first, 0) * (last > 0)
+            within = np.minimum(since, last - first)
+            lost = disrupted.lost_share * within + np.minimum(0.99 * since, disrupted.delay)
+            elapsed = elapsed - lost * affected[each]
+        return elapsed
+
+    def _reading(self, until: Floats, each: Any) -> Floats:
+        span, calendar, handover = self.span, self.calendar[each], self.handover[each]
+        if not span.has_packing:
+            return np.asarray(span.at(until, calendar) - span.at(handover, calendar))
+        handover = handover.astype(np.int64)
+        packing = span.at(np.minimum(until, handover), PACKING) - span.at(self.start[each], PACKING)
+        carried = span.at(np.maximum(until, handover), calendar) - span.at(handover, calendar)
+        return np.asarray(packing + carried)
+
+
+@dataclass(frozen=True)
+class Orders:
+    """Positions on the timeline, and model inputs. Every array has a row for each order."""
+
+    placed: Floats
+    ready: Floats
+    """When its stock is in."""
+    start: Floats
+    handover: Floats
+    shuts: Floats
+    """As in `Schedule`."""
+    handling: Ints
+    calendar: Ints
+    """Its carrier's row of the span."""
     inputs: Floats
     missing: Flags
     """The inputs for which a typical value stands in, or whose label is new."""
     slots: Ints
     """A column for each grouping, giving the order's place in the live counters."""
+    ungrouped: Flags
+    """The groupings for which it lacks a field."""
     affected: Flags
-    """A column for each setback."""
+    """A column for each disruption."""
+    is_far: Flags
+    """Whether it goes somewhere unlike any past order."""
     disruptions: tuple[DisruptedSpan, ...]
     span: Span
 
@@ -51,40 +107,39 @@ class Orders:
         return len(self.placed)
 
     def __getitem__(self, rows: Any) -> Self:
-        return type(self)(
-            self.placed[rows],
-            self.start[rows],
-            self.inputs[rows],
-            self.missing[rows],
-            self.slots[rows],
-            self.affected[rows],
-            self.disruptions,
-            self.span,
+        parts: dict[str, Any] = {name: values[rows] for name, values in self._arrays().items()}
+        return type(self)(**parts, disruptions=self.disruptions, span=self.span)
+
+    def joined(self, others: Self) -> Self:
+        theirs = others._arrays()
+        both: dict[str, Any] = {
+            n: np.concatenate([x, theirs[n]]) for n, x in self._arrays().items()
+        }
+        return replace(self, **both)
+
+    def timing(self) -> Timing:
+        return Timing(
+            self.start, self.handover, self.calendar, self.affected, self.disruptions, self.span
         )
 
     def elapsed(self, until: Floats) -> Floats:
-        """Operating time from each order's start to its position, or row of positions."""
-        each: Any = np.s_[:, None] if until.ndim == 2 else np.s_[:]
-        begun, ended = self.span.at(self.start)[each], self.span.at(until)
-        elapsed = ended - begun
-        for disrupted, affected in zip(self.disruptions, self.affected.T, strict=True):
-            first, last = self.span.at(np.array([disrupted.first, disrupted.last]))
-            since = np.maximum(ended - np.maximum(begun, first), 0) * (begun < last)
-            within = np.minimum(since, last - np.maximum(begun, first)).clip(0)
-            lost = disrupted.lost_share * within + np.minimum(0.99 * since, disrupted.delay)
-            elapsed = elapsed - lost * affected[each]
-        return np.asarray(elapsed)
+        return self.timing().elapsed(until)
 
     def open_steps(self, since: Floats, ahead: Ints) -> Ints:
         """The steps that could be promised, a row for each order."""
-        steps = self.span.open_steps(since, ahead)
+        steps = self.span.open_steps(since, ahead, self.calendar)
         for disrupted, affected in zip(self.disruptions, self.affected.T, strict=True):
             if disrupted.lost_share > 0.9:
                 shut = affected & (since < disrupted.last)
-                reopened = self.span.open_steps(np.array([disrupted.last]), ahead)[0]
+                last = np.full(len(self), disrupted.last)
+                reopened = self.span.open_steps(last, ahead, self.calendar)
                 beyond = (steps >= disrupted.first) & shut[:, None]
-                steps = np.where(beyond, reopened[beyond.cumsum(axis=1) - 1], steps)
+                later = np.take_along_axis(reopened, beyond.cumsum(axis=1) - 1, axis=1)
+                steps = np.where(beyond, later, steps)
         return steps
+
+    def _arrays(self) -> dict[str, Floats]:
+        return {name: x for name, x in vars(self).items() if isinstance(x, np.ndarray)}
 
 
 @dataclass(frozen=True)
@@ -96,16 +151,21 @@ class Outcomes:
     delivered: Floats
     closed: Floats
     """When an order stopped being awaited without arriving."""
+    scans: Floats
+    """A column for each of `SCANS`."""
 
     @classmethod
     def of(cls, history: pl.DataFrame, timeline: Timeline) -> Self:
         events = ("packed_at", "shipped_at", "delivered_at", "closed_at")
-        return cls(*(timeline.positions(history[event]) for event in events))
+        packed, shipped, delivered, closed = (timeline.positions(history[name]) for name in events)
+        scans = np.full((history.height, len(SCANS)), np.inf)
+        for column, name in enumerate(SCANS):
+            if name in history:
+                scans[:, column] = timeline.positions(history[name])
+        return cls(packed, shipped, delivered, closed, scans)
 
     def __getitem__(self, rows: Any) -> Self:
-        return type(self)(
-            self.packed[rows], self.shipped[rows], self.delivered[rows], self.closed[rows]
-        )
+        return type(self)(*(values[rows] for values in vars(self).values()))
 
     @property
     def ended(self) -> Floats:
@@ -122,16 +182,16 @@ class Outcomes:
         delivered = np.where(missed, np.inf, self.delivered)
         return replace(self, delivered=delivered, closed=np.where(missed, position, self.closed))
 
-    def arriving(self, orders: Orders, durations: Durations, now: float) -> Floats:
+    def arriving(self, orders: Orders | Timing, durations: Durations, now: float) -> Floats:
         """The chance, at `now`, that each order has arrived or ever will."""
-        waited = orders.elapsed(np.full(len(orders), now))
+        waited = orders.elapsed(np.full(len(self.closed), now))
         coming = (1 - durations.never) * durations.longer_than(waited)
         awaited = np.where(self.closed < now, 0, coming / (coming + durations.never))
         return np.asarray(np.where(self.delivered < now, 1, awaited))
 
-    def bounds(self, orders: Orders, now: float) -> tuple[Floats, Floats]:
+    def bounds(self, orders: Orders, now: Floats | float) -> tuple[Floats, Floats]:
         """The operating time between which each order is known, at `now`, to arrive."""
         arrived = self.delivered < now
         low = np.floor(np.where(arrived, self.delivered, np.minimum(self.closed, now)))
-        high = np.where(arrived, orders.elapsed(low + 1), FOREVER)
+        high = np.where(arrived, np.maximum(orders.elapsed(low + 1), _SOONEST), FOREVER)
         return orders.elapsed(low).clip(0), high

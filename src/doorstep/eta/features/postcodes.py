@@ -7,9 +7,9 @@ from typing import Self
 import polars as pl
 
 from doorstep.core.arrays import Frame
-from doorstep.eta.features.fields import Fields
+from doorstep.core.postcodes import levels
+from doorstep.eta.features.fields import Fields, after_a_blank
 
-_PREFIXES = (5, 4, 3, 2)
 _FILLED = ("dest_lat", "dest_lon", "dest_region", "dest_zone", "dest_city")
 
 
@@ -25,26 +25,23 @@ class PostcodeLookup:
             return cls(pl.DataFrame(schema={"prefix": pl.String}))
         located = history.select("dest_postcode", *known).drop_nulls()
         located = located.unique("dest_postcode", keep="last", maintain_order=True)
-        code = pl.col("dest_postcode").str.to_uppercase()
-        levels = (located.select(code.str.head(n).alias("prefix"), *known) for n in _PREFIXES)
-        return cls(pl.concat(levels).unique("prefix", keep="last").sort("prefix"))
+        prefixes = [levels(code) for code in located["dest_postcode"]]
+        places = located.select(pl.Series("prefix", prefixes, pl.List(pl.String)), *known)
+        return cls(places.explode("prefix").unique("prefix", keep="last").sort("prefix"))
 
     def locate(self, fields: Fields) -> Fields:
         """Give orders that have only a postcode the place of its longest known prefix."""
-        if self.places.is_empty():
+        if self.places.is_empty() or not fields.lacks(self._table.columns):
             return fields
         return fields.filled(fields.lookup(["dest_postcode"], self._nearest), self._table)
 
     def _nearest(self, code: str | None) -> int:
-        for length in _PREFIXES if code else ():
-            if row := self._rows.get(str(code)[:length].upper()):
-                return row
-        return 0
+        rows = (self._rows.get(prefix) for prefix in reversed(levels(code) if code else ()))
+        return next(filter(None, rows), 0)
 
     @cached_property
     def _table(self) -> pl.DataFrame:
-        """The places, after an empty row for unknown postcodes."""
-        return pl.concat([self.places.clear(1), self.places], rechunk=True).drop("prefix")
+        return after_a_blank(self.places.drop("prefix"))
 
     @cached_property
     def _rows(self) -> dict[str, int]:

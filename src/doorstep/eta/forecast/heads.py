@@ -22,6 +22,12 @@ _PRIORS = {
     "group unfamiliar": (0, 0.04, 0),
 }
 """How a signal moves the location, spread and delayed share until the data say otherwise."""
+_RESIDUAL_PRIORS = {
+    "residual": ((0.3, 0, 0), (10, 30, 3)),
+    "scatter": ((0, 0.3, 0), (100, 30, 3)),
+    "novelty": ((0, 0.1, 0), (100, 30, 3)),
+}
+"""The same for each kind of residual record, then the penalties for leaving those weights."""
 _GROUP_PENALTY = np.array([1000, 1000, 100])
 _NETWORK_PENALTY = np.array([25, 25, 2.5])
 """For each order in transit: they share one fate, so together they are little evidence."""
@@ -32,34 +38,45 @@ def score_inputs(scores: Floats) -> Floats:
     return np.concatenate([scores, np.minimum(scores[:, :1] ** 2, 2)], axis=1)
 
 
-def fit_usual(training: TrainingSet, scores: Floats) -> Head:
-    """The distribution in ordinary times, from the scores alone."""
+def fit_usual(training: TrainingSet, scores: Floats, residuals: Sequence[str]) -> Head:
+    """The distribution in ordinary times. The last of the `scores` are the named `residuals`."""
     low, high = training.bounds
     inputs = score_inputs(scores)
+    arrived = high < FOREVER
     prior = np.zeros((6, 1 + inputs.shape[1]))
     prior[:, 0] = TYPICAL
-    prior[LOCATION, :2] = np.log(np.median(high[high < FOREVER])), 1
+    prior[LOCATION, :2] = np.median(np.log(high[arrived]) - scores[arrived, 0]), 1
     penalty = np.full(prior.shape, FIXED)
     penalty[:, 0] = 1
     penalty[:NEVER, 1:] = np.array([10, 30, 3, 30, 30])[:, None]
+    for column, name in enumerate(residuals, 1 + scores.shape[1] - len(residuals)):
+        penalty[:, column] = FIXED
+        prior[_SHIFTED, column], penalty[_SHIFTED, column] = _RESIDUAL_PRIORS[name.split()[-1]]
     rows, stride = thinned(np.arange(len(low)), 15_000)
     weight = training.weight[rows] * stride
     return Head(prior).fitted(inputs[rows], low[rows], high[rows], weight, penalty)
 
 
 def fit_current(
-    training: TrainingSet, usual: Head, scores: Floats, signals: Floats, names: Sequence[str]
+    training: TrainingSet,
+    usual: Head,
+    scores: Floats,
+    signals: Floats,
+    names: Sequence[str],
+    drift: Floats,
 ) -> Head:
-    """The usual distribution, shifted by the nowcast's signals."""
+    """The usual distribution, shifted by the nowcast's signals and by each order's `drift`."""
     low, high = training.bounds
     shifts, trust = signal_priors(training, names)
     prior = np.hstack([usual.weights, shifts])
     penalty = np.hstack([np.full(usual.weights.shape, 10.0), trust])
+    penalty[:, 1 : usual.weights.shape[1]] = 100
     penalty[NEVER] = FIXED
     rows, stride = thinned(np.flatnonzero(training.outcomes.closed >= training.now), 30_000)
     inputs = np.hstack([score_inputs(scores[rows]), signals[rows]])
     weight = np.sqrt(training.weight[rows]) * stride
-    head = Head(prior).fitted(inputs, low[rows], high[rows], weight, penalty)
+    head = Head(prior).fitted(inputs, low[rows], high[rows], weight, penalty, drift[:, rows])
+
     # Knowing less about an order never makes its promise bolder, nor does knowing few orders.
     strange = usual.weights.shape[1] + np.flatnonzero([n.endswith("unfamiliar") for n in names])
     head.weights[np.ix_(_SHIFTED, strange)] = head.weights[np.ix_(_SHIFTED, strange)].clip(0)

@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from doorstep.core.arrays import Floats, Ints
-from doorstep.eta.features.orders import FURTHEST, Orders, reach
+from doorstep.core.arrays import Flags, Floats, Ints
+from doorstep.eta.features.completion import Completed
+from doorstep.eta.features.orders import FURTHEST, reach
 from doorstep.learn.distribution import Durations
 
 _COARSENING = 1.02
@@ -21,17 +22,10 @@ class SurvivalCurves:
     risk: Floats
     """The chance of arriving after each step, among orders that arrive."""
 
-    @classmethod
-    def of(
-        cls, orders: Orders, durations: Durations, horizon: int, since: Floats | None = None
-    ) -> Self:
-        """`durations` run from each order's start, or from `since` for orders under way."""
-        ahead = _ahead(reach(horizon, orders.disruptions))
-        steps = orders.open_steps(orders.placed if since is None else since, ahead)
-        elapsed = orders.elapsed(steps + 1)
-        if since is not None:
-            elapsed -= orders.elapsed(since)[:, None]
-        return cls(steps, durations.longer_than(elapsed.astype(np.float32)))
+    is_far: Flags
+    """The orders that nothing can be said of."""
+    is_vague: Flags
+    """Those that lack fields, or come from a vendor with no record."""
 
     def first_within(self, risk: float | Floats) -> Ints:
         """Each order's first column with at most that risk, or else its last."""
@@ -54,6 +48,44 @@ class SurvivalCurves:
         inside = ((self.risk[:, :-1] - late) ** 2 * np.diff(self.steps)).sum(axis=1)
         outside = (self.steps[:, 0] - arrived).clip(0) + (arrived - self.steps[:, -1]).clip(0)
         return np.asarray(inside + outside)
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    """A distribution for each row of the completed orders. An order's own is their mixture."""
+
+    completed: Completed
+    durations: Durations
+    horizon: int
+    is_vague: Flags
+
+    def __len__(self) -> int:
+        return len(self.completed)
+
+    def __getitem__(self, orders: Ints | slice) -> Self:
+        completed, rows = self.completed.picked(orders)
+        return type(self)(completed, self.durations[rows], self.horizon, self.is_vague[orders])
+
+    @property
+    def own(self) -> Durations:
+        """Each order's, with typical values for the fields that it lacks."""
+        return self.durations[self.completed.first]
+
+    def steps(self, since: Floats | None = None) -> Ints:
+        """The steps that could be promised: none before an order is begun, nor before `since`."""
+        orders = self.completed.orders
+        first = np.maximum(orders.ready, np.floor(orders.start))
+        ahead = _ahead(reach(self.horizon, orders.disruptions))
+        return orders.open_steps(first if since is None else np.maximum(first, since), ahead)
+
+    def risk(self, steps: Ints) -> Floats:
+        completed = self.completed
+        elapsed = completed.rows.elapsed(steps[completed.owner] + 1)
+        return completed.averaged(self.durations.longer_than(elapsed.astype(np.float32)))
+
+    def survival(self) -> SurvivalCurves:
+        steps = self.steps()
+        return SurvivalCurves(steps, self.risk(steps), self.completed.orders.is_far, self.is_vague)
 
 
 @cache

@@ -9,6 +9,7 @@ import polars as pl
 
 from doorstep.core.settings import Settings
 from doorstep.eta.data.log import EVENTS, OrderLog, complete_until, event_times
+from doorstep.eta.data.transit import with_assumed_deliveries
 from doorstep.eta.features.encoding import HORIZON_JOURNEYS
 from doorstep.eta.live.predictor import LiveState, Predictor, rows_of
 from doorstep.history.clock import end_of_business
@@ -50,7 +51,11 @@ def advance(
         # The clock waits for the feed: a silence may be only a stale export.
         last = cast(datetime, times.max())
         moment = min(as_of, last + timeline.tick_length) if as_of else end_of_business(times)
-    if exported and (complete := _complete_until(recent_orders, checkpoint, predictor)):
+    if (
+        exported
+        and predictor.is_calibrated
+        and (complete := _complete_until(recent_orders, checkpoint, predictor))
+    ):
         moment = min(moment, complete)
         notes.append(
             f"there are no open orders, so the slow ones are hidden: the model stops at "
@@ -61,10 +66,10 @@ def advance(
     tick = timeline.tick_at(moment)
     settled = tick - max(REPLAY_TICKS, timeline.per_day // timeline.tick)
     if settled > checkpoint.tick:
-        past = predictor.replay(checkpoint, recent_orders, settled)
+        past = predictor.replay(checkpoint, _replayed(recent_orders, predictor, settings), settled)
         predictor, checkpoint = past.predictor, past.state
         recent_orders = _unsettled(recent_orders, checkpoint, predictor)
-    present = predictor.replay(checkpoint, recent_orders, tick)
+    present = predictor.replay(checkpoint, _replayed(recent_orders, predictor, settings), tick)
     last_event = pl.max_horizontal(*EVENTS, "cancelled_at")
     since = timeline.moment(checkpoint.tick * timeline.tick)
     orphans = whole.filter(pl.col("placed_at").is_null(), last_event >= since)
@@ -103,3 +108,8 @@ def _complete_until(
     encoder = predictor.encoder
     slow = timedelta(days=encoder.horizon / HORIZON_JOURNEYS / encoder.clock.timeline.per_day)
     return complete_until(orders.join(checkpoint.awaited, "order_id", "anti"), slow)
+
+
+def _replayed(orders: pl.DataFrame, predictor: Predictor, settings: Settings) -> pl.DataFrame:
+    """A shop that tracks no deliveries would otherwise look as if none were being made."""
+    return orders if predictor.is_calibrated else with_assumed_deliveries(orders, settings)

@@ -6,12 +6,17 @@ from typing import Self
 import numpy as np
 
 from doorstep.core.arrays import Flags, Floats, Ints
+from doorstep.eta.features.clock import GENERAL
 from doorstep.eta.features.groups import NETWORK, UNKNOWN, Groups
 from doorstep.eta.features.orders import Orders, Outcomes
 from doorstep.eta.live.ticks import Ticks, widened
 
 QUIET_AFTER = 12
 """A feed is quiet once this many deliveries were due with no event of any kind."""
+LAGGING_AFTER, LONGEST_LAG = 4, 4
+"""It lags once this many were due and none came, for up to this many ticks' worth of them."""
+NO_EVENT, NO_DELIVERY, UNHEARD = range(3)
+"""Rows of `silence`: the deliveries due since each, and the ticks for which it has been unheard."""
 _DUE_AGES = (0.5, 3)
 """The ages, in typical journeys, at which an open order should be heard of."""
 
@@ -20,12 +25,12 @@ _DUE_AGES = (0.5, 3)
 class Feeds:
     """The whole network's feed and each carrier's, over a run of ticks."""
 
-    quiet: Flags
-    """`[tick, feed]`."""
+    behind: Ints
+    """`[tick, feed]`: the ticks for which it has been quiet or lagging, counting that one."""
     feed: Ints
     """Each order's feed, where 0 is the network's."""
     silence: Floats
-    """For each slot, the deliveries due since its last event."""
+    """A column for each slot."""
 
     @classmethod
     def heard(
@@ -55,21 +60,36 @@ class Feeds:
             counts[:, 0] = counts.sum(axis=1)
             return counts
 
-        overdue = np.minimum(outcomes.ended, orders.placed + _DUE_AGES[1] * typical)
-        ripe = np.minimum(orders.placed + _DUE_AGES[0] * typical, overdue)
+        overdue = np.minimum(outcomes.ended, orders.ready + _DUE_AGES[1] * typical)
+        ripe = np.minimum(orders.ready + _DUE_AGES[0] * typical, overdue)
         awaited = (tally(ripe) - tally(overdue)).cumsum(axis=0)[1:-1]
-        worked = np.diff(orders.span.at(np.array([ticks.begin, *ticks.ends()])))
-        due = awaited * worked[:, None] / typical
-        silent = ((tally(outcomes.shipped) + tally(outcomes.delivered))[1:-1] == 0) & (awaited > 0)
+        calendars = np.full(len(slots), GENERAL)
+        calendars[feed], calendars[0] = orders.calendar, GENERAL
+        edges = np.array([ticks.begin, *ticks.ends()])
+        due = awaited * np.diff(orders.span.at(edges[:, None], calendars), axis=0) / typical
+        delivered, shipped = (tally(at)[1:-1] for at in (outcomes.delivered, outcomes.shipped))
+        silent = (
+            np.stack([delivered + shipped == 0, delivered == 0], axis=1) & (awaited > 0)[:, None]
+        )
+        longest_lag = LONGEST_LAG * awaited * ticks.steps / typical
 
         silence = widened(silence, len(groups))
-        running, quiet = silence[slots], np.zeros(due.shape, bool)
+        running, unheard = silence[:UNHEARD, slots], silence[UNHEARD, slots]
+        behind = np.zeros(due.shape, np.int64)
         for tick in range(count):
             running = (running + due[tick]) * silent[tick]
-            quiet[tick] = running > QUIET_AFTER
-        silence[slots] = running
-        return cls(quiet | quiet[:, :1], feed, silence)
+            lags = (running[NO_DELIVERY] > LAGGING_AFTER) & (
+                running[NO_DELIVERY] <= longest_lag[tick]
+            )
+            behind[tick] = unheard = (unheard + 1) * (lags | (running[NO_EVENT] > QUIET_AFTER))
+        silence[:UNHEARD, slots], silence[UNHEARD, slots] = running, unheard
+        return cls(np.maximum(behind, behind[:, :1]), feed, silence)
 
     def unheard(self, tick: int, rows: Ints) -> Flags:
-        """Which of `rows` are on a quiet feed in the run's `tick`."""
-        return np.asarray(self.quiet[tick][self.feed[rows]])
+        """Which of `rows` are on a quiet or lagging feed in the run's `tick`."""
+        return np.asarray(self.behind[tick][self.feed[rows]] > 0)
+
+    def heard_until(self, ticks: Ticks, tick: int) -> Floats:
+        """For each order, how far its feed ran by the end of the run's `tick`."""
+        behind = self.behind[tick][self.feed] if len(self.behind) else np.zeros(len(self.feed))
+        return np.asarray((ticks.first + tick + 1.0 - behind) * ticks.steps)

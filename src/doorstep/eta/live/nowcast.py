@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from doorstep.core.arrays import Floats, Ints
 from doorstep.eta.features.groups import UNKNOWN, Groups
-from doorstep.eta.features.orders import Orders, Outcomes
-from doorstep.eta.live.feeds import Feeds
-from doorstep.eta.live.ticks import Ticks, widened
-from doorstep.learn.distribution import Durations
+from doorstep.eta.features.orders import Orders
+from doorstep.eta.live.drift import Drifted
+from doorstep.eta.live.run import Run
+from doorstep.eta.live.ticks import widened
 
 WATCHED = ("region", "lane", "area", "district", "city", "vendor", "carrier")
 HALF_LIVES = np.array([0.2, 1.0, 8.0])
@@ -20,6 +21,8 @@ _PRIOR = 8.0
 _ALARM_ERRORS = 2
 """A group this many standard errors behind begins to raise the alarm."""
 _STALE_HALF_LIFE = 2.0
+_STRONGEST = 1.2
+"""A lower log ratio says no more: it is a standstill either way."""
 _LEAST_VOLUME = -0.3
 """A rush slows deliveries far more than a lull speeds them."""
 _SPANS = ("short", "medium", "long")
@@ -45,22 +48,26 @@ class Pace:
 
 @dataclass(frozen=True)
 class Nowcast:
-    groups: Groups
+    watched: dict[str, int]
+    """The groupings that have signals of their own, with their columns of slots."""
     typical: float
     """The median journey, in steps."""
-    horizon: int
+    half_lives: Floats
+    """In steps."""
+
+    @classmethod
+    def over(cls, groups: Groups, typical: float) -> Self:
+        watched = {name: groups.columns_of(name)[0] for name in WATCHED if name in groups.groupings}
+        return cls(watched, typical, HALF_LIVES * typical)
 
     @cached_property
     def names(self) -> list[str]:
-        groupings = list(self.groups.groupings)
-        watched = [groupings[column] for column in self._watched]
         network = [f"{who} {span}" for span in _SPANS[:2] for who in ("young", "old", "volume")]
-        local = [f"{who} {span}" for span in _SPANS for who in watched]
-        return [*network, "worst alarm", *local, *(f"{who} unfamiliar" for who in watched)]
+        local = [f"{who} {span}" for span in _SPANS for who in self.watched]
+        return [*network, "worst alarm", *local, *(f"{who} unfamiliar" for who in self.watched)]
 
     def empty(self) -> Pace:
-        slots = len(self.groups)
-        return Pace(np.zeros((3, 2, slots), np.float32), np.zeros((3, 2, 3)))
+        return Pace(np.zeros((3, 2, 0), np.float32), np.zeros((3, 2, 3)))
 
     def read(self, pace: Pace, slots: Ints, gap: Floats | None = None) -> Floats:
         """Shrunk log ratios. Positive is quick, and groups are relative to the network.
@@ -70,46 +77,39 @@ class Nowcast:
         shared, overall = pace.shared
         counts = pace.groups[:, :, slots[:, self._watched].T]
         expected = counts[:, EXPECTED] * overall[:, None, None].astype(np.float32)
-        signals = np.empty((len(self.names), len(slots)))
-        width = len(self._watched)
-        signals[:6] = shared[:, None]
         local = np.log((counts[:, SEEN] + _PRIOR) / (expected + _PRIOR))
         # Zero in calm times, so that a calm history cannot teach the head to ignore it.
         errors = (expected[:2] - counts[:2, SEEN]) / np.sqrt(expected[:2] + 1)
         alarms = local[:2] * np.minimum(np.maximum(errors - _ALARM_ERRORS, 0), 1)
-        signals[6] = alarms.min(axis=(0, 1), initial=0)
-        signals[7 : 7 + 3 * width] = local.reshape(3 * width, len(slots))
-        signals[7 + 3 * width :] = 1 / (1 + expected[-1])
+        alarm = alarms.min(axis=(0, 1), initial=0)
+        short, medium, long = local
+        passing = np.vstack([shared[:, None].repeat(len(slots), axis=1), alarm, short, medium])
+        passing = np.maximum(passing, -_STRONGEST)
         if gap is not None:
-            signals[: 7 + 2 * width] *= np.exp2(-gap / (_STALE_HALF_LIFE * self.typical))
-        return signals.T
+            passing *= np.exp2(-gap / (_STALE_HALF_LIFE * self.typical))
+        return np.vstack([passing, long, 1 / (1 + expected[-1])]).T
 
-    def sweep(
-        self,
-        pace: Pace,
-        orders: Orders,
-        outcomes: Outcomes,
-        usual: Durations,
-        ticks: Ticks,
-        feeds: Feeds,
-        asked: tuple[Ints, Floats],
-    ) -> tuple[Floats, Pace]:
-        """Signals for the `asked` rows and positions, and the pace at the end."""
-        size = len(self.groups)
+    def sweep(self, pace: Pace, run: Run, drifted: Drifted, asked: Orders) -> tuple[Floats, Pace]:
+        """Signals for the `asked` orders when placed, and the pace at the end.
+
+        Open orders are held to the drift of each tick, so that it is not counted twice.
+        """
+        orders, outcomes, ticks, feeds, size = (
+            run.orders,
+            run.outcomes,
+            run.ticks,
+            run.feeds,
+            run.slots,
+        )
         pace = Pace(widened(pace.groups, size), pace.network)
-        fading = ticks.fading(np.maximum(HALF_LIVES * self.typical, ticks.steps))[:, None, None]
+        fading = ticks.fading(np.maximum(self.half_lives, ticks.steps))[:, None, None]
         watched = orders.slots[:, self._watched]
-        never, ended = usual.never, np.minimum(outcomes.ended, orders.placed + self.horizon)
-        clock = _RunningClock(orders)
-
-        waiting = np.flatnonzero((orders.placed < ticks.begin) & (ended >= ticks.begin))
-        pending = np.ones(len(orders))
-        pending[waiting] = usual[waiting].longer_than(clock.elapsed(waiting, ticks.begin))
-        signals = np.zeros((len(asked[0]), len(self.names)), np.float32)
-        events = map(ticks.rows, (orders.placed, asked[1]))
+        timed, waiting = orders.timing(), run.awaited_at(ticks.begin)
+        signals = np.zeros((len(asked), len(self.names)), np.float32)
+        events = map(ticks.rows, (orders.placed, asked.placed))
         for tick, (end, placed, asking) in enumerate(zip(ticks.ends(), *events, strict=True)):
             if len(asking):
-                signals[asking] = self.read(pace, orders.slots[asked[0][asking]])
+                signals[asking] = self.read(pace, asked.slots[asking])
             pace.groups[:] *= fading.astype(np.float32)
             pace = Pace(pace.groups, pace.network * fading)
             pace.network[:, SEEN, 2] += len(placed)
@@ -118,9 +118,10 @@ class Nowcast:
             if not len(waiting):
                 continue
 
-            before, lost = pending[waiting], never[waiting]
-            pending[waiting] = usual[waiting].longer_than(clock.elapsed(waiting, end))
-            due = (1 - lost) * (before - pending[waiting]) / (lost + (1 - lost) * before)
+            expected, edges = drifted.expected(waiting, tick), np.array([[end - ticks.steps, end]])
+            before, after = expected.longer_than(timed[waiting].elapsed(edges)).T
+            lost = expected.never
+            due = (1 - lost) * (before - after) / (lost + (1 - lost) * before)
             arrived = outcomes.delivered[waiting] < end
 
             due[feeds.unheard(tick, waiting)] = 0
@@ -130,23 +131,9 @@ class Nowcast:
                 pace.groups[:, kind] += totals.astype(np.float32)
                 pace.network[:, kind, :2] += np.bincount(old, values, 2)
             pace.groups[:, :, UNKNOWN] = 0
-            waiting = waiting[ended[waiting] >= end]
+            waiting = waiting[run.ended[waiting] >= end]
         return signals, pace
 
     @cached_property
     def _watched(self) -> Ints:
-        return np.array(self.groups.columns_of(*WATCHED), np.int64)
-
-
-@dataclass(frozen=True)
-class _RunningClock:
-    orders: Orders
-
-    @cached_property
-    def _begun(self) -> Floats:
-        return self.orders.span.at(self.orders.start)
-
-    def elapsed(self, rows: Ints, position: int) -> Floats:
-        if self.orders.disruptions:
-            return self.orders[rows].elapsed(np.full(len(rows), position))
-        return np.asarray(self.orders.span.at(np.array([position])) - self._begun[rows])
+        return np.array(list(self.watched.values()), np.int64)

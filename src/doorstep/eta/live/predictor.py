@@ -3,24 +3,27 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Floats, Frame, Ints
+from doorstep.eta.features.completion import Completed, Donors
 from doorstep.eta.features.encoding import Encoder
 from doorstep.eta.features.orders import Orders, Outcomes
 from doorstep.eta.forecast.heads import score_inputs
-from doorstep.eta.forecast.missing import MissingInputs
-from doorstep.eta.forecast.survival import SurvivalCurves
+from doorstep.eta.forecast.peaks import Peaks, at_least
+from doorstep.eta.forecast.survival import Forecasts, SurvivalCurves
+from doorstep.eta.live.drift import Drift, DriftState
 from doorstep.eta.live.feedback import BreachCounts, Feedback, OpenPromises
 from doorstep.eta.live.feeds import Feeds
 from doorstep.eta.live.nowcast import Nowcast, Pace
 from doorstep.eta.live.records import Records
+from doorstep.eta.live.residuals import Residuals
+from doorstep.eta.live.run import Run
 from doorstep.eta.live.ticks import Ticks
 from doorstep.eta.methods import Scorer
-from doorstep.eta.policy import Promises, RangePolicy, choose
+from doorstep.eta.policy import Promises, RiskPrice, choose
 from doorstep.learn.distribution import Durations
 from doorstep.learn.head import Head
 
@@ -32,11 +35,14 @@ class LiveState:
     tick: int
     silence: Floats
     records: Floats
+    residuals: Floats
+    drift: DriftState
     pace: Pace
     breach_counts: BreachCounts
     awaited: Frame
     """The `order_id` of each open order, in the order of the arrays below."""
     scores: Floats
+    """The method's, then the residual records that the order met."""
     forecasts: Durations
     open_promises: OpenPromises
 
@@ -46,137 +52,134 @@ class Replayed:
     """The orders placed during a replay, as each was seen at the time."""
 
     rows: Ints
-    orders: Orders
-    durations: Durations
+    forecasts: Forecasts
     price_grids: Floats
     """The feedback's prices at each tick of the replay."""
     predictor: "Predictor"
     """With slots for the groups that are new."""
     state: LiveState
 
-    def __getitem__(self, rows: Any) -> "Replayed":
-        picked = {name: getattr(self, name)[rows] for name in ("rows", "orders", "durations")}
-        return replace(self, **picked)
+    def __getitem__(self, picked: Ints | slice) -> "Replayed":
+        return replace(self, rows=self.rows[picked], forecasts=self.forecasts[picked])
 
     def promises(self, targets: Iterable[float]) -> tuple[SurvivalCurves, dict[float, Promises]]:
         """What the orders were promised, each at the prices of its own tick."""
-        predictor = self.predictor
-        survival = SurvivalCurves.of(self.orders, self.durations, predictor.encoder.horizon)
-        ticks = (self.orders.placed // predictor.encoder.clock.timeline.tick).astype(np.int64)
-        grids = self.price_grids[ticks - self.state.tick - 1]
+        predictor, survival = self.predictor, self.forecasts.survival()
+        ticks = self.forecasts.completed.orders.placed // predictor.encoder.clock.timeline.tick
+        grids = self.price_grids[ticks.astype(np.int64) - self.state.tick - 1]
         prices = {target: predictor.feedback.risk_price(grids, target) for target in targets}
-        return survival, {t: choose(survival, p, predictor.range_policy) for t, p in prices.items()}
+        return survival, {t: predictor.decide(survival, price) for t, price in prices.items()}
 
 
 @dataclass(frozen=True)
 class Predictor:
+    """The parts, in the order in which an order passes through them."""
+
     encoder: Encoder
-    typical: float
-    """The median journey, in steps."""
+    records: Records
     scorer: Scorer
+    residuals: Residuals
     usual: Head
+    drift: Drift
+    nowcast: Nowcast
     current: Head
-    missing_inputs: MissingInputs
-    range_policy: RangePolicy
+    peaks: Peaks
+    feedback: Feedback
+    is_calibrated: bool
+    """False with too few real deliveries to state a chance by."""
 
     @cached_property
-    def records(self) -> Records:
-        return records_for(self.encoder, self.typical)
-
-    @cached_property
-    def nowcast(self) -> Nowcast:
-        return Nowcast(self.encoder.groups, self.typical, self.encoder.horizon)
-
-    @cached_property
-    def feedback(self) -> Feedback:
-        per_day = self.encoder.clock.timeline.per_day
-        return Feedback(
-            self.range_policy,
-            self.typical,
-            self.encoder.horizon,
-            per_day,
-            self.scorer.method != "rules",
-        )
-
-    def track_records(self, state: LiveState, orders: Orders) -> Floats:
-        return self.records.read(state.records, orders.slots)
+    def donors(self) -> Donors:
+        return Donors(self.encoder)
 
     def signals(self, state: LiveState, orders: Orders, at: Floats) -> Floats:
         tick = self.encoder.clock.timeline.tick
         gap = np.maximum(at // tick - state.tick - 1, 0) * tick
         return self.nowcast.read(state.pace, orders.slots, gap)
 
-    def forecast(self, state: LiveState, orders: Orders) -> Durations:
-        scores = self.scorer.scores(orders, self.track_records(state, orders))
-        return self.durations(orders, scores, self.signals(state, orders, orders.placed))
+    def forecast(self, state: LiveState, completed: Completed) -> Forecasts:
+        rows = completed.rows
+        scores = self.scorer.scores(rows, self.records.read(state.records, rows.slots))
+        scores = np.hstack([scores, self.residuals.read(state.residuals, rows.slots)])
+        signals = self.signals(state, rows, rows.placed)
+        durations = self.durations(rows, scores, signals, state.drift.weights)
+        return self._forecasts(completed, durations, signals)
 
-    def durations(self, orders: Orders, scores: Floats, signals: Floats) -> Durations:
-        durations = self.current.durations(np.hstack([score_inputs(scores), signals]))
-        return self.missing_inputs.widened(durations, orders.missing)
+    def durations(
+        self, orders: Orders, scores: Floats, signals: Floats, drift: Floats
+    ) -> Durations:
+        inputs, encoder = score_inputs(scores), self.encoder
+        slowdown = self.peaks.expected(orders.placed, encoder.clock.timeline, encoder.disruptions)
+        if not (drift.any() or slowdown.any()):
+            return self.current.durations(np.hstack([inputs, signals]))
+        usual = self.usual.durations(inputs)
+        shift = self.drift.shift(drift, usual)
+        current = self.current.durations(np.hstack([inputs, signals]), shift)
+        return at_least(current, usual.raw + shift, slowdown)
 
-    def replay(self, state: LiveState, recent_orders: pl.DataFrame, tick: int) -> Replayed:
-        """Advance `state` to `tick` through the `book`, which holds its open orders and later ones.
+    def _forecasts(self, completed: Completed, durations: Durations, signals: Floats) -> Forecasts:
+        is_vague = completed.weight[completed.first] == 0
+        if "vendor" in self.nowcast.watched:
+            is_vague |= signals[completed.first, self.nowcast.names.index("vendor unfamiliar")] == 1
+        return Forecasts(completed, durations, self.encoder.horizon, is_vague)
+
+    def decide(self, survival: SurvivalCurves, price: RiskPrice) -> Promises:
+        promises = choose(survival, price, self.feedback.range_policy)
+        return (
+            promises if self.is_calibrated else replace(promises, chance=promises.chance * np.nan)
+        )
+
+    def replay(self, state: LiveState, frame: pl.DataFrame, tick: int) -> Replayed:
+        """Advance `state` to `tick` through `frame`, which holds its open orders and later ones.
 
         Each order is forecast and promised from the ticks before its own, whatever else is given.
         """
-        timeline = self.encoder.clock.timeline
-        ticks = Ticks(state.tick, tick, timeline.tick)
-        encoder, orders = self.encoder.learning(recent_orders, ticks.end)
-        return replace(self, encoder=encoder)._replay(state, recent_orders, orders, ticks)
+        ticks = Ticks(state.tick, tick, self.encoder.clock.timeline.tick)
+        encoder, orders = self.encoder.learning(frame, ticks.end)
+        outcomes = Outcomes.of(frame, encoder.clock.timeline).replayable_from(ticks.begin)
+        groups, typical = encoder.groups, self.nowcast.typical
+        feeds = Feeds.heard(state.silence, groups, orders, outcomes, typical, ticks)
+        extended = replace(self, encoder=encoder)
+        vars(extended)["donors"] = self.donors  # new groups change none of them
+        run = Run(orders, outcomes, ticks, feeds, len(groups), encoder.horizon)
+        return extended._replay(state, frame, run)
 
-    def _replay(
-        self, state: LiveState, recent_orders: pl.DataFrame, orders: Orders, ticks: Ticks
-    ) -> Replayed:
-        outcomes = Outcomes.of(recent_orders, self.encoder.clock.timeline).replayable_from(
-            ticks.begin
-        )
+    def _replay(self, state: LiveState, frame: pl.DataFrame, run: Run) -> Replayed:
+        orders, ticks = run.orders, run.ticks
         new = np.flatnonzero((orders.placed >= ticks.begin) & (orders.placed < ticks.end))
-        old = rows_of(state.awaited, recent_orders)
+        old, completed = rows_of(state.awaited, frame), self.donors.complete(orders[new])
+        asked, own = completed.rows, completed.first
 
-        feeds = Feeds.heard(
-            state.silence, self.encoder.groups, orders, outcomes, self.typical, ticks
-        )
-        met, records = self.records.sweep(state.records, orders, outcomes, ticks, feeds)
+        met, records = self.records.sweep(state.records, run, asked)
+        scored = self.scorer.scores(asked, met)
         scores = np.zeros((len(orders), state.scores.shape[1]))
-        scores[old], scores[new] = state.scores, self.scorer.scores(orders[new], met[new])
+        scores[old], scores[new, : scored.shape[1]] = state.scores, scored[own]
+        met, residuals = self.residuals.sweep(state.residuals, run, scores[:, 0], asked)
+        scored = np.hstack([scored, met])
+        scores[new] = scored[own]
+
         usual = self.usual.durations(score_inputs(scores))
-        asked = (new, orders.placed[new])
-        signals, pace = self.nowcast.sweep(state.pace, orders, outcomes, usual, ticks, feeds, asked)
-
-        forecasts = Durations(usual.raw.copy())
-        forecasts.raw[:, old] = state.forecasts.raw
-        forecasts.raw[:, new] = self.durations(orders[new], scores[new], signals).raw
-        open_promises = state.open_promises[rows_of(recent_orders, state.awaited)]
-        counts_by_tick, open_promises = self.feedback.sweep(
-            state.breach_counts, open_promises, orders, outcomes, forecasts, ticks, feeds
+        drifted = self.drift.sweep(state.drift, run, usual)
+        signals, pace = self.nowcast.sweep(state.pace, run, drifted, asked)
+        weights = drifted.by_tick[ticks.numbers(asked.placed)]
+        forecasts = self._forecasts(
+            completed, self.durations(asked, scored, signals, weights), signals
         )
 
-        rows = still_awaited(orders, outcomes, ticks.end, self.encoder.horizon)
-        awaited = recent_orders[rows].select("order_id")
+        durations = Durations(usual.raw.copy())
+        durations.raw[:, old], durations.raw[:, new] = state.forecasts.raw, forecasts.own.raw
+        promised = state.open_promises[rows_of(frame, state.awaited)]
+        counts, promised = self.feedback.sweep(
+            state.breach_counts, promised, run, durations, (new, forecasts), drifted.is_break
+        )
+        rows = run.awaited_at(ticks.end)
         after = LiveState(
-            ticks.last,
-            feeds.silence,
-            records,
-            pace,
-            counts_by_tick[-1],
-            awaited,
-            scores[rows],
-            forecasts[rows],
-            open_promises[rows],
+            *(ticks.last, run.feeds.silence, records, residuals, drifted.state, pace, counts[-1]),
+            *(frame[rows].select("order_id"), scores[rows], durations[rows], promised[rows]),
         )
-        price_grids = np.array(
-            [self.feedback.price_grid(breach_counts) for breach_counts in counts_by_tick]
+        return Replayed(
+            new, forecasts, np.array([*map(self.feedback.price_grid, counts)]), self, after
         )
-        return Replayed(new, orders[new], forecasts[new], price_grids, self, after)
-
-
-def records_for(encoder: Encoder, typical: float) -> Records:
-    return Records(encoder.groups, encoder.clock.timeline.per_day, patience=3 * typical)
-
-
-def still_awaited(orders: Orders, outcomes: Outcomes, now: float, horizon: int) -> Ints:
-    ended = np.minimum(outcomes.ended, orders.placed + horizon)
-    return np.flatnonzero((orders.placed < now) & (ended >= now))
 
 
 def rows_of(wanted: pl.DataFrame, frame: pl.DataFrame) -> Ints:

@@ -34,6 +34,10 @@ class Ticks:
         edges = positions[order].searchsorted(np.arange(self.begin, self.end + 1, self.steps))
         return [order[low:high] for low, high in pairwise(edges.tolist())]
 
+    def numbers(self, positions: Floats) -> Ints:
+        """Which of the ticks each position lies in, from 0."""
+        return np.asarray(positions // self.steps - self.first, np.int64)
+
     def fading(self, half_lives: Floats) -> Floats:
         """What one tick leaves of a counter, for half-lives in steps."""
         return np.asarray(np.exp2(-self.steps / half_lives))

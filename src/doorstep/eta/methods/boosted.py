@@ -10,10 +10,11 @@ from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.eta.features.orders import Orders
 from doorstep.eta.methods.training_set import TrainingSet
 from doorstep.learn.distribution import FOREVER, INSTANT, sigmoid
-from doorstep.learn.trees import Trees, grow_trees
+from doorstep.learn.trees import Trees, grow_while_better
 from doorstep.parallel import cores, threaded
 
-_ROUNDS = 60
+_MOST_ROUNDS = 300
+_HELD_OUT_ROWS = 8000
 _PARAMS = {
     "learning_rate": 0.14,
     "num_leaves": 16,
@@ -30,11 +31,9 @@ _PARAMS = {
 
 @dataclass(frozen=True)
 class CrossFitTrees:
-    """Two boosters of a log duration, each grown on half the orders."""
+    """Two boosters of a log duration, each grown on half the orders until the other half says."""
 
-    trees: Trees
-    split: int
-    """Where the second half's trees begin."""
+    halves: tuple[Trees, ...]
     level: float
     """The log duration, lately, of an order that scores zero."""
 
@@ -47,33 +46,46 @@ class CrossFitTrees:
         usable: Flags,
         labels: Sequence[int],
     ) -> Self:
-        def grow_half(rows: Ints) -> tuple[Trees, float]:
-            weight, period = training.weight[rows], training.period[rows]
-            loss = CensoredLoss(bounds[0][rows], bounds[1][rows], weight, period)
-            own = {
-                "objective": loss.slopes,
-                "seed": training.settings.seed,
-                "num_threads": max(cores() // 2, 1),
-            }
-            # A column that tells two rows apart: LightGBM cannot start where none does.
-            sample = np.column_stack(
-                [inputs[rows], np.arange(len(rows)) < max(len(rows) // 1000, 1)]
-            )
-            trees = grow_trees(sample, weight, _PARAMS | own, _ROUNDS, categorical=labels)
-            return trees, float(np.average(loss.levels[period], weights=weight))
+        def loss_on(rows: Ints) -> CensoredLoss:
+            low, high = bounds[0][rows], bounds[1][rows]
+            return CensoredLoss(low, high, training.weight[rows], training.period[rows])
 
-        trees, levels = zip(*threaded(grow_half, training.halves(usable)), strict=True)
-        return cls(trees[0] + trees[1], len(trees[0]), float(np.mean(levels)))
+        def grow_half(parts: list[Ints]) -> tuple[Trees, float]:
+            rows, others = parts[0], parts[1][:: -(len(parts[1]) // _HELD_OUT_ROWS + 1)]
+            loss, sample = loss_on(rows), _padded(inputs[rows])
+            # A column that tells two rows apart: LightGBM cannot start where none does.
+            sample[: max(len(rows) // 1000, 1), -1] = 1
+            own = {"seed": training.settings.seed, "num_threads": max(cores() // 2, 1)}
+            trees = grow_while_better(
+                sample,
+                _PARAMS | own,
+                loss.slopes,
+                _padded(inputs[others]),
+                loss_on(others).mean,
+                categorical=labels,
+                most=_MOST_ROUNDS,
+            )
+            return trees, float(np.average(loss.levels[loss.period], weights=loss.weight))
+
+        halves = training.halves(usable)
+        trees, levels = zip(*threaded(grow_half, [halves, halves[::-1]]), strict=True)
+        return cls(trees, float(np.mean(levels)))
 
     def predict(self, *inputs: Floats, half: Flags | None = None) -> Floats:
         """The halves' mean or, for the training orders, the score from the other `half`."""
-        rows = np.concatenate([*inputs, np.zeros((len(inputs[0]), 1), np.float32)], axis=1)
+        rows, (first, second) = _padded(*inputs), self.halves
         if half is None:
-            return self.trees.predict(rows) / 2
+            return np.asarray((first.predict(rows) + second.predict(rows)) / 2)
+        sample = rows[:: len(rows) // 2000 + 1]
+        gap = (first.predict(sample) - second.predict(sample)).mean() / 2
         scores = np.empty(len(rows))
-        scores[half] = self.trees.predict(rows[half], first=self.split)
-        scores[~half] = self.trees.predict(rows[~half], count=self.split)
+        scores[half] = second.predict(rows[half]) + gap
+        scores[~half] = first.predict(rows[~half]) - gap
         return scores
+
+
+def _padded(*inputs: Floats) -> Floats:
+    return np.concatenate([*inputs, np.zeros((len(inputs[0]), 1), np.float32)], axis=1)
 
 
 @dataclass(frozen=True)
@@ -109,9 +121,19 @@ class CensoredLoss:
         self.levels = np.full(period.max() + 1, middle, np.float32)
 
     def slopes(self, scores: Floats, _: Any) -> tuple[Floats, Floats]:
-        location = scores.astype(np.float32) + self.levels[self.period]
-        above, below = (sigmoid(np, (location - x) / self.spread) for x in (self.low, self.high))
+        above, below = self._beyond(scores)
         slope = (above + below - 1) / self.spread
         curve = (above * (1 - above) + below * (1 - below) + 0.05) / self.spread**2
         self.levels -= np.bincount(self.period, slope) / (np.bincount(self.period, curve) + 100)
         return slope * self.weight, curve * self.weight
+
+    def mean(self, scores: Floats) -> float:
+        """The loss for each order, once the levels have settled."""
+        for _ in range(3):
+            self.slopes(scores, None)
+        above, below = self._beyond(scores)
+        return -float(np.mean(self.weight * np.log(above - below + 1e-4)))
+
+    def _beyond(self, scores: Floats) -> list[Floats]:
+        location = scores.astype(np.float32) + self.levels[self.period]
+        return [sigmoid(np, (location - x) / self.spread) for x in (self.low, self.high)]

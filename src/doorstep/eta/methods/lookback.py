@@ -34,7 +34,8 @@ class Lookback:
     ) -> tuple["Lookback", Floats]:
         """The statistics of `values` that became `known` in the last `days`: now, and as each
         training order would have met them."""
-        per_day = training.encoder.clock.timeline.per_day
+        # A slow business looks as many periods back, and its periods are longer.
+        per_day = max(training.encoder.clock.timeline.per_day, training.period_steps / 7)
         slots = training.orders.slots
         age = (training.now - training.orders.placed) // (_REFRESH_DAYS * per_day) + 1
 

@@ -51,11 +51,11 @@ class Neural:
         last_month, met = Lookback.over(
             training, columns, times, training.outcomes.delivered, 30, _STATISTICS
         )
-        numbers = list(range(1, encoder.label_columns.start))
+        numbers = [encoder.column[name] for name in ("hour", "distance_km", *encoder.numbers)]
         raw = _numbers(orders, numbers, training.records, met)[training.usable][-100_000:]
         known = np.ma.masked_invalid(raw)
         centre, scale = known.mean(axis=0).filled(0), known.std(axis=0).filled(1).clip(1e-6)
-        labels = [0, 1, *encoder.label_columns]
+        labels = [encoder.column["weekday"], encoder.column["hour"], *encoder.label_columns]
         blank = cls(
             last_month, labels, numbers, centre.astype(np.float32), scale.astype(np.float32)
         )
@@ -78,6 +78,11 @@ class Neural:
 
         halves = training.halves(training.usable)
         networks = tuple(threaded(train_half, (0, 1)))
+        # Each network's periods take up a different part of the level and the shape.
+        first, second = (
+            _forward(np, each, _take(rows, np.s_[:: len(orders) // 2000 + 1])) for each in networks
+        )
+        scores += np.outer(training.half - 0.5, (first - second).mean(axis=0))
         return replace(blank, networks=networks), scores
 
     def scores(self, orders: Orders, records: Floats) -> Floats:

@@ -1,8 +1,6 @@
 """A table of days that people can edit, for a shop with no history."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
-from datetime import time
 from typing import Literal, Self
 
 import numpy as np
@@ -16,16 +14,15 @@ from doorstep.eta.features.orders import Orders
 from doorstep.learn.distribution import DELAYED, LOCATION, SPREAD, TYPICAL
 from doorstep.learn.head import Head
 from doorstep.learn.vocabulary import Vocabulary
-from doorstep.tables.headers import MissingColumnError
 
-USUAL_CUTOFF = time(14)
-_DISTANCE, _REGION, _CARRIER = 2, -2, -1
+USUAL_CUTOFF = 14 / 24
+_INPUTS = ("weekday", "hour", "distance_km", *COORDINATES, "dest_region", "carrier")
 
 
 @dataclass(frozen=True)
 class RuleBook:
-    """Scores are the distribution itself: its median is the table's days, and the buffer takes
-    it to the on-time target. Nothing is learned."""
+    """The scores are the log of the table's days, and the spread at which the buffer reaches the
+    on-time target. With no history to calibrate them on, they are the distribution itself."""
 
     rules: Rules
     on_time: float
@@ -35,28 +32,19 @@ class RuleBook:
 
     @classmethod
     def of(cls, settings: Settings, per_day: int) -> Self:
-        cutoff = settings.calendar.cutoff or USUAL_CUTOFF
-        share = (cutoff.hour + cutoff.minute / 60) / 24
+        share = settings.calendar.cutoff_share or USUAL_CUTOFF
         return cls(settings.eta.rules, settings.eta.on_time, share, per_day)
 
     def reading(self, encoder: Encoder) -> Encoder:
         """The encoder changed to read just what the table asks about."""
         labels = {"dest_region": self._words("region"), "carrier": self._words("carrier")}
-        clock = replace(encoder.clock, cutoffs=(self.cutoff,))
-        return replace(encoder, clock=clock, numbers=COORDINATES, labels=labels, usual=None)
+        clock = replace(encoder.clock, cutoffs=(self.cutoff,), carriers={}, packing=None)
+        return replace(
+            encoder, clock=clock, numbers=COORDINATES, flags=(), labels=labels, usual=None
+        )
 
-    def check(self, columns: Collection[str]) -> None:
-        needs = {"max_km": COORDINATES, "region": ("dest_region",), "carrier": ("carrier",)}
-        for condition, names in needs.items():
-            missing = [name for name in names if name not in columns]
-            if missing and any(getattr(rule, condition) for rule in self.rules.table):
-                raise MissingColumnError(
-                    f"the rules table has {condition} conditions, which need the columns "
-                    f"{', '.join(missing)}. Add them, or edit [[eta.rules.table]]"
-                )
-
-    def head(self, signals: int) -> Head:
-        weights = np.zeros((6, 4 + signals))
+    def head(self, inputs: int) -> Head:
+        weights = np.zeros((6, 1 + inputs))
         weights[:, 0] = TYPICAL
         weights[[SPREAD, DELAYED], 0] = 0, -9
         weights[LOCATION, 1] = weights[SPREAD, 2] = 1
@@ -65,18 +53,19 @@ class RuleBook:
     def scores(self, orders: Orders, records: Floats) -> Floats:
         days = np.full(len(orders), max(rule.days for rule in self.rules.table))
         regions, carriers = self._words("region").numbers, self._words("carrier").numbers
+        inputs = dict(zip(_INPUTS, orders.inputs.T, strict=True))
         for rule in reversed(self.rules.table):
             matches = np.ones(len(orders), bool)
             if rule.max_km:
-                matches &= orders.inputs[:, _DISTANCE] <= rule.max_km
+                matches &= inputs["distance_km"] <= rule.max_km
             if rule.region:
-                matches &= orders.inputs[:, _REGION] == regions[rule.region]
+                matches &= inputs["dest_region"] == regions[rule.region]
             if rule.carrier:
-                matches &= orders.inputs[:, _CARRIER] == carriers[rule.carrier]
+                matches &= inputs["carrier"] == carriers[rule.carrier]
             days[matches] = rule.days
         median = (days + self.rules.packing_days) * self.per_day
         if self.per_day == 1:
-            today = np.floor(orders.placed)
+            today = np.floor(orders.ready)
             is_open = orders.span.at(today + 1) - orders.span.at(today) >= CLOSED_BELOW
             starts_today = is_open & (orders.start - today < self.cutoff)
             # To the middle of the day that the table names.

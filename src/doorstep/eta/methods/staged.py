@@ -15,7 +15,6 @@ from doorstep.eta.methods.boosted import CrossFitTrees
 from doorstep.eta.methods.lookback import VALUE, Lookback
 from doorstep.eta.methods.training_set import TrainingSet
 from doorstep.learn.distribution import FOREVER
-from doorstep.learn.trees import Trees
 from doorstep.tables.headers import MissingColumnError
 
 STAGES = ("packing", "pickup", "transit")
@@ -68,7 +67,7 @@ class Staged:
             route,
             [n for n, name in enumerate(training.record_names) if name in _PLACES],
             encoder.clock.timeline.per_day,
-            CrossFitTrees(Trees(""), 0, 0),
+            CrossFitTrees((), 0),
         )
         dispatch = np.where(shipped, outcomes.shipped, orders.start)
         inputs = blank._transit_inputs(orders, training.records, dispatch)

@@ -11,23 +11,30 @@ from doorstep.eta.features.encoding import Encoder
 from doorstep.eta.features.orders import Orders, Outcomes
 from doorstep.learn.distribution import FOREVER
 
-RECENCY_HALF_LIFE_DAYS = 120
 MAX_ROWS = 600_000
+_FEWEST_BLOCKS = 24
 
 
 @dataclass(frozen=True)
 class TrainingSet:
     encoder: Encoder
     orders: Orders
+    """A few have their vendor or place hidden, so that the model learns what a new one means."""
     outcomes: Outcomes
     records: Floats
     record_names: list[str]
     now: float
+    heard_until: Floats
+    """How far each order's feed of deliveries runs."""
+    half_life: float
+    """Of an order's weight, in steps."""
+    period_steps: float
+    """The length of the periods that each have their own level."""
     settings: Settings
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
-        return self.outcomes.bounds(self.orders, self.now)
+        return self.outcomes.bounds(self.orders, self.heard_until)
 
     @cached_property
     def usable(self) -> Flags:
@@ -39,21 +46,22 @@ class TrainingSet:
 
     @cached_property
     def weight(self) -> Floats:
-        days = (self.now - self.orders.placed) / self.encoder.clock.timeline.per_day
-        return np.asarray(np.exp2(-days / RECENCY_HALF_LIFE_DAYS))
+        return np.asarray(np.exp2((self.orders.placed - self.now) / self.half_life))
 
     @cached_property
     def period(self) -> Ints:
-        """Each order's week, or day for quick deliveries, counted back from now."""
-        timeline = self.encoder.clock.timeline
-        days = 1 if timeline.unit == "minute" else 7
-        return np.asarray((self.now - self.orders.placed) // (days * timeline.per_day), np.int64)
+        """Counted back from now."""
+        return np.asarray((self.now - self.orders.placed) // self.period_steps, np.int64)
 
     @cached_property
     def half(self) -> Flags:
-        """A split for cross-fitting. Orders placed together, which share a fate, stay together."""
-        minutes = self.orders.placed * 1440 / self.encoder.clock.timeline.per_day
-        return np.asarray(np.unique(minutes // 5, return_inverse=True)[1] % 2 == 0)
+        """A split for cross-fitting, by blocks of time: orders placed together share their luck."""
+        placed = self.orders.placed
+        length = min(self.period_steps, (np.ptp(placed) + 1e-9) / _FEWEST_BLOCKS)
+        block = np.unique((self.now - placed) // length, return_inverse=True)[1]
+        half = block % 2 == 0
+        is_even = 0.25 < half[self.bounds[1] < FOREVER].mean() < 0.75
+        return np.asarray(half if is_even else np.arange(len(placed)) % 2 == 0)
 
     @cached_property
     def in_transit(self) -> float:

@@ -1,5 +1,6 @@
-"""Learning a model from the orders known at one moment."""
+"""Fitting a model's parts in turn, each on what the earlier ones would have said at the time."""
 
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -10,109 +11,159 @@ from doorstep.core.progress import steps
 from doorstep.eta.data.log import EVENTS, OrderLog
 from doorstep.eta.decisions.costs import range_policy_for
 from doorstep.eta.decisions.tracking import Landmarks, fit_tracker
+from doorstep.eta.features.completion import Completed
+from doorstep.eta.features.encoding import Encoder
+from doorstep.eta.features.examples import Examples
+from doorstep.eta.features.orders import Orders
 from doorstep.eta.forecast import heads
-from doorstep.eta.forecast.missing import MissingInputs
-from doorstep.eta.live.feedback import OpenPromises
+from doorstep.eta.forecast.peaks import Peaks
+from doorstep.eta.forecast.survival import Forecasts
+from doorstep.eta.live import feedback
+from doorstep.eta.live.drift import Drift, DriftState
+from doorstep.eta.live.feedback import Feedback, OpenPromises
 from doorstep.eta.live.nowcast import Nowcast
-from doorstep.eta.live.predictor import LiveState, Predictor, still_awaited
+from doorstep.eta.live.predictor import LiveState, Predictor
+from doorstep.eta.live.records import Records
+from doorstep.eta.live.residuals import Residuals
+from doorstep.eta.live.run import Run
 from doorstep.eta.methods import LEARNERS, RuleBook, Scorer
 from doorstep.eta.methods.training_set import TrainingSet
 from doorstep.eta.model import EtaModel
-from doorstep.eta.training.window import LEAST_DELIVERIES, TrainingWindow
-from doorstep.learn.head import Head
+from doorstep.eta.training.encoding import encoded, with_strangers
+from doorstep.eta.training.window import TrainingWindow
+from doorstep.learn.distribution import LOCATION, Durations
 from doorstep.parallel import repeatable
+from doorstep.tables.orders import SCANS
 
 EXAMPLES = 30_000
 LANDMARKS = 25_000
-_PRICED_ORDERS = 500
+RECENCY_DAYS = 120
+"""The half-life of an order's weight in training, and in the records of residuals."""
+_DRIFT_JOURNEYS, _LEAST_DRIFT_DAYS = 4, 14
+_WARM_UP_ORDERS = 500
 
 
 def fit(log: OrderLog, moment: datetime, *, tracking: bool = True) -> EtaModel:
     """A model of the shop as it stood just before `moment`."""
     with steps("Training", 4) as done, repeatable():
         window = TrainingWindow.before(log, min(moment, log.complete_until or moment))
-        training, records, feeds = window.training_set()
-        done()
-        scorer, scores, usual = _fit_method(window, training)
+        encoder, run = encoded(window)
+        records = Records.over(encoder.groups, window.day, window.typical)
+        orders = with_strangers(run.orders, encoder.groups, log.settings.seed)
+        met, record_counts = records.sweep(records.empty(), run, orders)
+        training = _training_set(window, encoder, run, orders, met, records)
         done()
 
-        orders, outcomes, encoder = training.orders, training.outcomes, training.encoder
-        nowcast = Nowcast(encoder.groups, window.typical, encoder.horizon)
-        tracked = tracking and window.delivered >= LEAST_DELIVERIES
-        marks = Landmarks.drawn(training, window.typical, LANDMARKS if tracked else 0)
-        asked = np.r_[np.arange(len(orders)), marks.rows], np.r_[orders.placed, marks.at]
-        expected = usual.durations(heads.score_inputs(scores))
-        signals, pace = nowcast.sweep(
-            nowcast.empty(), orders, outcomes, expected, window.ticks, feeds, asked
+        scorer, scores = _fit_method(window, training)
+        done()
+        half_lives = (RECENCY_DAYS * window.day, max(window.typical, run.ticks.steps))
+        residuals = Residuals.over(encoder.groups, run, scores[:, 0], half_lives)
+        met, residual_counts = residuals.sweep(residuals.empty(), run, scores[:, 0], orders)
+        scores = np.hstack([scores, met])
+        inputs, nowcast = heads.score_inputs(scores), Nowcast.over(encoder.groups, window.typical)
+        if isinstance(scorer, RuleBook) and not window.can_learn:
+            usual = scorer.head(inputs.shape[1])
+        else:
+            usual = heads.fit_usual(training, scores, residuals.names)
+        expected = usual.durations(inputs)
+
+        span = max(_DRIFT_JOURNEYS * window.typical, _LEAST_DRIFT_DAYS * window.timeline.per_day)
+        drift = Drift.over(orders.placed, span, expected)
+        drifted = drift.sweep(DriftState.none(), run, expected)
+        weights = drifted.by_tick[run.ticks.numbers(orders.placed)]
+        marks = Landmarks.drawn(
+            training, window.typical, LANDMARKS * (tracking and window.can_learn)
         )
+        asked = orders.joined(replace(orders[marks.rows], placed=marks.at))
+        signals, pace = nowcast.sweep(nowcast.empty(), run, drifted, asked)
         at_checkout, at_marks = np.split(signals, [len(orders)])
         done()
 
-        if isinstance(scorer, RuleBook):
-            current = scorer.head(len(nowcast.names))
+        if isinstance(scorer, RuleBook) and not window.can_learn:
+            current, peaks = scorer.head(inputs.shape[1] + len(nowcast.names)), Peaks.none()
         else:
-            current = heads.fit_current(training, usual, scores, at_checkout, nowcast.names)
-        missing_inputs = MissingInputs.measured(training, scorer)
-        range_policy = range_policy_for(window.known, window.timeline, log.settings.eta)
+            shifts = drift.shift(weights, expected)
+            current = heads.fit_current(training, usual, scores, at_checkout, nowcast.names, shifts)
+            peaks = Peaks.learn(training, expected)
         predictor = Predictor(
-            encoder, window.typical, scorer, usual, current, missing_inputs, range_policy
+            encoder=replace(encoder, examples=_examples(window, encoder, run, expected)),
+            records=records,
+            scorer=scorer,
+            residuals=residuals,
+            usual=usual,
+            drift=drift,
+            nowcast=nowcast,
+            current=current,
+            peaks=peaks,
+            feedback=_feedback(window, orders),
+            is_calibrated=window.is_calibrated,
         )
-        forecasts = predictor.durations(orders, scores, at_checkout)
+        forecasts = predictor.durations(orders, scores, at_checkout, weights)
         tracker = fit_tracker(training, marks, forecasts, at_marks, nowcast.names)
 
-    recent = np.s_[-_PRICED_ORDERS:]
-    rows = still_awaited(orders, outcomes, training.now, encoder.horizon)
+    last, rows = np.arange(len(orders))[-_WARM_UP_ORDERS:], run.awaited_at(run.ticks.end)
+    recent = Forecasts(Completed.whole(orders[last]), forecasts[last], encoder.horizon, last < 0)
     state = LiveState(
-        window.ticks.last,
-        feeds.silence,
-        records,
-        pace,
-        predictor.feedback.warmed_up(orders[recent], forecasts[recent], window.timeline.tick),
-        window.history[rows].select("order_id"),
-        scores[rows],
-        forecasts[rows],
-        OpenPromises.none(len(rows)),
+        *(run.ticks.last, run.feeds.silence, record_counts, residual_counts, drifted.state, pace),
+        predictor.feedback.warmed_up(recent, window.timeline.tick),
+        *(window.history[rows].select("order_id"), scores[rows], forecasts[rows]),
+        OpenPromises.none(len(rows), len(feedback.TARGET_GRID)),
     )
-    examples = window.known.filter(pl.col("status") != "cancelled").tail(EXAMPLES)
-    examples = examples.select(name for name in encoder.fields if name in examples)
-    recent_orders, notes = _recent_orders(window, rows, encoder.fields), tuple(window.remarks())
-    return EtaModel(
-        log.settings,
-        notes,
-        predictor,
-        tracker,
-        examples,
-        recent_orders,
-        state,
-        state,
-        window.moment,
+    kept, notes = _recent_orders(window, rows, encoder.fields), tuple(window.remarks())
+    return EtaModel(log.settings, notes, predictor, tracker, kept, state, state, window.moment)
+
+
+def _training_set(
+    window: TrainingWindow,
+    encoder: Encoder,
+    run: Run,
+    orders: Orders,
+    met: Floats,
+    records: Records,
+) -> TrainingSet:
+    ticks, timeline = run.ticks, window.timeline
+    week = 7 * max(timeline.per_day, window.typical / 10)
+    return TrainingSet(
+        *(encoder, orders, run.outcomes, met, list(records.names), ticks.end),
+        heard_until=run.feeds.heard_until(ticks, ticks.last - ticks.first - 1),
+        half_life=RECENCY_DAYS * window.day,
+        period_steps=timeline.per_day if timeline.unit == "minute" else week,
+        settings=window.log.settings,
     )
 
 
-def _fit_method(window: TrainingWindow, training: TrainingSet) -> tuple[Scorer, Floats, Head]:
-    """The method, its scores for the training orders, and their distribution in ordinary times."""
-    if window.method == "rules":
-        rules = RuleBook.of(training.settings, window.timeline.per_day)
-        return rules, rules.scores(training.orders, training.records), rules.head(0)
-    scorer, scores = LEARNERS[window.method].fit(training)
-    return scorer, scores, heads.fit_usual(training, scores)
+def _fit_method(window: TrainingWindow, training: TrainingSet) -> tuple[Scorer, Floats]:
+    """The method, and a score for each training order from a fit that did not see it."""
+    if window.method != "rules":
+        return LEARNERS[window.method].fit(training)
+    rules = RuleBook.of(training.settings, window.timeline.per_day)
+    return rules, rules.scores(training.orders, training.records)
+
+
+def _feedback(window: TrainingWindow, orders: Orders) -> Feedback:
+    per_day, latest = window.timeline.per_day, orders.placed[-feedback.PRICED_ORDERS :]
+    days = np.ptp(latest) / per_day * np.log(2) if len(latest) else 0
+    return Feedback(
+        range_policy_for(window.known, window.timeline, window.log.settings.eta),
+        *(window.typical, window.horizon, per_day, feedback.TARGET_GRID),
+        price_days=max(feedback.PRICE_HALF_LIFE_DAYS, float(days)),
+        by_cost=window.can_learn,
+    )
+
+
+def _examples(window: TrainingWindow, encoder: Encoder, run: Run, usual: Durations) -> Examples:
+    rows = (window.history["status"] != "cancelled").arg_true().to_numpy()[-EXAMPLES:]
+    frame = window.history[rows].select(name for name in encoder.fields if name in window.history)
+    wait = (run.orders.ready - run.orders.placed)[rows]
+    return Examples(frame, (wait + np.exp(usual.raw[LOCATION, rows])).astype(np.float32))
 
 
 def _recent_orders(window: TrainingWindow, awaited: Ints, fields: list[str]) -> pl.DataFrame:
     """The open orders and those of the running tick, with only the columns that a replay needs."""
     orders = pl.concat([window.known[awaited], window.known[window.history.height :]])
+    scans = [name for name in SCANS if name in orders]
     # A disruption may yet be declared for a region or carrier.
-    names = dict.fromkeys(
-        [
-            "order_id",
-            "placed_at",
-            "status",
-            *EVENTS,
-            "cancelled_at",
-            "dest_region",
-            "carrier",
-            *fields,
-        ]
-    )
+    own = ("order_id", "placed_at", "status", *EVENTS, "cancelled_at", "dest_region", "carrier")
+    names = dict.fromkeys([*own, *scans, *fields])
     orders = orders.with_columns(pl.lit(None).alias(name) for name in names if name not in orders)
     return orders.select(*names)

@@ -1,26 +1,22 @@
-"""The part of history that a model learns from, on its timeline."""
+"""The part of history that a model learns from, and the time scales that suit it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
-from doorstep.core.arrays import Floats
-from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
 from doorstep.core.settings.eta import Unit
-from doorstep.eta.data.log import OrderLog
+from doorstep.eta.data.log import OrderLog, event_times
 from doorstep.eta.data.timeline import Timeline
-from doorstep.eta.features.clock_learning import declared_clock, learn_clock
-from doorstep.eta.features.encoding import HORIZON_JOURNEYS, Encoder
-from doorstep.eta.features.orders import Outcomes
-from doorstep.eta.live.feeds import Feeds
-from doorstep.eta.live.predictor import records_for
+from doorstep.eta.data.transit import with_assumed_deliveries
+from doorstep.eta.features.encoding import HORIZON_JOURNEYS
+from doorstep.eta.features.names import in_one_spelling
 from doorstep.eta.live.ticks import Ticks
-from doorstep.eta.methods import RuleBook
-from doorstep.eta.methods.training_set import TrainingSet
 from doorstep.history.clock import end_of_business
 
 LEAST_DELIVERIES = 30
@@ -30,6 +26,8 @@ MEMORY_DAYS = 450
 MAX_ORDERS = 2_000_000
 MAX_TICKS = 20_000
 _TICK_MINUTES = (5, 10, 15, 30, 60, 120, 240, 480, 1440)
+_PARCEL_DAYS, _PARCELS_A_DAY, _MOST_FOR_FEW = 10, 10, 3
+"""Time scales stretch for journeys longer than this, and up to threefold for fewer orders."""
 
 
 @dataclass(frozen=True)
@@ -39,54 +37,84 @@ class TrainingWindow:
     known: pl.DataFrame
     history: pl.DataFrame
     """The `known` orders of ticks that are over, without that tick's events."""
+    tracked: int
+    """The real deliveries. With too few, those in `history` are assumed from ship dates."""
     timeline: Timeline
     typical: float
     horizon: int
+    stretch: float
+    """What memories and half-lives are multiplied by."""
 
     @classmethod
     def before(cls, log: OrderLog, moment: datetime) -> "TrainingWindow":
-        settings = log.settings
-        known = log.as_of(moment).frame
-        took = (
-            (known["delivered_at"] - known["placed_at"]).drop_nulls().dt.total_seconds().to_numpy()
-        )
-        if len(took) < LEAST_DELIVERIES and settings.eta.model != "rules":
-            raise DoorstepError(
-                f"only {len(took):,} orders had been delivered by {moment:%Y-%m-%d}, and learning "
-                f"needs {LEAST_DELIVERIES}. Give more history, or start with --model rules and "
-                f"your own [eta.rules] table"
-            )
-        enough = len(took) >= LEAST_DELIVERIES
-        days = np.quantile(took, [0.5, 0.99, 0.999]) / 86_400 if enough else np.array([5, 20, 20])
+        settings, known = log.settings, log.as_of(moment).frame
+        tracked = known["delivered_at"].count()
+
+        def learnable(orders: pl.DataFrame, until: datetime) -> pl.DataFrame:
+            if tracked < LEAST_DELIVERIES and settings.eta.model != "rules":
+                orders = with_assumed_deliveries(orders, settings)
+            return OrderLog(orders, settings).as_of(until).frame
+
+        days = _journey_days(learnable(known, moment))
         timeline = _timeline(log.unit, settings, days[0])
-        typical = max(float(days[0]) * timeline.per_day, 1)
-        longest = settings.eta.rules.longest if settings.eta.model == "rules" else 0
-        horizon = max(
-            int(max(HORIZON_JOURNEYS * days[1], 1.3 * days[2], 2 * longest) * timeline.per_day), 30
+        longest = (
+            settings.eta.rules.longest
+            if tracked < LEAST_DELIVERIES or settings.eta.model == "rules"
+            else 0
         )
+        reach = max(HORIZON_JOURNEYS * days[1], 1.3 * days[2], 2 * longest)
+        stretch = max(days[0] / _PARCEL_DAYS, 1)
         if known.height:
-            # The silence after a stale export's last order says nothing about deliveries.
-            last = end_of_business(known["placed_at"])
+            # The silence after a stale export's last event says nothing about deliveries.
+            last = end_of_business(event_times(known, "placed_at", "delivered_at"))
             moment = min(moment, last + timeline.tick_length)
-            memory = min(MEMORY_DAYS, MAX_TICKS * timeline.tick / timeline.per_day)
-            recent = known.filter(pl.col("placed_at") >= last - timedelta(days=memory))
-            enough = recent["delivered_at"].count() >= LEAST_DELIVERIES
+            lately = known.filter(pl.col("placed_at") >= last - timedelta(days=90)).height / 90
+            stretch = max(stretch, min(_PARCELS_A_DAY / max(lately, 1), _MOST_FOR_FEW))
+            memory = min(timedelta(days=MEMORY_DAYS * stretch), MAX_TICKS * timeline.tick_length)
+            recent = known.filter(pl.col("placed_at") >= last - memory)
             known = (
-                OrderLog(recent if enough else known, settings).as_of(moment).frame.tail(MAX_ORDERS)
+                recent
+                if recent["delivered_at"].count() >= min(tracked, LEAST_DELIVERIES)
+                else known
             )
+            known = OrderLog(known, settings).as_of(moment).frame.tail(MAX_ORDERS)
+            names = known.select(
+                cs.string() - cs.by_name("order_id", "customer_id", require_all=False)
+            )
+            known = known.with_columns(map(in_one_spelling, names))
+
         now = timeline.tick_at(moment) * timeline.tick
         history = known.head(int((timeline.positions(known["placed_at"]) < now).sum()))
-        history = OrderLog(history, settings).as_of(timeline.moment(now)).frame
-        return cls(log, moment, known, history, timeline, typical, horizon)
+        history = learnable(history, timeline.moment(now))
+        typical, horizon = (
+            max(days[0] * timeline.per_day, 1),
+            max(int(reach * timeline.per_day), 30),
+        )
+        return cls(log, moment, known, history, tracked, timeline, typical, horizon, stretch)
 
-    @property
+    @cached_property
     def delivered(self) -> int:
         return self.history["delivered_at"].count()
 
     @property
+    def can_learn(self) -> bool:
+        return self.delivered >= LEAST_DELIVERIES * 0.8
+
+    @property
+    def is_calibrated(self) -> bool:
+        return self.can_learn and self.tracked >= LEAST_DELIVERIES
+
+    @property
     def method(self) -> str:
         asked = self.log.settings.eta.model
+        if not self.can_learn:
+            return "rules"
         return "boosted" if asked == "blend" and self.delivered < NETWORK_DELIVERIES else asked
+
+    @property
+    def day(self) -> float:
+        """A day in steps, stretched."""
+        return self.timeline.per_day * self.stretch
 
     @property
     def ticks(self) -> Ticks:
@@ -95,45 +123,16 @@ class TrainingWindow:
             self.timeline.tick_at(first), self.timeline.tick_at(self.moment), self.timeline.tick
         )
 
-    def training_set(self) -> tuple[TrainingSet, Floats, Feeds]:
-        """What the methods learn from, with the track records at its end and its feeds."""
-        settings, history, timeline = self.log.settings, self.history, self.timeline
-        outcomes = Outcomes.of(history, timeline)
-        arrived = np.isfinite(outcomes.delivered)
-        if arrived.sum() >= LEAST_DELIVERIES // 2:
-            placed = timeline.positions(history["placed_at"])[arrived]
-            clock = learn_clock(timeline, settings.calendar, placed, outcomes.delivered[arrived])
-        elif self.method == "rules":
-            clock = declared_clock(
-                timeline, settings.calendar, range(self.moment.year - 10, self.moment.year)
-            )
-        else:
-            raise DoorstepError(
-                "nearly all the deliveries are from the last day. Give more history"
-            )
-        encoder = Encoder.of(
-            history, self.log.features, clock, self.horizon, self.method == "staged"
-        )
-        encoder = replace(encoder, disruptions=settings.eta.disruptions)
-        if self.method == "rules":
-            rules = RuleBook.of(settings, timeline.per_day)
-            encoder = rules.reading(encoder)
-            if history.height:
-                rules.check(history.columns)
-        encoder, orders = encoder.learning(history, self.ticks.end)
-        records = records_for(encoder, self.typical)
-        feeds = Feeds.heard(np.zeros(0), encoder.groups, orders, outcomes, self.typical, self.ticks)
-        met, counters = records.sweep(records.empty(), orders, outcomes, self.ticks, feeds)
-        return (
-            TrainingSet(encoder, orders, outcomes, met, records.names, self.ticks.end, settings),
-            counters,
-            feeds,
-        )
-
     def remarks(self) -> Iterator[str]:
         eta = self.log.settings.eta
-        if self.method == "rules":
-            yield "the rules are not learned: each chance is what their buffer assumes"
+        if not self.is_calibrated:
+            basis = "ship dates and eta.transit" if self.can_learn else "the [eta.rules] table"
+            yield (
+                f"{self.tracked:,} orders had been delivered by {self.moment:%Y-%m-%d}, and a "
+                f"chance needs {LEAST_DELIVERIES}. The dates come from {basis}, and state none. "
+                "Add delivery times as they come, or a tracking export with --shipments, and train "
+                "again"
+            )
             return
         if self.method != eta.model:
             yield (
@@ -145,6 +144,14 @@ class TrainingWindow:
                 f"{self.delivered:,} deliveries cannot support a target of {eta.on_time:.1%}, "
                 f"which needs {10 / (1 - eta.on_time):,.0f}: the real rate may be well off it"
             )
+
+
+def _journey_days(orders: pl.DataFrame) -> list[float]:
+    """The median, 99th and 99.9th percentile journey, or a guess at them."""
+    took = (orders["delivered_at"] - orders["placed_at"]).drop_nulls().dt.total_seconds() / 86_400
+    if len(took) < LEAST_DELIVERIES:
+        return [5, 20, 20]
+    return [float(days) for days in np.quantile(took.to_numpy(), [0.5, 0.99, 0.999])]
 
 
 def _timeline(unit: Unit, settings: Settings, typical_days: float) -> Timeline:

@@ -1,0 +1,90 @@
+"""Tables of promises by place and service: days to import, and last dates to order by."""
+
+from datetime import date, datetime, time, timedelta
+
+import numpy as np
+import polars as pl
+
+from doorstep.core.errors import DoorstepError
+from doorstep.core.postcodes import levels
+from doorstep.eta.decisions.promiser import Promiser
+from doorstep.eta.methods import RuleBook
+
+MAX_AREAS = 5000
+LONGEST_NOTICE_DAYS = 366
+
+
+def promise_grid(promiser: Promiser, first: datetime, target: float, digits: int) -> pl.DataFrame:
+    """Promises by area, service and weekday, for an order at the end of each of seven days."""
+    days = (first.date() + timedelta(days=ahead) for ahead in range(7))
+    times = pl.Series("placed_at", [datetime.combine(day, time(23), first.tzinfo) for day in days])
+    kinds = _kinds(promiser, ("dest_postcode", "dest_region", "dest_zone"), digits)
+    placed, promised = pl.col("placed_at").dt.date(), _promised(promiser, kinds, times, target)
+    return promised.select(
+        *(pl.col(n).alias(n.replace("dest_postcode", "postcode_area")) for n in kinds.columns),
+        weekday=pl.col("placed_at").dt.strftime("%A"),
+        order_date=placed,
+        **{
+            f"{name}_days": (pl.col(name) - placed).dt.total_days()
+            for name in ("earliest", "likely", "latest")
+        },
+        chance=pl.col("chance").round(3),
+    )
+
+
+def last_order_times(promiser: Promiser, first: datetime, by: date, target: float) -> pl.DataFrame:
+    """For each region and service, the moment before which an order is promised by that day."""
+    if not 0 <= (by - first.date()).days <= LONGEST_NOTICE_DAYS:
+        raise DoorstepError(f"{by} is not in the year from {first:%Y-%m-%d}. Choose another --by")
+    kinds = _kinds(promiser, ("dest_region", "dest_zone", "dest_postcode"), 2)
+    timeline, clock = promiser.timeline, promiser.encoder.clock
+    opens, last = [timeline.position(first)], timeline.first_step(by) + 1
+    span = clock.span(opens[0], last + 60)
+    while opens[-1] < last:
+        opens.append(clock.schedule(span, np.array(opens[-1:]), np.array([0])).shuts[0])
+    moments = pl.Series("placed_at", list(map(timeline.moment, opens)))
+    promised = _promised(promiser, kinds, moments[:-1], target).with_columns(
+        order_by=pl.col("placed_at").replace(moments[:-1], moments[1:])
+    )
+    keeps = pl.col("latest") <= by
+    found = [pl.col(name).filter(keeps).last() for name in ("order_by", "latest", "chance")]
+    if kinds.is_empty():
+        return promised.select(found)
+    return promised.group_by(kinds.columns, maintain_order=True).agg(found)
+
+
+def _kinds(promiser: Promiser, places: tuple[str, ...], digits: int) -> pl.DataFrame:
+    """Every pair of a place and a service that past orders, or else the rules, know of."""
+    if promiser.timeline.unit != "day":
+        raise DoorstepError('a table of days needs a model with eta.unit = "day"')
+    examples, scorer = promiser.encoder.examples.frame, promiser.predictor.scorer
+    names = [*[name for name in places if name in examples][:1], *{"service"} & {*examples.columns}]
+    columns = [examples[name].drop_nulls().unique() for name in names]
+    if isinstance(scorer, RuleBook):
+        # An empty cell stands for every value that the table does not name.
+        labels = promiser.encoder.labels.items()
+        columns = [pl.Series(name, [*known.words, None]) for name, known in labels if known.words]
+    kinds = pl.DataFrame()
+    for column in columns:
+        if column.name == "dest_postcode":
+            column = pl.Series(
+                column.name, [levels(code)[: digits - 1][-1] for code in column]
+            ).unique()
+        if len(column) > MAX_AREAS:
+            raise DoorstepError(f"that makes over {MAX_AREAS:,} areas. Choose fewer --digits")
+        kinds = _crossed(kinds, column.sort(nulls_last=True))
+    return kinds
+
+
+def _promised(
+    promiser: Promiser, kinds: pl.DataFrame, times: pl.Series, target: float
+) -> pl.DataFrame:
+    """For goods in stock."""
+    cells = _crossed(kinds, times).with_columns(order_id=pl.lit(""), in_stock=True)
+    return cells.hstack(promiser.promise(cells, [target]).drop("order_id"))
+
+
+def _crossed(frame: pl.DataFrame, column: pl.Series) -> pl.DataFrame:
+    if frame.is_empty():
+        return column.to_frame()
+    return frame.join(column.to_frame(), how="cross", maintain_order="left_right")

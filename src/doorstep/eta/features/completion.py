@@ -1,0 +1,206 @@
+"""Completing an order that lacks fields from past orders like it: hot-deck multiple imputation."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from doorstep.core.arrays import Flags, Floats, Ints
+from doorstep.eta.features.encoding import STOCK_WAIT, Encoder
+from doorstep.eta.features.groups import UNKNOWN
+from doorstep.eta.features.orders import Orders
+
+COMPLETIONS = 16
+_DONORS = 10_000
+_LATEST = 2000
+_USUALLY_KNOWN = 0.9
+"""Where a field is missing more often than this allows, the method has learned what that means."""
+_BINS = 40
+_RELATED, _CLOSELY_RELATED = 0.12, 0.6
+"""Cramér's V between a known field and a missing one, from which donors are matched on it."""
+_FEWEST, _FEWEST_IF_CLOSE = 100, 5
+
+
+@dataclass(frozen=True)
+class Completed:
+    """Each order's own row and then, if it lacks fields, its completions."""
+
+    rows: Orders
+    weight: Floats
+    first: Ints
+    """Where each order's own row is. Its weight is zero if completions follow."""
+
+    @classmethod
+    def whole(cls, orders: Orders) -> Self:
+        return cls(orders, np.ones(len(orders)), np.arange(len(orders)))
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    @cached_property
+    def owner(self) -> Ints:
+        """The order that each row belongs to."""
+        return np.repeat(np.arange(len(self)), np.diff(self.first, append=len(self.rows)))
+
+    @cached_property
+    def orders(self) -> Orders:
+        return self.rows if len(self.rows) == len(self) else self.rows[self.first]
+
+    def picked(self, orders: Ints | slice) -> tuple[Self, Ints]:
+        """Some of the orders, and which rows those are."""
+        sizes = np.diff(self.first, append=len(self.rows))[orders]
+        first = np.cumsum(sizes) - sizes
+        rows = np.repeat(self.first[orders] - first, sizes) + np.arange(sizes.sum())
+        return type(self)(self.rows[rows], self.weight[rows], first), rows
+
+    def averaged(self, values: Floats, weight: Floats | None = None) -> Floats:
+        """Each order's mean of a row of values, by default under the rows' own weights."""
+        if len(self.rows) == len(self):
+            return values
+        weight = (self.weight if weight is None else weight).astype(values.dtype)[:, None]
+        totals = np.add.reduceat(values * weight, self.first)
+        return np.asarray(totals / np.add.reduceat(weight, self.first))
+
+
+class Donors:
+    """The encoder's examples, encoded when first needed."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+        self._plan = lru_cache(256)(self._planned)
+        self._pool = lru_cache(4096)(self._matching)
+
+    def complete(self, orders: Orders, count: int = COMPLETIONS) -> Completed:
+        """Completions are spread over the donors from quick to slow, more finely among the slow."""
+        gaps = np.hstack([orders.missing, orders.ungrouped])
+        lacking = np.flatnonzero((gaps & self._relied_on).any(axis=1)) if gaps.any() else gaps[:0]
+        if not len(lacking):
+            return Completed.whole(orders)
+        edges = 1 - np.linspace(1, 0, count + 1) ** 2
+        donors = self._donors_of(orders[lacking], gaps[lacking], (edges[:-1] + edges[1:]) / 2)
+        completions = self._filled(orders[lacking.repeat(count)], donors)
+
+        owner = np.concatenate([np.arange(len(orders)), lacking.repeat(count)])
+        weight = np.concatenate([np.ones(len(orders)), np.tile(np.diff(edges), len(lacking))])
+        weight[lacking], by_owner = 0, np.argsort(owner, kind="stable")
+        first = np.flatnonzero(by_owner < len(orders))
+        return Completed(orders.joined(completions)[by_owner], weight[by_owner], first)
+
+    def _donors_of(self, orders: Orders, gaps: Flags, shares: Floats) -> Ints:
+        values = np.hstack([orders.inputs, orders.slots])[:, self._keys].astype(np.int64)
+        drawn = []
+        for own, lacking in zip(values.tolist(), gaps, strict=True):
+            pattern = lacking.tobytes()
+            wanted = tuple((key, own[key], fewest) for key, fewest in self._plan(pattern))
+            pool = self._pool(wanted, pattern)
+            drawn.append(pool[(shares * len(pool)).astype(np.int64)])
+        return np.concatenate(drawn)
+
+    def _planned(self, lacking: bytes) -> list[tuple[int, int]]:
+        """The keys to match on, the most telling first, each with the fewest donors to keep."""
+        gaps = np.frombuffer(lacking, bool)
+        strength = self._association[:, gaps & self._relied_on].max(axis=1) * ~gaps[self._keys]
+        return [
+            (key, _FEWEST_IF_CLOSE if strength[key] >= _CLOSELY_RELATED else _FEWEST)
+            for key in np.argsort(-strength, kind="stable").tolist()
+            if strength[key] >= _RELATED
+        ]
+
+    def _matching(self, wanted: tuple[tuple[int, int, int], ...], lacking: bytes) -> Ints:
+        """The latest donors that match, in the order of what their missing fields add."""
+        pool = np.arange(len(self._orders))
+        for key, value, fewest in wanted:
+            matching = pool[self._values[self._keys[key]][pool] == value]
+            pool = matching if len(matching) >= fewest else pool
+        pool = pool[-_LATEST:]
+        slowness = self._effects[np.frombuffer(lacking, bool)][:, pool].sum(axis=0)
+        return np.asarray(pool[np.argsort(slowness, kind="stable")])
+
+    def _filled(self, own: Orders, rows: Ints) -> Orders:
+        encoder, donors = self._encoder, self._orders[rows]
+        inputs = np.where(own.missing, donors.inputs, own.inputs)
+        if encoder.usual is not None:
+            distances = encoder.distances(inputs)
+            np.copyto(inputs[:, encoder.column["distance_km"]], distances, where=distances >= 0)
+        # A group of two fields, one of them the order's own, is not the donor's group.
+        is_theirs = own.ungrouped & ~(~own.ungrouped @ self._overlaps)
+        ungrouped = dict(zip(encoder.groups.groupings, own.ungrouped.T, strict=True))
+        missing = dict(zip(encoder.names, own.missing.T, strict=True))
+        carrier = missing.get(encoder.groups.groupings.get("carrier", ("",))[0], False)
+        wait = np.where(missing.get(STOCK_WAIT, False), donors.ready - donors.placed, 0)
+        unplaced = carrier | missing.get("dest_region", False)
+        filled = replace(
+            own,
+            ready=own.ready + wait,
+            handling=np.where(ungrouped.get("vendor", False), donors.handling, own.handling),
+            calendar=np.where(carrier, donors.calendar, own.calendar),
+            inputs=inputs,
+            slots=np.where(is_theirs, donors.slots, np.where(own.ungrouped, UNKNOWN, own.slots)),
+            affected=own.affected | (donors.affected & np.reshape(unplaced, (-1, 1))),
+        )
+        return encoder.rescheduled(filled)
+
+    @cached_property
+    def _orders(self) -> Orders:
+        frame = self._encoder.examples.frame.tail(_DONORS)
+        moment = self._encoder.clock.timeline.moment(20_000 * self._encoder.clock.timeline.per_day)
+        return self._encoder.encode(frame.with_columns(placed_at=pl.lit(moment)))
+
+    @cached_property
+    def _relied_on(self) -> Flags:
+        if self._encoder.usual is None or self._encoder.examples.frame.is_empty():
+            return np.zeros(len(self._encoder.names) + len(self._encoder.groups.groupings), bool)
+        gaps = np.hstack([self._orders.missing, self._orders.ungrouped])
+        return np.asarray(gaps.mean(axis=0) <= 1 - _USUALLY_KNOWN)
+
+    @cached_property
+    def _keys(self) -> list[int]:
+        """The columns that donors are matched on."""
+        encoder = self._encoder
+        groups = [
+            len(encoder.names) + c for c in encoder.groups.columns_of("vendor", "area", "city")
+        ]
+        return [*(encoder.column[name] for name in (*encoder.flags, *encoder.labels)), *groups]
+
+    @cached_property
+    def _values(self) -> Floats:
+        """A row for each input and grouping."""
+        return np.vstack([self._orders.inputs.T, self._orders.slots.T])
+
+    @cached_property
+    def _bins(self) -> Ints:
+        """The same, with no more than `_BINS` distinct values in a row."""
+        ranks = np.array([np.unique(row, return_inverse=True)[1] for row in self._values])
+        return np.asarray(ranks * _BINS // np.maximum(ranks.max(axis=1) + 1, _BINS)[:, None])
+
+    @cached_property
+    def _effects(self) -> Floats:
+        """For each input and grouping, how much slower than the rest each donor's value is."""
+        expected = self._encoder.examples.expected[-_DONORS:]
+        gaps = expected - expected.mean()
+        return np.array([(np.bincount(b, gaps) / (np.bincount(b) + 10))[b] for b in self._bins])
+
+    @cached_property
+    def _association(self) -> Floats:
+        keys = (np.unique(self._values[key], return_inverse=True)[1] for key in self._keys)
+        found = [[_cramers_v(key, bins) for bins in self._bins] for key in keys]
+        return np.array(found).reshape(len(self._keys), len(self._bins))
+
+    @cached_property
+    def _overlaps(self) -> Flags:
+        """Whether the first of two groupings holds a field of the second."""
+        columns = [set(names) for names in self._encoder.groups.groupings.values()]
+        overlaps = [[bool(first & second) for second in columns] for first in columns]
+        return np.array(overlaps, bool).reshape(len(columns), len(columns))
+
+
+def _cramers_v(first: Ints, second: Ints) -> float:
+    """With Bergsma's correction, so that it is near zero for independent columns."""
+    counts = np.bincount(first * _BINS + second, minlength=(first.max() + 1) * _BINS)
+    table = counts.reshape(-1, _BINS)
+    table = table[:, table.any(axis=0)]
+    freedom = np.array(table.shape) - 1
+    phi = (table**2 / np.outer(table.sum(axis=1), table.sum(axis=0))).sum() - 1
+    return float(np.sqrt(max(phi - freedom.prod() / len(first), 0) / max(freedom.min(), 1)))
