@@ -39,11 +39,14 @@ def score(folder, instance, peer):
     )
     ate, att, units = result.ate, result.att, result.effects
     shown = units["message"].is_not_null()
+    guess = result.first.extrapolated("ate")
     row = {
         "instance": instance,
         "ate_error": abs(ate.estimate - truth.mean()),
         "ate_held": ate.low <= truth.mean() <= ate.high,
         "ate_supported": ate.supported,
+        "ate_width": ate.high - ate.low,
+        "extrapolated_held": guess.low <= truth.mean() <= guess.high,
         "att_held": att.low <= truth[treated == 1].mean() <= att.high,
         "unit_error": np.sqrt(np.mean((units["effect"].to_numpy() - truth) ** 2)),
         "unit_held": (

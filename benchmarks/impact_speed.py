@@ -47,7 +47,7 @@ with timed("doorstep"):
     controls = pl.DataFrame(x)
     ours = impact.estimate(
         controls.with_columns(treated=treated, y=y),
-        treatment="acted",
+        treatment="treated",
         outcome="y",
         controls=controls.columns,
         repeats=1,

@@ -5,7 +5,11 @@ import json
 import polars as pl
 import pytest
 
-from doorstep.simulate.recommendations import simulate_recommendations, simulate_trial
+from doorstep.simulate.recommendations import (
+    simulate_recommendations,
+    simulate_rollout,
+    simulate_trial,
+)
 
 TABLE = simulate_recommendations(500, 1).table
 ESTIMATE = ("impact", "estimate", "in.csv", "--treatment", "followed", "--outcome", "sales")
@@ -37,15 +41,42 @@ def test_compare_writes_a_report(doorstep, tmp_path):
     run = doorstep("impact", "compare", "in.csv", "--arms", "new,current", "--out", "out")
     assert run.code == 0, run.err
     summary = json.loads((tmp_path / "out/summary.json").read_text())
-    assert summary["arms"]["baseline"] == "new" and summary["by_day"] is None
-    assert "needs 5 of them" in (tmp_path / "out/report.html").read_text()
+    assert summary["arms"]["baseline"] == "new" and summary["days"] == 3
+    assert "however often you look" in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_saved_model_chooses_among_new_rows(doorstep, tmp_path):
+    TABLE.write_csv("in.csv")
+    TABLE.select("vendor_id", "past_sales", "rating", fee=2).write_csv("new.csv")
+    assert doorstep(*ESTIMATE, *QUICK, "--save", "model").code == 0
+    terms = ("--value", "1", "--cost", "fee", "--budget", "21", "--id", "vendor_id")
+    run = doorstep(
+        "impact", "target", "model", "new.csv", *terms, "--out", "to.csv", "--report", "r"
+    )
+    assert run.out.startswith("Act on 10 of 500 rows"), run.err
+    assert pl.read_csv("to.csv")["vendor_id"].equals(TABLE["vendor_id"])
+    assert "never saw it" in (tmp_path / "r/report.html").read_text()
+
+
+def test_rollout_takes_start_dates_and_writes_a_report(doorstep, tmp_path):
+    simulate_rollout(starts=[26], gain=-2).drop("lockers").write_csv("in.csv")
+    roles = ("--unit", "city", "--date", "week", "--outcome", "days")
+    run = doorstep(
+        "impact", "rollout", "in.csv", *roles, "--start", "city 01=2025-05-26", "--out", "o"
+    )
+    assert run.out.startswith("The change lowered “days”"), run.err
+    assert pl.read_csv("o/units.csv").select("unit", "periods").rows() == [("City 01", 14)]
 
 
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
         (TABLE.with_columns(followed=True), (), "followed is always"),
-        (TABLE.with_columns(followed="emails_opened"), (), "--treated"),
+        (TABLE.with_columns(followed="category"), (), "--treated"),
+        (TABLE.with_columns(followed="emails_opened"), ("--by", "week"), "--by needs one value"),
+        (TABLE.with_columns(followed="past_sales"), (), "all but determine followed"),
+        (TABLE.with_columns(TABLE["sales"].clone().scatter(0, 1e300)), (), "sales holds 1e+300"),
+        (TABLE, ("--save", "in.csv"), "is also an input"),
         (TABLE, ("--treated", "maybe"), 'is never "maybe"'),
         (TABLE.head(30), (), "needs 20 rows on each side"),
         (TABLE, ("--cluster", "category"), "20 different values of category"),

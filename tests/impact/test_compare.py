@@ -5,17 +5,27 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 import pytest
-from scipy.signal import lfilter
-from scipy.stats import ttest_1samp
+from scipy.stats import norm
 
 from doorstep import DoorstepError, impact
-from doorstep.impact.inference.contrast import day_to_day, paired_days
+from doorstep.impact.inference.contrast import sequential_alpha
 from doorstep.simulate.recommendations import simulate_trial
 
 
 @pytest.fixture(scope="module")
 def trial():
     return simulate_trial(seed=1)
+
+
+def orders(rng, rows, days=14, gain=0.0):
+    new = rng.random(rows) < 0.5
+    return pl.DataFrame(
+        {
+            "date": np.datetime64("2025-03-01") + rng.integers(days, size=rows),
+            "arm": np.where(new, "new", "control"),
+            "y": rng.normal(size=rows) + gain * new,
+        }
+    )
 
 
 def test_the_ledger_export_needs_no_options(trial):
@@ -76,23 +86,106 @@ def test_outcomes_that_go_missing_in_one_arm_are_called_out(trial):
     assert "can bias the comparison" in repr(result)
 
 
-def test_uncorrelated_days_give_the_ordinary_t_test():
-    gaps = np.random.default_rng(0).normal(0.3, 1, 20)
-    assert paired_days(gaps, 0).p_value == pytest.approx(ttest_1samp(gaps, 0).pvalue)
+def test_a_gain_that_drifts_around_zero_is_seldom_clear():
+    trials = (simulate_trial(gain=0, drift=0.05, seed=seed) for seed in range(80))
+    found = [impact.compare(trial["placed_at", "arm", "on_time"]).first for trial in trials]
+    assert np.mean([each.clear for each in found]) <= 0.1
+    assert np.mean([each.by_order.clear for each in found]) > 0.25
 
 
-def test_correlated_days_do_not_breed_false_alarms():
-    spells = lfilter([1], [1, -0.6], np.random.default_rng(0).normal(size=(500, 28)))
-    assert np.mean([paired_days(gaps, day_to_day(gaps)).clear for gaps in spells]) < 0.08
-    assert np.mean([paired_days(gaps, 0).clear for gaps in spells]) > 0.25
+def test_one_more_day_does_not_hide_a_real_gain():
+    rng = np.random.default_rng(0)
+    for days in (4, 5):
+        trials = (orders(rng, 2000, days, gain=0.17) for _ in range(40))
+        assert np.mean([impact.compare(trial, outcome="y").first.clear for trial in trials]) > 0.8
 
 
-def test_the_days_needed_match_the_textbook_sample_size(trial):
-    start = trial.head(4 * 300)
-    found, rate = impact.compare(start).first, start["on_time"].mean()
-    orders_an_arm = 16 * rate * (1 - rate) / 0.01**2
-    assert 4 + found.days_needed(0.01) == pytest.approx(orders_an_arm / 150, rel=0.05)
-    assert found.days_needed(0.2) == 0
+def test_a_planned_trial_finds_the_change_four_times_in_five():
+    rng, plan = np.random.default_rng(0), impact.plan(detect=0.2, per_day=60, sd=1)
+    trials = [orders(rng, plan.orders, plan.days, gain=0.2) for _ in range(100)]
+    found = [impact.compare(trial, outcome="y").first for trial in trials]
+    assert 0.72 < np.mean([each.clear for each in found]) < 0.9
+    early = impact.compare(trials[0].sort("date").head(300), outcome="y").first
+    assert early.days.height + early.days_needed(0.2) == pytest.approx(plan.days, rel=0.25)
+
+
+def test_the_sequential_boundary_holds_over_a_year_of_daily_looks():
+    days = np.arange(1, 366)
+    z = np.random.default_rng(0).normal(size=(2000, 365)).cumsum(axis=1) / np.sqrt(days)
+    limits = norm.isf([sequential_alpha(0.05, day) / 2 for day in days])
+    assert 0.015 < (np.abs(z) > limits).any(axis=1).mean() < 0.05
+    assert (np.abs(z) > 1.96).any(axis=1).mean() > 0.4
+
+
+def by_customer(rng):
+    customer = rng.integers(100, size=1500)
+    return orders(rng, 1500).with_columns(
+        pl.col("y") + rng.normal(size=100)[customer],
+        arm=np.where(customer % 2, "new", "control"),
+        buyer=customer,
+    )
+
+
+def test_randomised_customers_are_noticed():
+    rng = np.random.default_rng(0)
+    trials = [by_customer(rng) for _ in range(60)]
+    results = [impact.compare(trial, outcome="y") for trial in trials]
+    assert "each buyer keeps to one arm" in repr(results[0])
+    assert np.mean([result.first.clear for result in results]) <= 0.1
+    named = impact.compare(trials[0], outcome="y", cluster="buyer").first.effect
+    assert named.low == pytest.approx(results[0].first.effect.low)
+
+
+def test_a_few_strays_do_not_hide_the_unit_and_a_near_match_does_not_replace_it():
+    table = by_customer(np.random.default_rng(0)).with_columns(street=pl.col("buyer").clip(0, 94))
+    table = table.with_columns(table["arm"].clone().scatter(range(10), "new"))
+    assert impact.compare(table, outcome="y").experiment.cluster == "buyer"
+
+
+def test_neither_a_model_s_version_nor_a_returning_customer_is_what_was_randomised(trial):
+    version = pl.format("{} {}", "arm", pl.col("placed_at").dt.week())
+    more = trial.with_columns(model=version, buyer=pl.int_range(pl.len()) % 3000)
+    assert impact.compare(more).experiment.cluster is None
+
+
+def test_whole_days_can_be_randomised(trial):
+    day = pl.col("placed_at").dt.date()
+    switchback = trial.select("on_time", "placed_at", arm=day.dt.day() % 2)
+    result = impact.compare(switchback, cluster="placed_at")
+    assert sum(result.split.counts.values()) == 28 and not result.first.clear
+
+
+@pytest.mark.parametrize(
+    ("sizes", "split", "broken"),
+    [
+        ((3057, 2291), (), True),
+        ((2700, 2650), (), False),
+        ((500, 4500), (), False),
+        ((500, 4500), "50,50", True),
+    ],
+)
+def test_a_broken_split_leads_the_answer(sizes, split, broken):
+    arm = np.repeat([0, 1], sizes)
+    table = pl.DataFrame({"arm": arm, "y": arm + np.arange(len(arm)) % 3})
+    result = impact.compare(table, outcome="y", split=split)
+    assert result.headline().startswith("The split looks broken") == broken
+    assert result.first.clear == (not split)
+
+
+def test_several_undated_arms_are_each_set_against_the_baseline():
+    rng = np.random.default_rng(0)
+    arm = rng.choice(["a", "b", "Control", "d"], 4000)
+    table = pl.DataFrame({"arm": arm, "y": rng.normal(size=4000) + 0.3 * (arm == "b")})
+    result = impact.compare(table, outcome="y")
+    assert [arm for arm, found in result.by_arm.items() if found["y"].clear] == ["b"]
+    together, alone = (
+        result.first.effect,
+        impact.compare(table, outcome="y", arms="control,a").first.effect,
+    )
+    assert together.high - together.low == pytest.approx(
+        (alone.high - alone.low) * 2.394 / 1.96, rel=0.01
+    )
+    assert len(result.summary()["other_arms"]) == 2 and "More orders needed" in result.html()
 
 
 @pytest.mark.parametrize(
@@ -103,7 +196,9 @@ def test_the_days_needed_match_the_textbook_sample_size(trial):
         (lambda t: t.drop("on_time", "promise_days"), {}, "file of outcomes"),
         (lambda t: t.head(10), {}, "cannot be compared yet"),
         (lambda t: t.with_columns(arm=pl.col("placed_at").dt.month()), {}, "without both"),
-        (lambda t: t.with_columns(arm=pl.int_range(pl.len()) % 3), {}, "--arms BASELINE,NEW"),
+        (lambda t: t, {"arms": "current,newer"}, "--arms BASELINE,NEW"),
+        (lambda t: t, {"split": "50"}, "each of current, new"),
+        (lambda t: t.with_columns(shop="arm"), {"cluster": "shop"}, "only one shop"),
         (lambda t: t, {"detect": 0}, "above zero"),
     ],
 )

@@ -75,3 +75,26 @@ def test_a_rare_but_random_action_is_supported():
     naive = Scores.naive(treated, treated + rng.normal(size=50_000), np.arange(50_000))
     effect = naive.effect("ate")
     assert effect.supported and effect.low < 1 < effect.high
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [lambda rng: rng.random(2000) < 0.015, lambda rng: rng.lognormal(0, 1.3, 2000)],
+    ids=["rare", "skewed"],
+)
+def test_a_small_arm_raises_few_false_alarms(draw):
+    rng, rows = np.random.default_rng(0), np.arange(2000)
+    effects = [Scores.naive(rows < 100, draw(rng) * 1.0, rows).effect("ate") for _ in range(500)]
+    assert 0.01 < np.mean([effect.clear for effect in effects]) < 0.06
+    assert np.mean([abs(e.estimate) > 1.96 * e.standard_error for e in effects]) > 0.08
+
+
+@pytest.mark.parametrize("unseen", [0.0, 1.0])
+def test_an_unsupported_interval_holds_whatever_the_unmatched_rows_would_have_done(unseen):
+    rng = np.random.default_rng(0)
+    propensity = np.where(np.arange(4000) < 1200, 1e-6, 0.5)
+    treated, outcome = rng.random(4000) < propensity, (rng.random(4000) < 0.4) * 1.0
+    scores = Scores(treated, outcome, np.arange(4000), propensity, np.full((4000, 2), 0.4))
+    effect = scores.effect("ate")
+    assert not effect.supported and effect.low < 0.3 * (unseen - 0.4) < effect.high
+    assert effect.high - effect.low < 0.3 + 0.08

@@ -5,12 +5,25 @@ from collections.abc import Sequence
 import polars as pl
 
 from doorstep.core.errors import DoorstepError
+from doorstep.core.names import all_folded
 from doorstep.tables import Role
 from doorstep.tables.cells.words import FLAGS, read_words
 from doorstep.tables.roles import Kind
 
 Names = str | Sequence[str]
 """Column names: a list, or one text with commas between them."""
+
+_LARGEST = 1e15
+_USUAL_BASELINES = (
+    "held out",
+    "control",
+    "baseline",
+    "current",
+    "champion",
+    "default",
+    "old",
+    "none",
+)
 
 
 def names_in(names: Names) -> tuple[str, ...]:
@@ -37,7 +50,7 @@ def one_spelling(column: pl.Series) -> pl.Series:
         return column
     word = pl.col("word")
     counts = column.drop_nulls().rename("word").value_counts()
-    alike = word.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+    alike = pl.lit(all_folded(counts["word"])).str.strip_chars_end(".")
     commonest = word.sort_by("count", "word", descending=[True, False]).first().over(alike)
     return column.replace(counts["word"], counts.select(commonest).to_series())
 
@@ -50,7 +63,27 @@ def as_outcome(column: pl.Series, file: str) -> pl.Series:
             f"{file}: the outcome {column.name} must hold numbers or yes/no, "
             f"but it holds {examples(column)}"
         )
-    return column.cast(pl.Float64)
+    return bounded(column.cast(pl.Float64), file)
+
+
+def bounded(column: pl.Series, file: str) -> pl.Series:
+    """Refuse a number so large that it can only be a mistake, and would swamp every other row."""
+    absurd = column.filter(column.abs() > _LARGEST)
+    if len(absurd):
+        raise DoorstepError(
+            f"{file}: {column.name} holds {examples(absurd)}, past the limit of {_LARGEST:g}. "
+            "Correct or empty those cells"
+        )
+    return column
+
+
+def baseline_first(labels: Sequence[str]) -> list[str]:
+    """In the order of the alphabet, but for a name that usually means no change."""
+    return sorted(labels, key=lambda label: (not is_usual_baseline(label), label))
+
+
+def is_usual_baseline(label: str) -> bool:
+    return label.lower() in _USUAL_BASELINES
 
 
 def examples(column: pl.Series) -> str:

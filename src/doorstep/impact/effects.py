@@ -1,7 +1,7 @@
 """From cross-fitted predictions to effects, with intervals that respect clusters and overlap.
 
 Every effect is one formula: the outcome model's difference, averaged over the rows in question,
-plus the model's errors weighted so that those who acted and the rest look alike.
+plus the model's errors weighted so that the treated and the untreated look alike.
 """
 
 from __future__ import annotations
@@ -11,42 +11,15 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
 from doorstep.core.arrays import Flags, Floats, Ints
+from doorstep.impact.intervals import Effect, Sampling
 
 Target = Literal["ate", "att", "overlap"]
-"""Everyone, those who acted (both doubly robust), or by overlap (residual on residual)."""
+"""Everyone, the treated (both doubly robust), or by overlap (residual on residual)."""
 
 _MOST_UNMATCHED = 0.1
 _FEWEST_MATCHED = 10
-
-
-@dataclass(frozen=True)
-class Effect:
-    estimate: float
-    low: float
-    high: float
-    standard_error: float
-    p_value: float
-    unmatched: float = 0.0
-    """The share of the rows in question that have next to no counterparts on the other side."""
-    supported: bool = True
-
-    @classmethod
-    def around(
-        cls, estimate: float, error: float, degrees: float, level: float = 0.95, doubt: float = 0
-    ) -> Effect:
-        """Student's interval, widened on each side by `doubt`."""
-        reach = float(stdtrit(degrees, (1 + level) / 2)) * error + doubt
-        beyond = max(abs(estimate) - doubt, 0)
-        p_value = 2 * stdtr(degrees, -beyond / error) if error else float(beyond == 0)
-        return cls(estimate, estimate - reach, estimate + reach, error, float(p_value))
-
-    @property
-    def clear(self) -> bool:
-        """Whether the interval leaves out zero."""
-        return self.low > 0 or self.high < 0
 
 
 @dataclass(frozen=True)
@@ -57,9 +30,9 @@ class Scores:
     outcome: Floats
     clusters: Ints
     propensity: Floats
-    """Of acting: the propensity score, before clipping."""
+    """Before clipping."""
     expected: Floats
-    """A column for the outcome without acting, and one for it with."""
+    """A column for the outcome untreated, and one for it treated."""
 
     @classmethod
     def naive(cls, treated: Flags, outcome: Floats, clusters: Ints) -> Scores:
@@ -69,7 +42,7 @@ class Scores:
 
     @cached_property
     def bounds(self) -> tuple[float, float]:
-        """Where chances are clipped. A side of n rows can bear weights of about √n / 2."""
+        """Where propensities are clipped. A side of n rows can bear weights of about √n / 2."""
         sides = (self.treated, ~self.treated)
         low, high = (float(side.mean() / max(5, np.sqrt(side.sum()) / 2)) for side in sides)
         return low, 1 - high
@@ -109,17 +82,52 @@ class Scores:
         influence[rows] = (scores - estimate * counts[rows]) / total
         return float(estimate), influence
 
+    def sampling(self, target: Target, rows: Flags | slice = slice(None)) -> Sampling:
+        """The effect as it stands, trusting the outcome model wherever it extrapolates."""
+        estimate, influence = self.solve(target, rows)
+        counts, correction = self.weights(target)
+        weights = correction[rows] / counts[rows].sum()
+        return Sampling.of(
+            estimate, influence[rows], weights, self.errors[rows], self.clusters[rows]
+        )
+
     def effect(
         self, target: Target, rows: Flags | slice = slice(None), level: float = 0.95
     ) -> Effect:
-        estimate, influence = self.solve(target, rows)
-        error, degrees = standard_error(influence[rows], self.clusters[rows])
+        effect = self.sampling(target, rows).effect(level)
         unmatched = self._unmatched_share(target, rows)
-        supported = unmatched <= _MOST_UNMATCHED
-        # Without counterparts the model only guesses, so allow it a typical error on each row.
-        doubt = 0.0 if supported else unmatched * float(self.errors.std())
-        effect = Effect.around(estimate, error, degrees, level, doubt)
-        return replace(effect, unmatched=unmatched, supported=supported)
+        if unmatched <= _MOST_UNMATCHED:
+            return replace(effect, unmatched=unmatched)
+        least, most = self._worst_cases(target, rows)
+        return Effect(
+            effect.estimate,
+            low=min(effect.low, least.effect(level).low),
+            high=max(effect.high, most.effect(level).high),
+            standard_error=effect.standard_error,
+            p_value=max(effect.p_value, _p_value_between(least, most)),
+            unmatched=unmatched,
+            supported=False,
+        )
+
+    def _worst_cases(self, target: Target, rows: Flags | slice) -> list[Sampling]:
+        """Manski's bounds: an unmatched row's unseen outcome is the lowest seen, or the highest."""
+        unknown = self.unmatched(target) | (target == "overlap")
+        counts, correction = self.weights(target)
+        counts, correction = counts / counts[rows].sum(), correction / counts[rows].sum()
+        known = counts * self.difference + correction * self.errors
+        sign = np.where(self.treated, 1, -1)
+        ends = [sign * (self.outcome - end) for end in (self.outcome.min(), self.outcome.max())]
+        weights = np.where(unknown, counts * sign, correction)[rows]
+        cases = []
+        for bound in np.sort(ends, axis=0):
+            scores = np.where(unknown, counts * bound, known)[rows]
+            influence = scores - scores.sum() * counts[rows]
+            cases.append(
+                Sampling.of(
+                    scores.sum(), influence, weights, self.errors[rows], self.clusters[rows]
+                )
+            )
+        return cases
 
     def _unmatched_share(self, target: Target, rows: Flags | slice) -> float:
         unmatched = self.unmatched(target)[rows]
@@ -131,14 +139,16 @@ class Scores:
 
 
 def smaller_side(treated: Flags, clusters: Ints) -> int:
-    """The count of clusters that acted, or of those that did not, whichever is less."""
+    """The count of treated clusters, or of untreated ones, whichever is less."""
     return min(len(np.unique(clusters[side])) for side in (treated, ~treated))
 
 
-def standard_error(influence: Floats, clusters: Ints) -> tuple[float, int]:
-    """The cluster-robust standard error, and its degrees of freedom."""
-    count = max(2, int(np.count_nonzero(np.bincount(clusters))))
-    variance = float(np.sum(np.bincount(clusters, influence) ** 2))
-    if count < len(clusters):
-        variance *= count / (count - 1)
-    return float(np.sqrt(variance)), count - 1
+def _p_value_between(least: Sampling, most: Sampling) -> float:
+    if least.estimate <= 0 <= most.estimate:
+        return 1.0
+    return max(least.p_value(), most.p_value())
+
+
+def standard_error(influence: Floats, clusters: Ints) -> float:
+    """Cluster-robust."""
+    return float(np.linalg.norm(np.bincount(clusters, influence)))

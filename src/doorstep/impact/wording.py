@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from doorstep.impact.effects import Effect
+from doorstep.impact.intervals import Effect
 
 
 def number(value: float, figures: int = 3) -> str:
@@ -13,6 +13,13 @@ def number(value: float, figures: int = 3) -> str:
     decimals = figures - 1 - math.floor(math.log10(abs(value)))
     text = f"{round(value, decimals):,.{max(decimals, 0)}f}".replace("-", "−")
     return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def label(value: object) -> str:
+    """A level or a period, as the user would write it."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,13 @@ class Measure:
         """The interval of a clear effect, where words have already given its direction."""
         least, most = sorted((abs(effect.low), abs(effect.high)))
         return f"(95% interval {self._figure(least)} to {self._figure(most)})"
+
+    def caused(self, cause: str, effect: Effect, whom: str) -> str:
+        if not effect.clear:
+            change = self.with_interval(effect)
+            return f"{cause} had no clear effect on “{self.name}” {whom}: {change}."
+        moved, size = "raised" if effect.estimate > 0 else "lowered", self.size(effect.estimate)
+        return f"{cause} {moved} “{self.name}” by {size} {whom} {self.sizes(effect)}."
 
     def _figure(self, change: float) -> str:
         return number(change * self.scale, 2 if self.yes_no and abs(change) < 0.1 else 3)

@@ -5,6 +5,8 @@ from statistics import NormalDist
 
 POWER = 0.8
 ALPHA = 0.05
+DRIFT_ALLOWANCE = 1.3
+"""`impact compare` allows that an effect may drift, which widens a steady one's interval so."""
 
 
 def days_needed(
@@ -36,7 +38,9 @@ def days_needed(
         pooled = shares[0] * rates[0] + shares[1] * rates[1]
         null = pooled * (1 - pooled) / math.prod(shares)
         alternative = sum(p * (1 - p) / share for p, share in zip(rates, shares, strict=True))
-    rows = samples_needed(change, math.sqrt(null), math.sqrt(alternative), comparisons)
+    rows = samples_needed(
+        change, DRIFT_ALLOWANCE * math.sqrt(null), math.sqrt(alternative), comparisons
+    )
     return max(1, math.ceil(rows / rows_a_day))
 
 

@@ -1,5 +1,6 @@
-"""Simulated vendors who choose whether to follow a stock recommendation, and a simulated trial."""
+"""Simulated stock recommendations, discounts, a trial and a rollout, with known effects."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
@@ -96,3 +97,45 @@ def simulate_trial(
             "promise_days": np.ceil(2 + distance / 100 - 0.4 * new + rng.random(rows)),
         }
     )
+
+
+def simulate_rollout(
+    cities: int = 20,
+    weeks: int = 40,
+    starts: Sequence[int] = (26, 26, 30),
+    *,
+    gain: float = -0.8,
+    persistence: float = 0.7,
+    seed: int = 0,
+) -> pl.DataFrame:
+    """Weekly delivery times. The first cities get lockers in the weeks `starts`, adding `gain`.
+
+    Cities differ in their noise and in how they feel the season, and their own shocks last.
+    """
+    rng = np.random.default_rng(seed)
+    week = np.arange(weeks)
+    level, exposure, noise = rng.lognormal([1.5, 0, -1.6], [0.2, 0.3, 0.4], (cities, 3)).T[
+        ..., None
+    ]
+    season = np.sin(week / 5 + rng.uniform(0, 7)) * 0.6
+    shocks = lfilter([1], [1, -persistence], rng.normal(size=(cities, 2 * weeks)))[:, weeks:]
+    live = week >= np.r_[starts, [weeks] * (cities - len(starts))][:, None]
+    days = level + exposure * season + noise * shocks + gain * live
+    return pl.DataFrame(
+        {
+            "city": np.repeat([f"City {number + 1:02}" for number in range(cities)], weeks),
+            "week": np.tile(np.datetime64(_FIRST_WEEK) + 7 * (week - weeks), cities),
+            "lockers": live.ravel(),
+            "days": days.ravel().round(3),
+        }
+    )
+
+
+def simulate_discounts(rows: int = 2000, *, gain: float = 1.5, seed: int = 0) -> pl.DataFrame:
+    """Weak sellers discount more. Each point of `discount` adds `gain` to `sales`."""
+    rng = np.random.default_rng(seed)
+    past_sales = rng.normal(400, 60, rows).round()
+    wanted = 15 - (past_sales - 400) / 10 + rng.normal(0, 9, rows)
+    discount = (wanted / 10).round().clip(0, 3) * 10
+    sales = past_sales + gain * discount + rng.normal(0, 25, rows)
+    return pl.DataFrame({"past_sales": past_sales, "discount": discount, "sales": sales.round(2)})

@@ -1,71 +1,107 @@
 """The report of `compare`."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from doorstep.impact.designs import charts
 from doorstep.impact.designs.comparison import Comparison
 from doorstep.impact.designs.experiment import Experiment
-from doorstep.impact.inference.contrast import FEWEST_DAYS, Contrast
+from doorstep.impact.inference.contrast import Contrast
 from doorstep.reports import Figure, Report, Section, report_of
-
-_ASSUMPTIONS = (
-    "Orders were given to the two policies at random, and one order's policy did not change "
-    "another's outcome. If people chose, use doorstep impact estimate instead.",
-    "The intervals are for one look. Checking every day and stopping at the first clear answer "
-    "finds differences that are not there, so fix the last day in advance.",
-)
 
 
 @report_of.register
 def comparison_report(result: Comparison) -> Report:
-    experiment, contrasts = result.experiment, list(result.contrasts.values())
-    first, *others = contrasts
-    sections = [_section(each, experiment) for each in contrasts]
+    first, *others = result.sentences()
+    sections = [_section(each, result.experiment) for each in result.every_contrast]
     return Report(
-        "Two policies side by side",
-        first.sentence(experiment.arms),
-        " ".join(each.sentence(experiment.arms) for each in others),
-        _figures(first, experiment.arms),
-        [*sections, Section("What this assumes", _ASSUMPTIONS)],
+        "Policies side by side",
+        first,
+        " ".join(others),
+        _figures(result.first),
+        [*_arms(result), *sections, _assumptions(result.experiment)],
     )
 
 
-def _figures(contrast: Contrast, arms: tuple[str, str]) -> list[Figure]:
-    measure, effect, days = contrast.measure, contrast.by_order, contrast.days
-    levels = [
-        Figure(measure.level(contrast.level(side)), arm, f"{days[f'{side}_orders'].sum():,} orders")
-        for side, arm in zip(("baseline", "new"), arms, strict=True)
+def _figures(contrast: Contrast) -> list[Figure]:
+    measure, effect = contrast.measure, contrast.effect
+    figures = [
+        Figure(measure.level(contrast.level(side)), arm, f"{contrast.orders(side):,} orders")
+        for side, arm in zip(("baseline", "new"), contrast.arms, strict=True)
     ]
-    difference = Figure(measure.brief(effect.estimate), "Difference", measure.interval(effect))
+    figures.append(Figure(measure.brief(effect.estimate), "Difference", measure.interval(effect)))
     if contrast.clear:
-        return [*levels, difference, Figure(f"{days.height:,}", "Days compared")]
-    needed, change = contrast.days_needed(contrast.detect), measure.size(contrast.detect)
-    return [*levels, difference, Figure(f"{needed:,}", "More days needed", f"to detect {change}")]
+        verdict = "Yes" if contrast.safe_to_stop else "Not yet"
+        return [*figures, Figure(verdict, "Safe to stop early", "if checked as it ran")]
+    unit, needed = _further(contrast, contrast.detect)
+    change = f"to detect {measure.size(contrast.detect)}"
+    return [*figures, Figure(f"{needed:,}", f"More {unit} needed", change)]
+
+
+def _further(contrast: Contrast, change: float) -> tuple[str, int]:
+    days = contrast.days_needed(change)
+    return ("orders", contrast.orders_needed(change)) if days is None else ("days", days)
+
+
+def _arms(result: Comparison) -> Iterator[Section]:
+    first = result.first
+    if first.comparisons > 1:
+        same = (each for each in result.every_contrast if each.measure == first.measure)
+        effects = [(each.arms[1], each.effect) for each in same]
+        correction = (
+            f"Trying {first.comparisons} policies invites a fluke, so the intervals are widened "
+            "to hold all together with 95% confidence."
+        )
+        chart = charts.intervals(effects, first.measure, f"Against {first.arms[0]}")
+        yield Section("Every policy", [correction, chart])
 
 
 def _section(contrast: Contrast, experiment: Experiment) -> Section:
-    measure = contrast.measure
-    allowed = " and ".join(["the day", *(control.name for control in experiment.controls)])
-    by_order = (
-        f"Order by order, the difference is {measure.with_interval(contrast.by_order)}. Allowing "
-        f"for {allowed} removed {contrast.variance_removed:.0%} of its variance."
-    )
-    by_day = f"A test on days needs {FEWEST_DAYS} of them, so this speaks only for the days seen."
-    if contrast.by_day:
-        p_value = contrast.by_day.p_value
-        by_day = (
-            f"Day by day, over {contrast.days.height} days, the paired t-test gives "
-            f"{measure.with_interval(contrast.by_day)}, "
-            f"{'p < 0.001' if p_value < 0.001 else f'p = {p_value:.3f}'}. It allows for a "
-            f"correlation of {contrast.correlation:.2f} between one day's difference and the next."
+    measure, allowed = contrast.measure, [control.name for control in experiment.controls]
+    seen = f"Among the orders seen, the difference is {measure.with_interval(contrast.by_order)}."
+    if allowed:
+        seen += (
+            f" Allowing for {' and '.join(allowed)} removed {contrast.variance_removed:.0%} of "
+            "its variance."
         )
+    parts = [seen]
+    if contrast.by_day:
+        parts[0] += (
+            f" A difference can come and go. Allowing for that over {contrast.days.height} days, "
+            f"the interval is {measure.interval(contrast.by_day)}."
+        )
+        parts.append(charts.daily(contrast.days, contrast.arms, measure))
+    parts.append(
+        "That is for one look, on a day fixed in advance. If you check as the trial runs, stop "
+        "only when this wider interval leaves out zero, since it holds however often you look: "
+        f"{measure.interval(contrast.sequential)}."
+    )
+    title = measure.name if contrast.comparisons == 1 else f"{measure.name}: {contrast.arms[1]}"
+    return Section(title, parts if contrast.clear else [*parts, _longer(contrast)])
+
+
+def _longer(contrast: Contrast) -> pl.DataFrame:
     changes = [contrast.detect * times for times in (0.5, 1, 2, 4)]
-    longer = pl.DataFrame(
+    units, needed = zip(*(_further(contrast, change) for change in changes), strict=True)
+    return pl.DataFrame(
         {
-            "To detect a true difference of": [measure.size(change) for change in changes],
-            "More days needed, for an 80% chance": list(map(contrast.days_needed, changes)),
+            "To detect a true difference of": [contrast.measure.size(each) for each in changes],
+            f"More {units[0]} needed, for an 80% chance": needed,
         },
         strict=False,
     )
-    chart = charts.daily(contrast.days, experiment.arms, measure)
-    return Section(measure.name, [by_order, by_day, chart, longer])
+
+
+def _assumptions(experiment: Experiment) -> Section:
+    unit = experiment.cluster or "order"
+    parts = [
+        f"The answer holds only if each {unit} got its policy at random, and that did not change "
+        "another's outcome. If people chose, use doorstep impact estimate instead."
+    ]
+    if not experiment.cluster:
+        parts.append(
+            "If customers or sellers were split and not orders, add their column to the file, or "
+            "the intervals will be too narrow."
+        )
+    return Section("What this assumes", parts)

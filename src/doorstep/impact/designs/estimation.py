@@ -8,17 +8,19 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Floats, Ints
-from doorstep.core.errors import DoorstepError, check_choice
+from doorstep.core.errors import check_choice
 from doorstep.core.settings import Config, read_settings
 from doorstep.impact.columns import Names, names_in
+from doorstep.impact.designs.doses import DoseResponse, dose_response
+from doorstep.impact.designs.effect_model import EffectModel
 from doorstep.impact.designs.observations import Observations, Question, read_observations
-from doorstep.impact.effects import Effect, Target
+from doorstep.impact.effects import Target
 from doorstep.impact.inference.finding import Finding, find
 from doorstep.impact.inference.groups import divide
 from doorstep.impact.inference.units import with_messages
+from doorstep.impact.intervals import Effect
 from doorstep.impact.learners.crossfit import CrossFitting
 from doorstep.impact.learners.models import Estimator, SelfTuning
-from doorstep.impact.learners.study import FEWEST_A_SIDE, Study
 from doorstep.reports import Result, for_people
 from doorstep.tables import Source, Table
 
@@ -35,6 +37,7 @@ class Impact(Result):
     effects: pl.DataFrame
     """A row for each input row. Columns of outcomes after the first end in the outcome's name."""
     fitting: CrossFitting
+    who: str
 
     @property
     def first(self) -> Finding:
@@ -53,23 +56,27 @@ class Impact(Result):
         return pl.DataFrame(
             {"outcome": outcome, "by": group.by, "group": group.group, "rows": group.rows}
             | vars(group.effect)
-            | {"differs": group.differs}
+            | {"differs": group.differs, "rest": group.rest}
             for outcome, finding in self.findings.items()
             for group in finding.groups
         )
+
+    def model(self) -> EffectModel:
+        """A model of the effect on the first outcome, for `target` to apply to new rows."""
+        observations = self.observations
+        study = observations.sample(self.first.measure.name)[1]
+        controls = observations.table.frame[list(observations.question.adjusted_for)]
+        return EffectModel.fit(self.first, study, controls, self.who, self.fitting.seed)
 
     def headline(self) -> str:
         return " ".join(finding.sentence() for finding in self.findings.values())
 
     def summary(self) -> dict[str, Any]:
         first, *others = (finding.summary() for finding in self.findings.values())
-        question = self.observations.question
         return {
-            "treatment": question.treatment,
+            **self.observations.question.summary(),
             **first,
             "other_outcomes": others,
-            "controls": question.adjusted_for,
-            "cluster": question.cluster,
             "folds": self.fitting.folds,
             "repeats": self.fitting.repeats,
         }
@@ -78,7 +85,7 @@ class Impact(Result):
         tables = {"effects.parquet": self.effects, "effects.csv": self.effects}
         if self.effects.height <= _WORKBOOK_ROWS:
             tables["effects.xlsx"] = self.effects
-        return tables | for_people(groups=self.groups)
+        return tables | for_people(groups=self.groups, gain=self.first.curve)
 
     def inputs(self) -> Sequence[Table]:
         return [self.observations.table]
@@ -98,26 +105,30 @@ def estimate(
     by: Names = (),
     cluster: str | None = None,
     ids: Names = (),
-    treated: str | None = None,
+    treated: str | float | None = None,
+    baseline: Names | float = (),
     who: str = "sellers",
     estimator: str = "doubly-robust",
     folds: int = 5,
     repeats: int | None = None,
     outcome_model: Any = None,
     decision_model: Any = None,
-) -> Impact:
+) -> Impact | DoseResponse:
     """Measure what an action caused, by double machine learning.
+
+    A yes/no treatment gives an `Impact`. An amount, or several levels, give a `DoseResponse`.
 
     Args:
         source: A row for each decision.
         config: A settings file, or a dictionary of the same shape.
-        treatment: The column that says who acted.
+        treatment: The column that says who acted, or how much, or which way.
         outcome: One or more columns of numbers, or of yes and no.
         controls: Columns known before the decision that could sway both it and the outcome.
         by: Columns to give effects by.
         cluster: The column that ties rows together, such as the seller.
         ids: Columns to copy to the table of effects.
         treated: The treatment's value for acting, if it is not yes or no.
+        baseline: The treatment's value to measure against. For a number, zero or the lowest.
         who: Who acts, as in "sellers like you".
         estimator: "doubly-robust" or "residual".
         folds: The parts to cross-fit over.
@@ -139,7 +150,8 @@ def estimate(
         by=names_in(by),
         cluster=cluster,
         ids=names_in(ids),
-        treated=treated,
+        treated=None if treated is None else str(treated),
+        baseline=names_in(str(baseline) if isinstance(baseline, int | float) else baseline),
     )
     observations = read_observations(source, question, settings)
     frame = observations.table.frame
@@ -147,6 +159,8 @@ def estimate(
         repeats = 3 if frame.height <= _ROWS_WORTH_REPEATS else 1
     models = [SelfTuning() if m is None else Estimator(m) for m in (decision_model, outcome_model)]
     fitting = CrossFitting(folds, repeats, settings.seed, *models)
+    if observations.treatment.dtype != pl.Boolean:
+        return dose_response(observations, fitting)
 
     findings: dict[str, Finding] = {}
     columns = [frame[name] for name in question.labels]
@@ -156,40 +170,24 @@ def estimate(
         columns += [column.alias(column.name + ending) for column in units]
         findings[finding.measure.name] = finding
     effects = pl.DataFrame({column.name: column for column in columns})
-    return Impact(observations, findings, effects, fitting)
+    return Impact(observations, findings, effects, fitting, who)
 
 
 def _findings(
     observations: Observations, fitting: CrossFitting, preferred: Target
 ) -> Iterator[tuple[Ints, Finding]]:
     question, frame = observations.question, observations.table.frame
-    decisions: dict[bytes, Floats] = {}
+    propensities: dict[bytes, Floats] = {}
     for name in question.outcomes:
-        rows = observations.rows_with(name)
-        study, outcome = observations.study(rows), frame[name].gather(rows)
-        _check_enough(observations, study, outcome)
+        rows, study, values = observations.sample(name)
         groups = [group for by in question.by for group in divide(frame[by].gather(rows), study)]
-        # Outcomes that are filled in on the same rows share one model of the decision.
+        # Outcomes that are filled in on the same rows share one model of the propensity.
         filled = np.sort(rows).tobytes()
-        if filled not in decisions:
-            decisions[filled] = fitting.propensities(study)
-        propensities = decisions[filled]
-        yield (
-            rows,
-            find(question.treatment, outcome, study, propensities, groups, fitting, preferred),
-        )
-
-
-def _check_enough(observations: Observations, study: Study, outcome: pl.Series) -> None:
-    question, file = observations.question, observations.table.name
-    if study.smaller_side() < FEWEST_A_SIDE:
-        unit = f"different values of {question.cluster}" if question.cluster else "rows"
-        raise DoorstepError(
-            f"{file}: an effect on {outcome.name} needs {FEWEST_A_SIDE} {unit} on each side of "
-            f"{question.treatment}, and the smaller side has {study.smaller_side()}"
-        )
-    if outcome.n_unique() == 1:
-        raise DoorstepError(f"{file}: the outcome {outcome.name} is always {outcome[0]:g}")
+        if filled not in propensities:
+            propensities[filled] = fitting.propensities(study)
+        names = (question.treatment, observations.cause)
+        outcome = pl.Series(name, values)
+        yield rows, find(*names, outcome, study, propensities[filled], groups, fitting, preferred)
 
 
 def _in_file_order(units: pl.DataFrame, rows: Ints, frame: pl.DataFrame) -> pl.DataFrame:

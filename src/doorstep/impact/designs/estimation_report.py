@@ -8,6 +8,7 @@ import polars as pl
 from doorstep.impact.designs import charts
 from doorstep.impact.designs.estimation import Impact
 from doorstep.impact.designs.observations import Question
+from doorstep.impact.designs.targeting_report import gain_section
 from doorstep.impact.effects import Target
 from doorstep.impact.inference.finding import Finding
 from doorstep.impact.learners.crossfit import CrossFitting
@@ -32,10 +33,12 @@ def impact_report(result: Impact) -> Report:
     findings = list(result.findings.values())
     first = findings[0]
     sections = [_answer(first, _ESTIMATORS), *_groups(first), _units(first, result.effects)]
+    if first.curve.height:
+        sections.append(gain_section(first.curve, first.measure))
     sections.append(_checks(first))
     for finding in findings[1:]:
         sections += [_answer(finding, finding.sentence()), *_groups(finding), _checks(finding)]
-    sections.append(_assumptions(result.observations.question, result.fitting))
+    sections.append(assumptions(result.observations.question, result.fitting))
     lead = " ".join([_selection(first), *first.warnings()])
     return Report("What an action caused", first.sentence(), lead, _figures(first), sections)
 
@@ -72,8 +75,10 @@ def _answer(finding: Finding, opening: str) -> Section:
     parts = [opening, charts.intervals(effects, finding.measure, title, naive_first=True)]
     parts += [
         f"{_NAMES[target]}: unsupported. {effect.unmatched:.0%} of these rows have next to no "
-        "counterparts on the other side, so the figure rests on the model's guess, and its "
-        "interval has been widened."
+        "counterparts on the other side, so the figure rests on the model's guess. The interval "
+        "allows their unseen outcome to be anything from the lowest in the table to the highest. "
+        "If the model's guess holds for them, it narrows to "
+        f"{finding.measure.interval(finding.extrapolated(target))}."
         for target, effect in finding.effects.items()
         if not effect.supported
     ]
@@ -83,12 +88,15 @@ def _answer(finding: Finding, opening: str) -> Section:
 def _groups(finding: Finding) -> Iterator[Section]:
     for by, members in groupby(finding.groups, lambda group: group.by):
         groups = list(members)
-        apart = [group.group for group in groups if group.differs]
-        verdict = (
-            f"The effect differs from the rest in: {'; '.join(apart)}."
-            if apart
-            else "No group differs from the rest by more than chance would explain."
+        change = finding.measure.change
+        verdict = " ".join(
+            f"Where {by} is {group.group}, the effect is {change(group.effect.estimate)}: "
+            f"{'above' if group.effect.estimate > group.rest else 'below'} the "
+            f"{change(group.rest)} of the rest."
+            for group in groups
+            if group.differs
         )
+        verdict = verdict or "No group differs from the rest by more than chance would explain."
         correction = (
             f"Looking at {len(finding.groups)} groups invites a fluke, so the intervals are "
             "widened to hold all together with 95% confidence."
@@ -174,24 +182,25 @@ def _check_rows(finding: Finding) -> Iterator[tuple[str, str]]:
         )
 
 
-def _assumptions(question: Question, fitting: CrossFitting) -> Section:
+def assumptions(question: Question, fitting: CrossFitting) -> Section:
     controls = question.adjusted_for
     more = len(controls) - _NAMED_CONTROLS
     listed = ", ".join(controls[:_NAMED_CONTROLS]) + (f" and {more:,} more" if more > 0 else "")
     independent = (
-        f"Rows that share a {question.cluster} may be related; all others are independent."
+        f"Rows that share a {question.cluster} may be related; others are taken as independent."
         if question.cluster
-        else "Rows are independent. If one seller or customer has many, name that column with "
-        "--cluster, or the intervals will be too narrow."
+        else "Rows are taken as independent. If one seller or customer has many, name that column "
+        "with --cluster, or the intervals will be too narrow."
     )
     return Section(
         "What this assumes",
         [
-            f"Nothing is missing. Everything that sways both {question.treatment} and the outcome "
-            f"is among the controls: {listed}. No check can prove this; only a random trial can.",
-            "The controls were settled before the decision. One that the action could change "
-            "would hide part of its effect.",
-            f"One row's action does not change another's outcome. {independent}",
+            f"The answer holds only if everything that sways both {question.treatment} and the "
+            f"outcome is among the controls: {listed}. No check can prove that; a random trial "
+            "does without it.",
+            "The controls must have been settled before the decision. One that the action could "
+            "change would hide part of its effect.",
+            f"One row's action must not change another's outcome. {independent}",
             f"The method is double machine learning, cross-fitted over {fitting.folds} folds.",
         ],
     )

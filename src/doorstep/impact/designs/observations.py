@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from doorstep.core.arrays import Ints
+from doorstep.core.arrays import Floats, Ints
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
-from doorstep.impact.columns import as_outcome, as_yes_no, examples, named, one_spelling
+from doorstep.impact.columns import as_outcome, named, one_spelling
+from doorstep.impact.designs.treatment import between, read_treatment
 from doorstep.impact.learners.controls import Controls
-from doorstep.impact.learners.study import Study
+from doorstep.impact.learners.study import FEWEST_A_SIDE, Study
 from doorstep.tables import Schema, Source, Table, read_table
 
 MOST_CONTROLS = 1500
@@ -30,6 +31,7 @@ class Question:
     ids: tuple[str, ...] = ()
     treated: str | None = None
     """The treatment's value that means acting, where it is not yes/no."""
+    baseline: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.outcomes) <= MOST_OUTCOMES:
@@ -58,9 +60,11 @@ class Question:
         """The columns that say whose each row is."""
         return tuple(dict.fromkeys(filter(None, (self.cluster, *self.ids))))
 
+    def summary(self) -> dict[str, object]:
+        return {"treatment": self.treatment, "controls": self.adjusted_for, "cluster": self.cluster}
+
     def schema(self) -> Schema:
-        roles = {name: named(name) for name in (*self.outcomes, *self.adjusted_for)}
-        roles[self.treatment] = named(self.treatment, "any" if self.treated is None else "text")
+        roles = {name: named(name) for name in (self.treatment, *self.outcomes, *self.adjusted_for)}
         return Schema("table", tuple(({n: named(n, "text") for n in self.labels} | roles).values()))
 
 
@@ -68,7 +72,34 @@ class Question:
 class Observations:
     question: Question
     table: Table
-    """Every input row, in order, with the treatment as yes/no and the outcomes as numbers."""
+    """Every input row, in order, with the outcomes as numbers."""
+    cause: str
+    """The treatment in a sentence."""
+
+    @property
+    def treatment(self) -> pl.Series:
+        """Yes/no, an amount, or the names of levels."""
+        return self.table.frame[self.question.treatment]
+
+    def between(self, treated: object, baseline: object) -> "Observations":
+        """The rows of two levels, as a yes/no treatment."""
+        frame = self.table.frame.with_columns(between(self.treatment, treated, [baseline]))
+        return replace(self, table=replace(self.table, frame=frame))
+
+    def sample(self, outcome: str) -> tuple[Ints, Study, Floats]:
+        """The rows that can measure `outcome`, their study and its values. Too few are refused."""
+        question, file = self.question, self.table.name
+        rows = self.rows_with(outcome)
+        study, values = self.study(rows), self.table.frame[outcome].gather(rows).to_numpy()
+        if study.smaller_side() < FEWEST_A_SIDE:
+            unit = f"different values of {question.cluster}" if question.cluster else "rows"
+            raise DoorstepError(
+                f"{file}: an effect on {outcome} needs {FEWEST_A_SIDE} {unit} on each side of "
+                f"{question.treatment}, and the smaller side has {study.smaller_side()}"
+            )
+        if not np.ptp(values):
+            raise DoorstepError(f"{file}: the outcome {outcome} is always {values[0]:g}")
+        return rows, study, values
 
     def rows_with(self, outcome: str) -> Ints:
         """The usable rows, in an order that does not depend on the file's.
@@ -88,7 +119,11 @@ class Observations:
         if question.cluster:
             clusters = frame[question.cluster].rank("dense").to_numpy().astype(int) - 1
         controls = Controls.of(frame[list(question.adjusted_for)])
-        return Study(controls, frame[question.treatment].to_numpy(), clusters)
+        treated = frame[question.treatment].to_numpy()
+        if treated.dtype != bool and len(rows):  # an amount's folds are stratified by high and low
+            middle = np.median(treated)
+            treated = treated > middle if middle < treated.max() else treated == middle
+        return Study(controls, treated.astype(bool), clusters)
 
 
 def read_observations(source: Source, question: Question, settings: Settings) -> Observations:
@@ -105,7 +140,9 @@ def read_observations(source: Source, question: Question, settings: Settings) ->
                 f"{table.name}: {column.name} holds {column.dtype}, not plain values"
             )
     outcomes = [as_outcome(frame[name], table.name) for name in question.outcomes]
-    frame = frame.with_columns(_acted(frame[question.treatment], question, table.name), *outcomes)
+    given = frame[question.treatment]
+    treatment, cause = read_treatment(given, question.treated, question.baseline, table.name)
+    frame = frame.with_columns(outcomes)
     described = set(question.adjusted_for) - set(question.labels)
     frame = frame.with_columns(one_spelling(frame[name]) for name in described)
     needed = filter(None, (question.treatment, *question.outcomes, question.cluster))
@@ -114,8 +151,12 @@ def read_observations(source: Source, question: Question, settings: Settings) ->
         for name in needed
         if frame[name].has_nulls()
     ]
+    if others := given.count() - treatment.count():
+        gaps.append(f"{others:,} rows have another {given.name} and were left out of the estimate")
     remarks = (*table.remarks, *gaps, *_empty_controls(frame, question, table.name))
-    return Observations(question, replace(table, frame=frame, remarks=remarks))
+    return Observations(
+        question, replace(table, frame=frame.with_columns(treatment), remarks=remarks), cause
+    )
 
 
 def _empty_controls(frame: pl.DataFrame, question: Question, file: str) -> list[str]:
@@ -126,27 +167,3 @@ def _empty_controls(frame: pl.DataFrame, question: Question, file: str) -> list[
             "for. Name filled columns with --controls"
         )
     return [f"the control {name} is empty, so nothing was corrected for it" for name in empty]
-
-
-def _acted(column: pl.Series, question: Question, file: str) -> pl.Series:
-    values = column.drop_nulls().unique()
-    start = f"{file}: the treatment {column.name}"
-    if len(values) < 2:
-        held = f"is always {examples(column)}" if len(values) else "is empty"
-        raise DoorstepError(
-            f"{start} {held}. An effect needs rows that acted and rows that did not"
-        )
-    if question.treated is not None:
-        treated = column.str.to_lowercase() == question.treated.lower()
-        if not treated.any():
-            raise DoorstepError(
-                f'{start} is never "{question.treated}": it holds {examples(column)}'
-            )
-        return treated
-    column = as_yes_no(column)
-    if set(column.drop_nulls().unique()[:3]) != {0, 1}:
-        raise DoorstepError(
-            f"{start} must be yes/no or 1/0, but it holds {examples(column)}. "
-            "Name the value that means acting with --treated"
-        )
-    return column.cast(pl.Boolean)

@@ -7,7 +7,8 @@ import polars as pl
 from scipy.special import expit, logit
 
 from doorstep.core.arrays import Flags, Floats
-from doorstep.impact.effects import Effect, Scores, Target
+from doorstep.impact.effects import Scores, Target
+from doorstep.impact.intervals import Effect
 from doorstep.impact.learners.controls import Controls
 from doorstep.impact.learners.crossfit import CrossFitting
 from doorstep.impact.learners.study import FEWEST_A_SIDE, Study
@@ -21,7 +22,7 @@ _TELLING_SHARE = 0.9
 
 @dataclass(frozen=True)
 class Placebo:
-    """The effect of a made-up decision, which is known to be nothing."""
+    """The effect of a made-up treatment, which is known to be nothing."""
 
     naive: Effect
     corrected: Effect
@@ -30,7 +31,7 @@ class Placebo:
 
 @dataclass(frozen=True)
 class Robustness:
-    """The share of what is unexplained, in decision and outcome, that a hidden cause would need."""
+    """The share of what is unexplained, in treatment and outcome, that a confounder would need."""
 
     to_erase: float
     to_blur: float
@@ -46,7 +47,7 @@ class Checks:
     placebo: Placebo | None
     robustness: Robustness
     telling_decision: list[str]
-    """Controls that all but determine the decision."""
+    """Controls that all but determine the treatment."""
     telling_outcome: list[str]
     too_fine: list[str]
 
@@ -80,7 +81,7 @@ def balance(controls: Controls, scores: Scores, target: Target) -> pl.DataFrame:
 
 
 def placebo(study: Study, scores: Scores, fitting: CrossFitting) -> Placebo | None:
-    """Among rows that did not act, pretend that the likelier ones did, and fit afresh."""
+    """Among untreated rows, draw a placebo treatment by propensity, and fit afresh."""
     rng = np.random.default_rng(fitting.seed)
     size = max(_PLACEBO_ROWS, len(study.treated) // 10)
     rows = np.sort(rng.permutation(np.flatnonzero(~study.treated))[:size])

@@ -1,15 +1,18 @@
 """All that one cross-fit says about one outcome."""
 
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import polars as pl
 
 from doorstep.core.arrays import Floats
-from doorstep.impact.effects import Effect, Scores, Target
+from doorstep.impact.effects import Scores, Target
 from doorstep.impact.inference.checks import Checks, run_checks
 from doorstep.impact.inference.groups import Group, GroupEffect, group_effects
 from doorstep.impact.inference.units import unit_effects
+from doorstep.impact.inference.uplift import uplift_curve
+from doorstep.impact.intervals import Effect
 from doorstep.impact.learners.crossfit import CrossFitting
 from doorstep.impact.learners.study import Study, is_yes_no
 from doorstep.impact.wording import Measure
@@ -24,6 +27,8 @@ _FOR_WHOM: dict[Target, str] = {
 @dataclass(frozen=True)
 class Finding:
     treatment: str
+    cause: str
+    """The treatment in a sentence, with the levels that were compared."""
     measure: Measure
     naive: Effect
     effects: dict[Target, Effect]
@@ -39,21 +44,21 @@ class Finding:
     def lead(self) -> Effect:
         return self.effects[self.target]
 
+    @cached_property
+    def curve(self) -> pl.DataFrame:
+        return uplift_curve(self.scores)
+
+    def extrapolated(self, target: Target) -> Effect:
+        """The effect if the outcome model is right about rows that have no counterparts."""
+        return self.scores.sampling(target).effect()
+
     def sentence(self) -> str:
-        cause, outcome = f"“{self.treatment}”", f"“{self.measure.name}”"
-        lead, whom = self.lead, _FOR_WHOM[self.target]
-        if not lead.supported:
+        if not self.lead.supported:
             return (
-                f"These data cannot show what {cause} did to {outcome}: "
+                f"These data cannot show what {self.cause} did to “{self.measure.name}”: "
                 "those who acted have no counterparts among the rest."
             )
-        if lead.clear:
-            moved = "raised" if lead.estimate > 0 else "lowered"
-            size = self.measure.size(lead.estimate)
-            answer = f"{cause} {moved} {outcome} by {size} {whom} {self.measure.sizes(lead)}."
-        else:
-            change = self.measure.with_interval(lead)
-            answer = f"{cause} had no clear effect on {outcome} {whom}: {change}."
+        answer = self.measure.caused(self.cause, self.lead, _FOR_WHOM[self.target])
         if not self.effects["ate"].supported:
             answer += " The data cannot say what it would do for everyone."
         return answer
@@ -90,6 +95,11 @@ class Finding:
             "lead": self.target if self.lead.supported else None,
             "naive": asdict(self.naive),
             **{target: asdict(effect) for target, effect in self.effects.items()},
+            "extrapolated": {
+                target: asdict(self.extrapolated(target))
+                for target, effect in self.effects.items()
+                if not effect.supported
+            },
             "by_repeat": self.by_repeat,
             "groups": [asdict(group) for group in self.groups],
             "checks": checks | {"balance": self.checks.balance.to_dicts()},
@@ -98,6 +108,7 @@ class Finding:
 
 def find(
     treatment: str,
+    cause: str,
     outcome: pl.Series,
     study: Study,
     propensities: Floats,
@@ -117,6 +128,7 @@ def find(
     repeats = (Scores(*known, *repeat) for repeat in zip(propensities, expected, strict=True))
     return Finding(
         treatment,
+        cause,
         Measure(outcome.name, is_yes_no(values)),
         naive=Scores.naive(*known).effect("ate"),
         effects=effects,

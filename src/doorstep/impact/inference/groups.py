@@ -8,7 +8,8 @@ import polars as pl
 
 from doorstep.core.arrays import Flags
 from doorstep.core.errors import DoorstepError
-from doorstep.impact.effects import Effect, Scores, Target, standard_error
+from doorstep.impact.effects import Scores, Target
+from doorstep.impact.intervals import Effect, Sampling
 from doorstep.impact.learners.controls import is_category
 from doorstep.impact.learners.study import FEWEST_A_SIDE, Study
 from doorstep.impact.wording import number
@@ -41,6 +42,8 @@ class GroupEffect:
     """Its interval is one of a set that all hold together with 95% confidence."""
     differs: bool
     """Whether it differs from the other rows' effect, after the same correction."""
+    rest: float
+    """The other rows' effect."""
 
 
 def divide(column: pl.Series, study: Study) -> list[Group]:
@@ -70,13 +73,22 @@ def group_effects(groups: list[Group], scores: Scores, target: Target) -> list[G
     effects = []
     for group in groups:
         risk = 0.05 / len(groups)
-        inside, within = scores.solve(target, group.rows)
-        outside, without = scores.solve(target, ~group.rows)
-        gap = Effect.around(inside - outside, *standard_error(within - without, scores.clusters))
+        gap = _against_the_rest(group, scores, target)
         effect = scores.effect(target, group.rows, 1 - risk)
-        differs = effect.supported and gap.p_value < risk
-        effects.append(GroupEffect(group.by, group.name, int(group.rows.sum()), effect, differs))
+        differs = effect.supported and gap.p_value() < risk
+        rows, rest = int(group.rows.sum()), effect.estimate - gap.estimate
+        effects.append(GroupEffect(group.by, group.name, rows, effect, differs, rest))
     return effects
+
+
+def _against_the_rest(group: Group, scores: Scores, target: Target) -> Sampling:
+    inside, within = scores.solve(target, group.rows)
+    outside, without = scores.solve(target, ~group.rows)
+    counts, correction = scores.weights(target)
+    totals = np.where(group.rows, counts[group.rows].sum(), -counts[~group.rows].sum())
+    return Sampling.of(
+        inside - outside, within - without, correction / totals, scores.errors, scores.clusters
+    )
 
 
 def _measurable(group: Group, study: Study) -> bool:

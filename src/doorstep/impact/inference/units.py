@@ -1,9 +1,13 @@
 """Each row's own effect, and the line that its seller could be shown."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
 
-from doorstep.core.arrays import Floats
+from doorstep.core.arrays import Flags, Floats
 from doorstep.impact.effects import Scores, smaller_side, standard_error
 from doorstep.impact.wording import Measure
 
@@ -12,29 +16,49 @@ _A_SIDE_A_BAND = 60
 _T_SQUARED_TO_COUNT = 4
 
 
-def unit_effects(scores: Scores) -> pl.DataFrame:
-    """`effect`, `low`, `high` and `supported` for each row.
+@dataclass(frozen=True)
+class Bands:
+    """Rows in bands by predicted effect, and the effect that was measured in each.
 
-    No data reveal one row's own effect. So rows are put in bands by predicted effect, and a row's
-    interval covers both its prediction and the effect that was measured in its band.
+    No data reveal one row's own effect, so its interval covers both its prediction and its band's.
     """
-    effect = _calibrated(scores)
-    fewer = smaller_side(scores.treated, scores.clusters)
-    bands = int(np.clip(fewer // _A_SIDE_A_BAND, 1, _MOST_BANDS))
-    band = np.searchsorted(np.quantile(effect, np.arange(1, bands) / bands), effect)
-    low, high = np.empty((2, len(effect)))
-    supported = ~scores.unmatched("ate")
-    for index in np.unique(band):
-        rows = band == index
-        measured = scores.effect("overlap", rows)
-        reach = measured.high - measured.estimate
-        low[rows] = np.minimum(effect[rows] - reach, measured.low)
-        high[rows] = np.maximum(effect[rows] + reach, measured.high)
-        supported[rows] &= measured.supported
-    doubt = ~supported * scores.errors.std()
-    return pl.DataFrame(
-        {"effect": effect, "low": low - doubt, "high": high + doubt, "supported": supported}
-    )
+
+    edges: Floats
+    estimate: Floats
+    low: Floats
+    high: Floats
+    supported: Flags
+    widest: float
+    """The outcome's range: all that can be said of a row with no counterparts."""
+
+    @classmethod
+    def of(cls, scores: Scores, effect: Floats) -> Bands:
+        fewer = smaller_side(scores.treated, scores.clusters)
+        bands = int(np.clip(fewer // _A_SIDE_A_BAND, 1, _MOST_BANDS))
+        edges = np.unique(np.quantile(effect, np.arange(1, bands + 1) / bands, method="lower"))[:-1]
+        band = np.searchsorted(edges, effect)
+        measured = [scores.effect("overlap", band == index) for index in range(len(edges) + 1)]
+        columns = zip(*((e.estimate, e.low, e.high, e.supported) for e in measured), strict=True)
+        estimate, low, high, supported = map(np.array, columns)
+        return cls(edges, estimate, low, high, supported, float(np.ptp(scores.outcome)))
+
+    def around(self, effect: Floats, matched: Flags) -> pl.DataFrame:
+        """`effect`, `low`, `high` and `supported` for each row."""
+        band = np.searchsorted(self.edges, effect)
+        shift, supported = effect - self.estimate[band], matched & self.supported[band]
+        return pl.DataFrame(
+            {
+                "effect": effect,
+                "low": np.where(supported, self.low[band] + shift.clip(max=0), -self.widest),
+                "high": np.where(supported, self.high[band] + shift.clip(min=0), self.widest),
+                "supported": supported,
+            }
+        )
+
+
+def unit_effects(scores: Scores) -> pl.DataFrame:
+    effect = calibrated(scores)
+    return Bands.of(scores, effect).around(effect, ~scores.unmatched("ate"))
 
 
 def with_messages(units: pl.DataFrame, measure: Measure, who: str) -> pl.DataFrame:
@@ -49,24 +73,22 @@ def with_messages(units: pl.DataFrame, measure: Measure, who: str) -> pl.DataFra
 
 def _line(effect: float, measure: Measure, who: str) -> str:
     start, size = f"{who[:1].upper()}{who[1:]} like you", measure.size(effect)
-    if effect > 0:
-        return f"{start} gained about {size} in {measure.name}"
-    return f"{start} saw {measure.name} fall by about {size}"
+    return f"{start} saw {measure.name} {'rise' if effect > 0 else 'fall'} by about {size}"
 
 
-def _calibrated(scores: Scores) -> Floats:
+def calibrated(scores: Scores, fitted_on: Flags | bool = True) -> Floats:
     """The model's differences, refitted to rows that it did not see with the R-learner's loss.
 
     Where the differences are noise they are flattened. Effects also tend to follow a row's usual
-    outcome and its keenness to act, so those count too, as far as the evidence for them goes.
+    outcome and its propensity, so those count too, as far as the evidence for them goes.
     """
-    counts, surprise = scores.weights("overlap")
+    counts, treatment_residual = (part * fitted_on for part in scores.weights("overlap"))
 
     def fit(signal: Floats, effect: Floats) -> tuple[Floats, float, float]:
         centred = signal - np.average(signal, weights=counts)
-        left = scores.errors + surprise * (scores.difference - effect)
-        pull = surprise * centred * left / (counts @ centred**2 or 1)
-        return centred, float(pull.sum()), standard_error(pull, scores.clusters)[0]
+        left = scores.errors + treatment_residual * (scores.difference - effect)
+        influence = treatment_residual * centred * left / (counts @ centred**2 or 1)
+        return centred, float(influence.sum()), standard_error(influence, scores.clusters)
 
     effect = np.full(len(counts), scores.solve("overlap")[0])
     centred, slope, _ = fit(scores.difference, effect)

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Flags, Floats, Ints
+from doorstep.core.names import all_folded, folded
 from doorstep.learn.trees import REPRODUCIBLE, lightgbm
 
 _MOST_LEVELS = 1000
@@ -26,15 +27,19 @@ class Controls:
     """Each category column's values, commonest first. Rarer values share the next code."""
 
     @classmethod
-    def of(cls, frame: pl.DataFrame) -> Controls:
+    def of(cls, frame: pl.DataFrame, known: dict[int, list[str]] | None = None) -> Controls:
+        """`known` gives the levels of an earlier fit, so that new rows get the same codes."""
         values = np.empty(frame.shape, np.float32)
         levels = {}
         for index, column in enumerate(frame):
             if is_category(column):
                 column = column.cast(pl.String)
-                common = levels[index] = _common_values(column)
-                codes = column.cast(pl.Enum(common), strict=False).to_physical().cast(pl.Float32)
-                numbers = codes.fill_null(len(common)).set(column.is_null(), None)
+                common = levels[index] = known[index] if known else _common_values(column)
+                codes = {folded(level): code for code, level in enumerate(common)}
+                numbers = all_folded(column).replace_strict(
+                    codes, default=len(common), return_dtype=pl.Float32
+                )
+                numbers = numbers.set(column.is_null(), None)
             else:
                 numbers = column.to_physical().cast(pl.Float32)
             values[:, index] = numbers.to_numpy()
@@ -45,16 +50,16 @@ class Controls:
         return replace(self, values=self.values[rows])
 
     def beside(self, treated: Flags) -> Controls:
-        """These controls, with the decision as a last column."""
+        """These controls, with the treatment as a last column."""
         values = np.column_stack([self.values, treated.astype(np.float32)])
-        return Controls(values, (*self.names, "acted"), self.levels)
+        return Controls(values, (*self.names, "treated"), self.levels)
 
     def too_fine(self) -> list[str]:
         """The categories whose rare values, which no model can tell apart, fill many rows."""
         return [
             self.names[index]
             for index, common in self.levels.items()
-            if np.mean(self.values[:, index] == len(common)) > 0.2
+            if np.sum(self.values[:, index] == len(common)) > 0.2 * len(self.values)
         ]
 
     def spelt_out(self, most_levels: int) -> Iterator[tuple[str, Floats]]:

@@ -28,22 +28,27 @@ class CrossFitting:
         """The folds of the first repeat, then those of the second, and so on."""
         rng = np.random.default_rng(self.seed)
         rows = np.arange(len(study.treated))
-        deals = [study.grouped_folds(rows, self.folds, rng) for _ in range(self.repeats)]
+        assignments = [study.grouped_folds(rows, self.folds, rng) for _ in range(self.repeats)]
         return [
-            Fold(rows[parts != hand], rows[parts == hand], int(rng.integers(2**31)))
-            for parts in deals
-            for hand in range(self.folds)
+            Fold(rows[parts != fold], rows[parts == fold], int(rng.integers(2**31)))
+            for parts in assignments
+            for fold in range(self.folds)
         ]
 
     def propensities(self, study: Study) -> Floats:
-        """Each row's chance of acting, by repeat."""
-        work = partial(self.decision_model.decision, study)
+        """Each row's propensity, by repeat."""
+        work = partial(self.decision_model.propensity, study)
         return self._run(work, study, "Modelling the decision").clip(1e-9, 1 - 1e-9)
 
     def expected(self, study: Study, outcome: Floats) -> Floats:
-        """Each row's outcome without and with acting, by repeat."""
+        """Each row's outcome untreated and treated, by repeat."""
         work = partial(self.outcome_model.outcome, study, outcome)
         return self._run(work, study, "Modelling the outcome")
+
+    def means(self, study: Study, target: Floats) -> Floats:
+        """Each row's expected `target` given the controls, averaged over the repeats."""
+        work = partial(self.outcome_model.mean, study, target)
+        return np.asarray(self._run(work, study, "Modelling the dose").mean(axis=0))
 
     def _run(self, work: partial[Floats], study: Study, label: str) -> Floats:
         folds = self.splits(study)

@@ -1,6 +1,5 @@
-"""Models of the decision and of the outcome: doorstep's own, or the user's estimators."""
+"""Models of the propensity and of the outcome: doorstep's own, or the user's estimators."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -9,10 +8,10 @@ from scipy.special import expit
 
 from doorstep.core.arrays import Floats, Ints
 from doorstep.impact.learners.controls import Controls
-from doorstep.impact.learners.ridge import fit_ridge
+from doorstep.impact.learners.ridge import Ridge, fit_ridge
 from doorstep.impact.learners.splines import Shape, Term, choose_terms, shapes_of
 from doorstep.impact.learners.study import Fold, Study, is_yes_no
-from doorstep.learn.trees import REPRODUCIBLE, lightgbm
+from doorstep.learn.trees import REPRODUCIBLE, Trees, lightgbm
 
 _SPLINE_ROWS = 8000
 _SPLINE_CONTROLS = 16
@@ -28,37 +27,70 @@ _LEVELS_FOR_ESTIMATORS = 50
 class Learner(Protocol):
     """Learns from a fold's training rows and answers for its test rows."""
 
-    def decision(self, study: Study, fold: Fold) -> Floats:
-        """The chance of acting."""
+    def propensity(self, study: Study, fold: Fold) -> Floats:
+        """The probability of treatment."""
 
     def outcome(self, study: Study, outcome: Floats, fold: Fold) -> Floats:
-        """The expected outcome: a column without acting, then a column with."""
+        """The expected outcome: a column untreated, then a column treated."""
+
+    def mean(self, study: Study, target: Floats, fold: Fold) -> Floats:
+        """The expected `target` given the controls alone."""
+
+
+@dataclass(frozen=True)
+class Regression:
+    """The default learner's fit to a number, in a form that can be saved."""
+
+    splines: Ridge
+    trees: Trees
+
+    @classmethod
+    def fit(cls, study: Study, target: Floats, fold: Fold) -> "Regression":
+        fit = _boost(study, study.controls, target, fold, [()], logistic=False)
+        return cls(fit.splines, Trees(fit.booster.model_to_string()))
+
+    def predict(self, values: Floats) -> Floats:
+        return np.asarray(self.splines.predict(values) + self.trees.predict(values))
+
+
+@dataclass(frozen=True)
+class _Boosted:
+    splines: Ridge
+    booster: Any
+
+    def __call__(self, values: Floats) -> Floats:
+        trees = self.booster.predict(values, raw_score=True)
+        return np.asarray(self.splines.predict(values) + trees)
 
 
 class SelfTuning:
     """Splines, then LightGBM on what they leave, stopped early on rows that it does not see."""
 
-    def decision(self, study: Study, fold: Fold) -> Floats:
+    def propensity(self, study: Study, fold: Fold) -> Floats:
         predict = _boost(study, study.controls, study.treated * 1.0, fold, [()], logistic=True)
         return np.asarray(expit(predict(study.controls.values[fold.test])))
 
     def outcome(self, study: Study, outcome: Floats, fold: Fold) -> Floats:
-        controls = study.controls_and_decision
-        acting = Shape(len(controls.names) - 1, "level", 1)
-        predict = _boost(study, controls, outcome, fold, [(), (acting,)], logistic=False)
+        controls = study.controls_and_treatment
+        treatment = Shape(len(controls.names) - 1, "level", 1)
+        predict = _boost(study, controls, outcome, fold, [(), (treatment,)], logistic=False)
         asked = study.controls.take(fold.test)
         sides = [asked.beside(np.full(len(fold.test), side)).values for side in (False, True)]
         expected = np.column_stack([predict(side) for side in sides])
         return expected.clip(0, 1) if is_yes_no(outcome) else expected
 
+    def mean(self, study: Study, target: Floats, fold: Fold) -> Floats:
+        predict = _boost(study, study.controls, target, fold, [()], logistic=False)
+        return predict(study.controls.values[fold.test])
+
 
 @dataclass(frozen=True)
 class Estimator:
-    """A scikit-learn estimator. The outcome gets one copy for each side of the decision."""
+    """A scikit-learn estimator. The outcome gets one copy for the treated, and one for the rest."""
 
     model: Any
 
-    def decision(self, study: Study, fold: Fold) -> Floats:
+    def propensity(self, study: Study, fold: Fold) -> Floats:
         return self._predict(study.controls, study.treated * 1.0, fold.train, fold.test)
 
     def outcome(self, study: Study, outcome: Floats, fold: Fold) -> Floats:
@@ -66,6 +98,9 @@ class Estimator:
         return np.column_stack(
             [self._predict(study.controls, outcome, side, fold.test) for side in sides]
         )
+
+    def mean(self, study: Study, target: Floats, fold: Fold) -> Floats:
+        return self._predict(study.controls, target, fold.train, fold.test)
 
     def _predict(self, controls: Controls, target: Floats, train: Ints, test: Ints) -> Floats:
         from sklearn.base import clone, is_classifier
@@ -106,7 +141,7 @@ def _boost(
     given: list[Term],
     *,
     logistic: bool,
-) -> Callable[[Floats], Floats]:
+) -> _Boosted:
     """Fit splines on a sample of the training rows, weigh them on more, then boost on all."""
     lgb = lightgbm()
     rng = np.random.default_rng(fold.seed)
@@ -134,7 +169,7 @@ def _boost(
     params = _params(controls, leaves) | {"objective": "binary" if logistic else "l2"}
     stop = lgb.early_stopping(_PATIENCE, verbose=False)
     trees = lgb.train(params, grow, _MOST_TREES, [watch], callbacks=[stop])
-    return lambda values: smooth.predict(values) + trees.predict(values, raw_score=True)
+    return _Boosted(smooth, trees)
 
 
 def _params(controls: Controls, leaves: int) -> dict[str, Any]:

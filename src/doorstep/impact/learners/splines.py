@@ -59,16 +59,16 @@ def shapes_of(controls: Controls, rng: np.random.Generator) -> list[Shape]:
         if len(filled) < len(column):
             shapes.append(Shape(index, "gap"))
         if index in controls.levels:
-            shapes += [Shape(index, "level", code) for code in np.unique(filled)[:_LEVELS]]
+            shapes += [Shape(index, "level", code) for code in np.unique(filled)[:_LEVELS].tolist()]
         elif len(filled):
             places = (np.arange(_KNOTS) + rng.uniform(0.2, 0.8)) / _KNOTS
             low, middle, high, *knots = np.quantile(
                 filled, [0.002, 0.5, 0.998, *places], method="nearest"
-            )
+            ).tolist()
             if low < high:
                 shapes.append(Shape(index, "slope", middle, low, high))
             two_valued = not np.any((low < filled) & (filled < high))
-            for knot in np.unique(knots):
+            for knot in sorted(set(knots)):
                 if low <= knot < high and not two_valued:
                     shapes.append(Shape(index, "step", knot))
                 if low < knot < high:

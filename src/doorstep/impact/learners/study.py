@@ -12,7 +12,7 @@ from doorstep.impact.effects import smaller_side
 from doorstep.impact.learners.controls import Controls
 
 FEWEST_A_SIDE = 20
-"""The fewest independent rows, acting and not, that an interval can be trusted on."""
+"""The fewest independent rows, treated and not, that an interval can be trusted on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Study:
     """Rows with the same number are not independent."""
 
     @cached_property
-    def controls_and_decision(self) -> Controls:
+    def controls_and_treatment(self) -> Controls:
         return self.controls.beside(self.treated)
 
     def take(self, rows: Ints | Flags) -> Study:
@@ -33,7 +33,7 @@ class Study:
         return smaller_side(self.treated[rows], self.clusters[rows])
 
     def grouped_folds(self, rows: Ints, parts: int, rng: np.random.Generator) -> Ints:
-        """Give each of `rows` a hand, keeping clusters whole and sharing out those who acted."""
+        """Give each of `rows` a fold, keeping clusters whole and stratifying by treatment."""
         _, cluster, sizes = np.unique(self.clusters[rows], return_inverse=True, return_counts=True)
         share_treated = np.bincount(cluster, self.treated[rows]) / sizes
         order = np.lexsort([rng.random(len(sizes)), share_treated])

@@ -1,0 +1,81 @@
+"""The report of `rollout`."""
+
+import polars as pl
+
+from doorstep.impact.designs import charts
+from doorstep.impact.designs.staggered import METHODS, Rollout
+from doorstep.reports import Figure, Report, Section, report_of
+
+_SHOWN = 10
+_INFERENCE = {
+    "placebo": "The interval comes from making the same estimate for each unit that never got the "
+    "change, so it allows for shocks that last.",
+    "jackknife": "The interval comes from leaving out each unit in turn, so it allows for shocks "
+    "that last.",
+}
+
+
+@report_of.register
+def rollout_report(result: Rollout) -> Report:
+    measure, unit = result.panel.measure, result.layout.unit
+    after = result.paths.filter(pl.col("since_start") >= 0)
+    actual, would_have = after.select(pl.col("actual", "would_have").mean()).row(0)
+    figures = [
+        Figure(measure.level(actual), "With the change", measure.name),
+        Figure(measure.level(would_have), "Without it", "estimated"),
+        Figure(measure.brief(result.att.estimate), "Effect", measure.interval(result.att)),
+        Figure(f"{result.units.height:,}", "Got the change", f"of {len(result.panel.units):,}"),
+    ]
+    sections = [
+        Section("What would have happened", [charts.counterfactual(result.paths, measure)]),
+        _trends(result),
+        Section(
+            f"Each {unit}",
+            ["One alone is far less certain than the average.", *_first(result.units, "units")],
+        ),
+        _methods(result),
+        Section(
+            "What this assumes",
+            [
+                "The answer holds only if nothing else changed in just these places at the same "
+                "time, and they were not chosen for a passing bad spell.",
+                f"The change in one {unit} must not move another's outcome, as it would if "
+                "customers switched between them.",
+            ],
+        ),
+    ]
+    return Report(
+        "What a rollout caused", result.sentence(), " ".join(result.warnings()), figures, sections
+    )
+
+
+def _trends(result: Rollout) -> Section:
+    measure, verdict = result.panel.measure, result.warnings()
+    if result.earlier and not result.earlier.clear:
+        verdict = [
+            "Passed. Pretending that the change began earlier, when it can have done nothing, "
+            f"gives {measure.with_interval(result.earlier)}."
+        ]
+    return Section("Earlier trends", [*verdict, charts.event_study(result.paths, measure)])
+
+
+def _methods(result: Rollout) -> Section:
+    effects = [(METHODS[method], fit.effect) for method, fit in result.fits.items()]
+    return Section(
+        "How it was measured",
+        [
+            f"The answer is by {METHODS[result.method].lower()}. Difference in differences follows "
+            "the plain average of the comparison units. Synthetic control follows the mix of them "
+            f"that tracked each {result.layout.unit} best before its start. "
+            + _INFERENCE[result.fits[result.method].inference],
+            charts.intervals(effects, result.panel.measure, "Both methods, with 95% intervals"),
+            "What would have happened is drawn from these:",
+            *_first(result.donors.rename({"weight": "weight %"}), "donors"),
+        ],
+    )
+
+
+def _first(table: pl.DataFrame, file: str) -> list[str | pl.DataFrame]:
+    shown = table.head(_SHOWN).rename(lambda name: name.replace("_", " ").capitalize())
+    more = f"These are the first {_SHOWN} of {table.height:,}. {file}.csv has them all."
+    return [shown, more] if table.height > _SHOWN else [shown]
