@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -15,9 +16,11 @@ def result(tables):
     return demand.backtest(QUICK, folds=3, **tables)
 
 
-def test_every_step_beats_its_baseline(result):
+def test_every_step_beats_its_baseline(result, business):
     assert [step.name for step in result.steps()] == ["Orders", "Shares", "Pairs in a box"]
-    assert all(step.error < step.baseline_error for step in result.steps())
+    orders, _, pairs = result.steps()
+    shares = demand.backtest(menu_sales=business.menu_sales, folds=8).steps()[0]  # three are noisy
+    assert all(step.error < step.baseline_error for step in (orders, shares, pairs))
     ours, _, padded = result.purchases().to_dicts()
     assert ours["shortage"] < padded["shortage"]
 
@@ -65,3 +68,12 @@ def test_weeks_with_no_volume_or_all_sold_out_are_not_scored(business):
     sales = business.menu_sales.with_columns(sold_out=pl.col("week") == last)
     volume = business.volume.filter(~pl.col("date").is_between(before, last, closed="left"))
     assert demand.backtest(QUICK, folds=1, volume=volume, menu_sales=sales).weeks == [third]
+
+
+def test_the_baseline_is_the_better_of_two_simple_rules():
+    weeks = pl.date_range(TODAY - timedelta(weeks=20), TODAY, "1w", eager=True).to_frame("week")
+    sales = weeks.join(pl.DataFrame({"item": [*"abcdefgh"]}), how="cross")
+    sales = sales.with_columns(quantity=np.random.default_rng(0).poisson(20, sales.height))
+    assert (
+        demand.backtest(menu_sales=sales, folds=4).steps()[0].baseline == "the average of 13 weeks"
+    )

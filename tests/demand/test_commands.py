@@ -6,6 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from doorstep import demand, parallel
+from doorstep.simulate.tills import restaurant
 
 HOSTILE = "=<script>alert(1)</script>"
 
@@ -81,3 +82,21 @@ def test_a_cluster_gives_the_same_plan(tables):
         parallel.cluster(workers.scheduler_address),
     ):
         assert_frame_equal(demand.plan(config, **tables).purchases, here.purchases)
+
+
+def test_a_restaurant_s_week(doorstep, tmp_path, page):
+    for name, table in vars(restaurant(weeks=8)).items():
+        table.with_columns(pl.col("^supplier$").replace("Dairy", HOSTILE)).write_csv(
+            tmp_path / f"{name}.csv"
+        )
+    sheets = ("--stock", "stock.csv", "--recipes", "recipes.csv")
+    runs = [
+        doorstep("demand", "items", "lines.csv", "--as-of", "2025-11-24", "--out", "a"),
+        doorstep("demand", "score", "a/items.csv", "lines.csv", "--out", "b"),
+        doorstep("demand", "reorder", "lines.csv", *sheets, "--out", "c"),
+    ]
+    assert [run.code for run in runs] == [0] * 3
+    assert pl.read_parquet("b/scored.parquet").height == 9 * 7
+    page.goto((tmp_path / "c/report.html").as_uri())
+    assert page.inner_text("h1") in runs[2].out
+    assert HOSTILE in page.inner_text("body")

@@ -1,3 +1,4 @@
+import re
 from datetime import date, timedelta
 
 import numpy as np
@@ -7,6 +8,7 @@ from polars.testing import assert_frame_equal
 
 from doorstep import DoorstepError, demand
 from doorstep.simulate.meal_kits import meal_kits
+from doorstep.simulate.tills import restaurant
 
 MONDAY = date(2025, 6, 2)
 QUICK = {"scenarios": 300}
@@ -162,18 +164,80 @@ def test_real_orders_past_the_cutoff_are_final_beside_a_log_of_deliveries():
     assert plan.labour["boxes"].to_list() == [100] * 7
 
 
+def test_a_partial_bill_says_what_it_covers():
+    sales = pl.DataFrame(
+        {"week": MONDAY - timedelta(7), "item": ["pie", "tart"], "quantity": [525, 175]}
+    )
+    plan = pie_shop(menu_sales=sales, menu=sales.select("item"), orders=None)
+    assert re.search(r"covers 7\d.\d% of the units forecast. Nothing is bought for tart", str(plan))
+
+
+def test_a_refund_is_taken_off_its_order():
+    orders = pl.DataFrame(
+        {"order_id": [*"aabb"], "item": "pie", "quantity": [3, -1, 1, -1], "date": MONDAY}
+    )
+    assert pie_shop(orders=orders).boxes.filter("is_real")["order_id", "quantity"].rows() == [
+        ("a", 2)
+    ]
+
+
+def test_a_purchase_shows_the_stock_that_explains_it():
+    purchases = pie_shop({"on_hand": 150, "on_order": 50}).purchases
+    assert purchases["expected_need", "expected_stock", "quantity"].row(0) == pytest.approx(
+        (700, 200, 500)
+    )
+
+
+def test_capacity_is_not_blamed_alone_when_a_site_has_room():
+    sites = pl.DataFrame({"site": ["a", "b"], "capacity": [90, 500], "item": ["pie", "tart"]})
+    assert "not all hosted at b" in pie_shop(sites=sites).unpacked["reason"][0]
+
+
+def test_the_report_counts_the_rows_that_it_leaves_out():
+    bill = flour(ingredient=[f"spice {n}" for n in range(40)])
+    stock = bill.select("ingredient", lead_days=2)
+    assert "the first 25 of 40 rows" in pie_shop(bill=bill, ingredients=stock).html()
+
+
+def test_order_lines_alone_are_planned_as_orders():
+    kitchen = restaurant(weeks=12)
+    plan = demand.plan({"demand": QUICK}, history=kitchen.lines)
+    need = dict(plan.cover["ingredient", "need"].rows())
+    assert (need["Naan"], need["Pilau rice"]) == pytest.approx((140, 168), 0.15)
+    assert "orders" in plan.headline()
+    assert "box" not in plan.headline()
+
+
+def test_a_cheaper_menu_brings_more_orders():
+    weeks = pl.date_range(MONDAY - timedelta(weeks=40), MONDAY, "1w", closed="left", eager=True)
+    price = np.random.default_rng(0).choice([8, 9, 10], 40)
+    sales = pl.DataFrame({"week": weeks, "item": "pie", "price": price, "quantity": 7000 // price})
+    volume = sales.select(date="week", orders="quantity", recipes_per_box=1)
+    menu = pl.DataFrame({"item": "pie", "price": 7})
+    plan = pie_shop(volume=volume, menu_sales=sales, menu=menu, orders=None)
+    assert plan.packed == pytest.approx(1000, 0.05)
+
+
+def test_a_box_size_follows_from_the_sales():
+    volume = pl.date_range(MONDAY - timedelta(35), MONDAY, closed="left", eager=True).to_frame(
+        "date"
+    )
+    plan = pie_shop(volume=volume.with_columns(orders=100), orders=None)
+    assert plan.cover["need"][0] == pytest.approx(350, 0.03)
+
+
 SUNDAYS = pl.DataFrame({"date": [MONDAY - timedelta(8), MONDAY - timedelta(1)], "orders": 700})
 
 
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"menu": pl.DataFrame({"item": ["pie", "tart"]})}, "no rows for tart"),
-        ({"bill": flour(unit=["kg", "g"])}, r"mixes units for flour \(g and kg\)"),
+        ({"bill": flour(item="tart")}, "no rows for any item that is sold, such as pie"),
+        ({"bill": flour(unit=["kg", "ml"])}, r"mixes units for flour \(kg and ml\)"),
         ({"bill": flour(amount=["1"] * 30 + ["lots"])}, "lots"),
         ({"bill": flour(amount=[1, 1])}, "same row twice for flour in pie"),
         ({"volume": SUNDAYS}, "start on Sunday, but those of menu on Monday"),
-        ({"terms": {"unit": "g"}}, "mix units for flour"),
+        ({"terms": {"unit": "l", "on_hand": 1}}, "counts flour in l, but it is used in kg"),
         ({"terms": {"site": "Hull", "on_hand": 1}}, "stock at Hull"),
         ({"settings": {"buy_for": "cost"}}, "shortage_cost for flour"),
         ({"sites": pl.DataFrame({"site": "a", "capacity": [1, 2]})}, "one capacity for a"),

@@ -106,3 +106,31 @@ def test_an_item_keeps_its_record_in_another_letter_case():
     pie = demand.shares(sales, menu=pl.DataFrame({"item": ["Pie", "stew"]})).first_week()[0]
     assert pie["item", "is_new"].row(0) == ("Pie", False)
     assert pie["share"][0] == pytest.approx(0.9, abs=0.03)
+
+
+@pytest.mark.parametrize("lists_zeros", [True, False])
+def test_small_counts_get_fair_shares_and_true_ranges(lists_zeros):
+    rng, items = np.random.default_rng(0), [f"dish {n:03}" for n in range(120)]
+    true = 1 / np.arange(1, 121) / np.sum(1 / np.arange(1, 121))
+    weeks = [
+        steady(dict(zip(items, rng.multinomial(300, true), strict=True)), 1) for _ in range(30)
+    ]
+    sales = pl.concat(
+        week.with_columns(week=START + timedelta(7 * n)) for n, week in enumerate(weeks)
+    )
+    sales = sales if lists_zeros else sales.filter(pl.col("quantity") > 0)
+    found = demand.shares(sales, menu=pl.DataFrame({"item": items})).by_item
+    assert found["share"][60:].sum() == pytest.approx(true[60:].sum(), 0.12)
+    coming = rng.multinomial(300, true, 500)[:, :20] / 300
+    low, high = found["low", "high"][:20].to_numpy().T
+    assert 0.74 < np.mean((coming >= low) & (coming <= high)) < 0.9
+
+
+def test_a_cheaper_item_never_loses_share():
+    rng, items = np.random.default_rng(1), [*"abcdefgh"]
+    sales = steady(dict.fromkeys(items, 0), weeks=60).with_columns(price=rng.uniform(7, 12, 480))
+    sales = sales.with_columns(quantity=3000 / pl.col("price") * rng.lognormal(0, 0.3, 480))
+    menus = (pl.DataFrame({"item": items, "price": [p] + [10] * 7}) for p in range(12, 5, -1))
+    found = [demand.shares(sales, menu=menu).by_item["share"][0] for menu in menus]
+    assert np.diff(found).min() > -1e-9
+    assert found[-1] > 1.1 * found[0]

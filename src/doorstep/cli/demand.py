@@ -18,20 +18,100 @@ from doorstep.cli.options import (
 
 app = typer.Typer(no_args_is_help=True)
 
+_STOCK = "Stock sheet: item or ingredient, on_hand, and the supplier's terms."
+
+Sales = Annotated[str, typer.Argument(help="Order lines, or counts: item, quantity and a date.")]
+Horizon = Annotated[
+    int | None, typer.Option(help="Days ahead, or weeks for weekly data. By default 4 weeks.")
+]
+Overrides = Annotated[str | None, typer.Option(help="Your own figures: item, date, quantity.")]
+Recipes = Annotated[str | None, typer.Option(help="Recipe sheet: item, ingredient, amount, unit.")]
 Events = Annotated[str | None, typer.Option(help="Table with a date and one column an event.")]
 History = Annotated[str | None, typer.Option(help="Past order lines: order_id, item, quantity.")]
 ServiceLevel = Annotated[
-    float | None, typer.Option(help="Chance that an ingredient lasts its week. By default 0.95.")
+    float | None,
+    typer.Option(help="Chance that stock lasts until the next order. By default 0.95."),
 ]
+
+
+@app.command()
+def items(
+    sales: Sales,
+    horizon: Horizon = None,
+    events: Events = None,
+    what_if: Annotated[
+        str | None, typer.Option(help="Table of a price, discount or promotion to suppose.")
+    ] = None,
+    overrides: Overrides = None,
+    as_of: AsOf = None,
+    out: OutFolder = USUAL_REPORT,
+    config: ConfigOption = None,
+) -> None:
+    """Forecast how many of each item will sell, by site and day or week."""
+    from doorstep import demand
+
+    result = demand.items(
+        sales,
+        found(config),
+        horizon=horizon,
+        events=events,
+        as_of=as_of,
+        what_if=what_if,
+        overrides=overrides,
+    )
+    deliver(result, out, sales, events, what_if, overrides)
+
+
+@app.command()
+def reorder(
+    sales: Sales,
+    stock: Annotated[str, typer.Option(help=_STOCK)],
+    recipes: Recipes = None,
+    events: Events = None,
+    overrides: Overrides = None,
+    service_level: ServiceLevel = None,
+    review_days: Annotated[
+        int | None, typer.Option(help="Days until you order again. By default 7.")
+    ] = None,
+    as_of: AsOf = None,
+    out: OutFolder = USUAL_REPORT,
+    config: ConfigOption = None,
+) -> None:
+    """Say what to order from which supplier, and when."""
+    from doorstep import demand
+
+    result = demand.reorder(
+        sales,
+        found(config),
+        stock=stock,
+        recipes=recipes,
+        events=events,
+        overrides=overrides,
+        as_of=as_of,
+        service_level=service_level,
+        review_days=review_days,
+    )
+    deliver(result, out, sales, stock, recipes, events, overrides)
+
+
+@app.command()
+def score(
+    issued: Annotated[str, typer.Argument(help="The items.parquet of an earlier forecast.")],
+    sales: Sales,
+    out: OutFolder = USUAL_REPORT,
+    config: ConfigOption = None,
+) -> None:
+    """Score an issued item forecast against what then sold, with overrides apart."""
+    from doorstep import demand
+
+    deliver(demand.score(issued, sales, found(config)), out, issued, sales)
 
 
 @app.command()
 def forecast(
     volume: Annotated[str, typer.Argument(help="Daily or weekly orders, or an order log.")],
     events: Events = None,
-    horizon: Annotated[
-        int | None, typer.Option(help="Days ahead, or weeks for weekly data. By default 4 weeks.")
-    ] = None,
+    horizon: Horizon = None,
     as_of: AsOf = None,
     out: OutFolder = USUAL_REPORT,
     config: ConfigOption = None,
@@ -95,6 +175,11 @@ def simulate(
 
 @app.command()
 def plan(
+    lines: Annotated[
+        str | None, typer.Argument(help="Order lines. By default the settings file's tables.")
+    ] = None,
+    recipes: Recipes = None,
+    stock: Annotated[str | None, typer.Option(help=_STOCK)] = None,
     service_level: ServiceLevel = None,
     backtest: Annotated[int | None, typer.Option(help="Also score this many past weeks.")] = None,
     as_of: AsOf = None,
@@ -102,15 +187,21 @@ def plan(
     config: ConfigOption = None,
     cluster: Cluster = None,
 ) -> None:
-    """Say what to buy and where to pack, from the tables named in the settings file."""
+    """Say what to buy and where to pack, from order lines or the settings file's tables."""
     from doorstep import demand, parallel
     from doorstep.demand.planning.plan import WORKBOOK
 
-    inputs = _named_in(found(config))
+    inputs = [lines, recipes, stock, *_named_in(found(config))]
     protect(inputs, out / WORKBOOK)
     with parallel.cluster(cluster):
         result = demand.plan(
-            found(config), as_of=as_of, service_level=service_level, backtest_weeks=backtest
+            found(config),
+            as_of=as_of,
+            service_level=service_level,
+            backtest_weeks=backtest,
+            history=lines,
+            bill=recipes,
+            ingredients=stock,
         )
     deliver(result, out, *inputs)
 
@@ -129,7 +220,7 @@ def backtest(
     config: ConfigOption = None,
     cluster: Cluster = None,
 ) -> None:
-    """Score each step, and the quantities bought, beside "same as last week"."""
+    """Score each step, and the quantities bought, beside simple rules."""
     from doorstep import demand, parallel
 
     with parallel.cluster(cluster):

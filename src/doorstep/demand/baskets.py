@@ -14,7 +14,9 @@ from scipy import sparse
 from doorstep.core.arrays import Ints
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
-from doorstep.demand.series.counts import without_cancelled
+from doorstep.demand.lines import LINE_ROLES, net_lines
+from doorstep.demand.names import in_one_spelling
+from doorstep.history.clock import without_mistyped
 from doorstep.tables import Role, Schema, Source, Table, read_table
 
 _MOST_BASKETS = 100_000
@@ -25,25 +27,23 @@ LINES = Schema(
     "order lines",
     (
         Role("order_id", "text", needed=True),
-        Role("item", "text", needed=True),
-        Role("quantity", "number", low=0, high=10_000),
-        Role("date", "date"),
-        Role("placed_at", "time"),
-        Role("site", "text"),
+        Role("quantity", "number", low=-10_000, high=10_000),
+        *(role for role in LINE_ROLES if role.name not in ("order_id", "quantity")),
         Role("portions", "number", low=1, high=100),
-        Role("status", "status"),
     ),
 )
 
 
 def read_lines(source: Source, settings: Settings) -> Table:
-    """One row for each order and item. A line with no quantity is one unit."""
-    table = read_table(source, LINES, settings)
-    frame = without_cancelled(table.frame).with_columns(quantity=pl.coalesce("^quantity$", 1.0))
+    """One row for each order and item, net of refunds."""
+    table = net_lines(read_table(source, LINES, settings))
+    if "placed_at" in table.frame:
+        table = without_mistyped(table, "placed_at")
     frame = (
-        frame.filter(pl.col("quantity") > 0)
+        table.frame.with_columns(in_one_spelling(table.frame["item"]))
         .group_by("order_id", "item")
         .agg(pl.sum("quantity").ceil().cast(pl.Int64), pl.exclude("quantity").min())
+        .filter(pl.col("quantity") > 0)
     )
     return replace(table, frame=frame.sort("order_id", "item"))
 

@@ -33,4 +33,5 @@ class DemandSettings(Section):
     box_item: str = "box"
     buy_for: Literal["service", "cost"] = "service"
     service_level: Share = 0.95
+    review_days: int = Field(7, ge=1, le=182)
     scenarios: int = Field(1000, ge=100, le=10_000)

@@ -3,7 +3,7 @@
 import polars as pl
 
 from doorstep.demand.boxes.simulate import Boxes
-from doorstep.demand.wording import ROWS_SHOWN
+from doorstep.demand.wording import ROWS_SHOWN, first_rows
 from doorstep.reports import Figure, Report, Section, report_of
 
 _LINES_SAMPLED = 200_000
@@ -17,10 +17,13 @@ def boxes_report(boxes: Boxes) -> Report:
         Figure(f"{boxes.real:,}", "real orders"),
         Figure(f"{picks / (boxes.simulated + boxes.real):.2f}", "picks a box"),
     ]
-    leading = boxes.by_item.sort("share", "item", descending=[True, False]).head(ROWS_SHOWN)
+    leading = boxes.by_item.sort("share", "item", descending=[True, False])
     sections = [
-        Section("Shares", [leading.rename({"share": "asked for %", "drawn": "drawn %"})]),
-        Section("Items that share a box most often", [_pairs(boxes)]),
+        Section(
+            "Shares",
+            first_rows(leading.rename({"share": "asked for %", "drawn": "drawn %"}), "drawn.csv"),
+        ),
+        Section("The ten pairs that share a box most often", [_pairs(boxes)]),
     ]
     lead = "Which items share a box decides which sites can pack it."
     return Report("Simulated boxes", boxes.headline(), lead, figures, sections)

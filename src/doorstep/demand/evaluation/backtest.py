@@ -10,7 +10,7 @@ import polars as pl
 
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Config, read_settings
-from doorstep.demand.evaluation.forecasts import RollingOrigin
+from doorstep.demand.evaluation.forecasts import WEEKS_AVERAGED, RollingOrigin
 from doorstep.demand.evaluation.pairs import latest_split, pair_errors
 from doorstep.demand.evaluation.quantities import quantities, scores
 from doorstep.demand.recipes.menus import finished_before
@@ -51,7 +51,7 @@ class Backtest(Result):
     def of(cls, files: Files, folds: int, until: date) -> Self:
         if not 1 <= folds <= MOST_FOLDS:
             raise DoorstepError(f"a backtest takes 1 to {MOST_FOLDS} weeks, not {folds}")
-        given = files.sources.keys()
+        given = files.given
         if given >= {"volume", "menu_sales"}:
             files.check_weeks_agree(files.sales)
         can_buy = given >= {"volume", "menu_sales", "bill"}
@@ -71,15 +71,18 @@ class Backtest(Result):
         return cls(weeks, lead, orders, shares, bought, pairs, files.tables())
 
     def steps(self) -> list[Step]:
+        """Each step's error, beside that of the better of its simple rules."""
         steps = []
         for name, column, rows in (
             ("Orders", "orders", self.orders),
             ("Shares", "share", self.shares),
         ):
             if rows is not None:
-                misses = (pl.col(column, "baseline") - pl.col("actual")).abs().sum()
-                ours, theirs = rows.select(misses / pl.sum("actual")).row(0)
-                steps.append(Step(name, ours, _BASELINES[name], theirs))
+                misses = (pl.col(column, "baseline", "average") - pl.col("actual")).abs().sum()
+                ours, last, average = rows.select(misses / pl.sum("actual")).row(0)
+                averaged = f"the average of {WEEKS_AVERAGED[name]} weeks"
+                theirs, baseline = min((last, _BASELINES[name]), (average, averaged))
+                steps.append(Step(name, ours, baseline, theirs))
         if self.pair_errors is not None:
             ours, theirs = self.pair_errors
             steps.append(Step("Pairs in a box", ours, "independent draws", theirs))
@@ -161,12 +164,12 @@ def backtest(
 def _weeks(files: Files, until: date, lead: int) -> list[date]:
     """The finished weeks that have enough history before them."""
     warm_up, weeks = _WARM_UP + timedelta(lead), None
-    if "menu_sales" in files.sources:
+    if "menu_sales" in files.given:
         sold = finished_before(files.sales, until).frame["week"].unique().sort()
         # A week in which everything sold out says nothing of shares.
         telling = set(files.sales.frame.filter(~pl.col("sold_out"), pl.col("quantity") > 0)["week"])
         weeks = [week for week in sold if week >= sold[0] + warm_up and week in telling]
-    if weeks is None or "volume" in files.sources:
+    if weeks is None or "volume" in files.given:
         volume = files.volume
         dates = volume.rows.filter(pl.col("orders") > 0)["date"].unique().sort()
         first_day = first_weekday(files.settings) if volume.step == 1 else dates[0].weekday()
@@ -186,5 +189,5 @@ def _weeks(files: Files, until: date, lead: int) -> list[date]:
 def _share_rows(rows: pl.DataFrame) -> pl.DataFrame:
     """Sold-out items' demand is unknown, so shares are compared among the others."""
     rows = rows.filter(~pl.col("sold_out")).rename({"quantity": "actual"})
-    scaled = pl.col("share", "baseline", "actual")
+    scaled = pl.col("share", "baseline", "average", "actual")
     return rows.select("week", "item", "is_new", (scaled / scaled.sum()).fill_nan(0))

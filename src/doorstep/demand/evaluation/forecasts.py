@@ -6,12 +6,14 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from doorstep.demand.recipes.menus import finished_before
+from doorstep.demand.recipes.menus import finished_before, with_zeros
 from doorstep.demand.recipes.model import forecast_menu
 from doorstep.demand.series.counts import Series, midnight
 from doorstep.demand.series.forecast import Forecast
 from doorstep.demand.series.scenarios import ScenarioForecast, forecast_scenarios
 from doorstep.demand.supply.files import Files
+
+WEEKS_AVERAGED = {"Orders": 4, "Shares": 13}
 
 
 @dataclass(frozen=True)
@@ -31,28 +33,37 @@ class RollingOrigin:
         return self._outlooks[week, lead]
 
     def shares(self, week: date, lead: int) -> pl.DataFrame:
-        """The week's items with `share`, `baseline` (as when last sold) and what really sold."""
+        """The week's items with `share`, `baseline` (as when last sold), `average` and sales."""
         past = finished_before(self.files.sales, week - timedelta(lead)).frame
         if (week, past.height) not in self._shares:
-            sold = self.files.sales.frame.filter(week=week)
+            sold = with_zeros(self.files.sales.frame).filter(week=week)
             baskets = self.files.baskets_before(past["week"][-1] + timedelta(weeks=1))
             menu, names = sold.drop("quantity", "sold_out"), baskets.names() if baskets else []
             rows = forecast_menu(past, menu, names, self.files.settings.seed).rows
             last = pl.col("last_share").fill_null(1 / pl.len()) + 1e-12
+            average = (
+                pl.lit(_average_sales(past, rows["item"])).fill_null(strategy="mean").fill_null(0)
+                + 1e-12
+            )
             self._shares[week, past.height] = rows.with_columns(
-                sold["quantity"], sold["sold_out"], baseline=last / last.sum()
+                sold["quantity"],
+                sold["sold_out"],
+                baseline=last / last.sum(),
+                average=average / average.sum(),
             )
         return self._shares[week, past.height]
 
     def orders(self, week: date, lead: int) -> pl.DataFrame:
-        """The week by site and date: the forecast, `baseline` and `actual`."""
+        """The week by site and date: the forecast, `baseline`, `average` and `actual`."""
         scenario_forecast = self.scenario_forecast(week, lead)
-        baseline = np.concatenate(
-            [_last_week(site, len(scenario_forecast.dates)) for site in scenario_forecast.series]
+        horizon, sites = len(scenario_forecast.dates), scenario_forecast.series
+        baseline, average = (
+            np.concatenate([_last_weeks(site, weeks, horizon) for site in sites])
+            for weeks in (1, WEEKS_AVERAGED["Orders"])
         )
         actual = self.files.volume.rows.group_by("site", "date").agg(actual=pl.sum("orders"))
         rows = Forecast.of(scenario_forecast, week.weekday(), []).by_site.with_columns(
-            baseline=baseline
+            baseline=baseline, average=average
         )
         rows = rows.filter(pl.col("date") >= week).drop("placed")
         rows = rows.join(actual, on=["site", "date"], how="left", maintain_order="left")
@@ -61,11 +72,16 @@ class RollingOrigin:
         return rows.drop_nulls("actual")
 
 
-def _last_week(series: Series, horizon: int) -> np.ndarray:
-    """Each weekday's last known count."""
+def _last_weeks(series: Series, weeks: int, horizon: int) -> np.ndarray:
+    """The mean of each weekday's last known counts."""
     season = 7 // series.step
-    latest = np.zeros(season)
-    known = np.flatnonzero(np.isfinite(series.orders))
-    for place in known[-8 * season :]:
-        latest[(place - len(series.orders)) % season] = series.orders[place]
-    return np.resize(latest, horizon)
+    by_weekday = (series.orders[::-1][season - 1 - phase :: season] for phase in range(season))
+    latest = [counts[np.isfinite(counts)][:weeks] for counts in by_weekday]
+    return np.resize([counts.mean() if len(counts) else 0 for counts in latest], horizon)
+
+
+def _average_sales(past: pl.DataFrame, items: pl.Series) -> pl.Series:
+    """Each item's mean share in its last weeks on the menu."""
+    shares = with_zeros(past).with_columns(pl.col("quantity") / pl.sum("quantity").over("week"))
+    means = shares.group_by("item").agg(pl.col("quantity").tail(WEEKS_AVERAGED["Shares"]).mean())
+    return items.replace_strict(means["item"], means["quantity"], default=None)

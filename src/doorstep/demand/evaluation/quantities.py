@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Floats
+from doorstep.core.settings.calendar import CalendarSettings
 from doorstep.demand.baskets import Baskets
 from doorstep.demand.evaluation.forecasts import RollingOrigin
 from doorstep.demand.series.counts import ONLY_SITE, SIZE
@@ -16,8 +17,7 @@ from doorstep.demand.supply.chain import unchosen_by_site
 from doorstep.demand.supply.coming import Choices, Periods, whole_sizes
 from doorstep.demand.supply.files import Files
 from doorstep.demand.supply.ingredients import Terms
-from doorstep.demand.supply.needs import Workload
-from doorstep.demand.supply.purchases import Buying, plan_site
+from doorstep.demand.supply.needs import Buying, Workload, plan_site
 from doorstep.demand.supply.real_orders import NO_LINES
 
 METHODS = {
@@ -30,23 +30,26 @@ METHODS = {
 def quantities(past: RollingOrigin, week: date, terms: Sequence[Terms]) -> pl.DataFrame:
     """By ingredient: `bought`, `baseline` and `used`."""
     files, frames = past.files, []
+    # Each order is placed exactly its lead time ahead, even if suppliers were on holiday then.
+    settings = files.settings.model_copy(update={"calendar": CalendarSettings()})
     leads = np.array([math.ceil(each.lead_days) for each in terms])
     for lead in map(int, np.unique(leads)):
         chosen = np.flatnonzero(leads == lead).tolist()
         scenario_forecast, shares = past.scenario_forecast(week, lead), past.shares(week, lead)
         items = shares["item"]
-        files.bill.check_covers(items)
+        bill = files.bill.spelled_as(items)
+        bill.coverage(items, shares["share"])  # refuses a bill that covers nothing
         baskets = files.baskets_before(scenario_forecast.as_of.date())
         periods = Periods.of(scenario_forecast, shares["week"])
         unchosen = unchosen_by_site(files, scenario_forecast, periods, baskets, pooled=True)[
             ONLY_SITE
         ]
-        amounts = {key: files.bill.amounts(items, key)[:, chosen] for key in unchosen.boxes}
+        amounts = {key: bill.amounts(items, key)[:, chosen] for key in unchosen.boxes}
         choices = Choices.of(shares, periods, NO_LINES)
         workload = Workload(
             ONLY_SITE, periods, choices, unchosen, None, {}, amounts, files.settings.seed
         )
-        cover = plan_site(Buying(workload, [terms[i] for i in chosen], files.settings.demand)).cover
+        cover = plan_site(Buying(workload, [terms[i] for i in chosen], settings)).cover
 
         week_before = scenario_forecast.dates[0] - timedelta(weeks=1)
         baseline = _use(files, baskets, week_before, items, shares["baseline"].to_numpy(), True)
@@ -98,12 +101,12 @@ def _use(
     if not (total := float(rows["orders"].sum())):
         return use
     mix = with_known_sizes(rows).group_by(SIZE).agg(pl.sum("orders")).sort(SIZE)
-    sizes = whole_sizes(mix.select(SIZE), baskets, files.bill, files.settings)
+    sizes = whole_sizes(mix.select(SIZE), baskets, files, week)
     boxes = (sizes["weight"] * mix["orders"].gather(sizes["size"])).to_numpy()
     boxes = boxes * total / boxes.sum()
     units, portions = boxes * sizes["recipes_per_box"].to_numpy(), sizes["portions"].to_numpy()
     for number in np.unique(portions):
         part = units[portions == number].sum() / (1 if are_shares else units.sum())
         taken = np.append(picks * part, boxes[portions == number].sum())
-        use += taken @ files.bill.amounts(items, int(number))
+        use += taken @ files.bill.spelled_as(items).amounts(items, int(number))
     return use

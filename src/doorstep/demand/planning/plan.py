@@ -14,6 +14,7 @@ from doorstep.core.settings import Config, read_settings
 from doorstep.core.settings.demand import DemandSettings
 from doorstep.demand.boxes.fill import lines_of
 from doorstep.demand.evaluation.backtest import Backtest
+from doorstep.demand.planning.prices import with_menu_prices
 from doorstep.demand.recipes.menus import finished_before
 from doorstep.demand.recipes.shares import Shares
 from doorstep.demand.series.forecast import Forecast, moment_of
@@ -21,6 +22,7 @@ from doorstep.demand.series.scenarios import forecast_scenarios
 from doorstep.demand.supply.chain import Supply, supply
 from doorstep.demand.supply.files import Files, sources_in
 from doorstep.demand.supply.packing import boxes_by_site
+from doorstep.demand.supply.purchases import too_late
 from doorstep.demand.wording import counted, day, listed
 from doorstep.reports import Result
 from doorstep.tables import Source, Table, write_workbook
@@ -43,8 +45,14 @@ class Plan(Result):
     shares: Shares
     backtest: Backtest | None
     policy: DemandSettings
+    has_boxes: bool
     remarks: Sequence[str]
     read: Sequence[Table]
+
+    @property
+    def nouns(self) -> tuple[str, str]:
+        """What the business packs, in the singular and the plural."""
+        return ("box", "boxes") if self.has_boxes else ("order", "orders")
 
     @property
     def packed(self) -> int:
@@ -58,18 +66,16 @@ class Plan(Result):
     @property
     def too_late(self) -> pl.DataFrame:
         """Ingredient-weeks that may run out before a new order could arrive."""
-        risk = pl.col("chance_short_before_delivery")
-        rows = self.cover.filter(risk > 1 - self.policy.service_level)
-        return rows.sort(risk, descending=True, maintain_order=True)
+        return too_late(self.cover, self.policy.service_level)
 
     def headline(self) -> str:
         worth = f", costing {self.cost:,.0f}," if self.cost else ""
         text = (
             f"Make {counted(self.purchases.height, 'purchase')}{worth} to pack "
-            f"{counted(self.packed, 'box', 'boxes')} from {day(self.labour['date'][0])}."
+            f"{counted(self.packed, *self.nouns)} from {day(self.labour['date'][0])}."
         )
         if self.unpacked.height:
-            text += f" {counted(self.unpacked.height, 'more box', 'more boxes')} cannot be packed."
+            text += f" Another {counted(self.unpacked.height, *self.nouns)} cannot be packed."
         if late := self.too_late["ingredient"].n_unique():
             text += f" {counted(late, 'ingredient')} may run out before an order can arrive."
         return text
@@ -130,30 +136,32 @@ def plan(
         as_of: Hide everything from this time on.
         service_level: The chance that an ingredient lasts its week.
         backtest_weeks: Also score this many past weeks.
-        **tables: A keyword such as `menu=frame` replaces that table of `[demand]`.
+        **tables: A keyword such as `menu=frame` replaces that table of `[demand]`. Order lines
+            as `history` are enough to start from.
 
     >>> "order_by" in doorstep.demand.plan("doorstep.toml").purchases
     True
     """
     settings = read_settings(config).overriding("demand", service_level=service_level)
     files = Files(sources_in(config, settings, tables), settings)
-    files.bill.check_covers(files.menu.frame["item"])
-    files.check_weeks_agree(files.menu)
     now = moment_of(as_of, files.volume, settings)
-    last_week: date = files.menu.frame["week"][-1]
+    menu = files.menu(now.date())
+    files.check_weeks_agree(menu)
+    last_week: date = menu.frame["week"][-1]
     days = (last_week - now.date()).days + 7
     if days < 1:
         raise DoorstepError(
-            f"{files.menu.name} ends with the week of {last_week}, before {now:%Y-%m-%d}. "
+            f"{menu.name} ends with the week of {last_week}, before {now:%Y-%m-%d}. "
             "Give the coming menu, or plan from an earlier date with --as-of"
         )
+    sales = files.sales if as_of is None else finished_before(files.sales, now.date())
+    events = with_menu_prices(files.events, sales, menu)
     scenario_forecast = forecast_scenarios(
-        files.volume, files.events, now, -(-days // files.volume.step), settings
+        files.volume, events, now, -(-days // files.volume.step), settings
     )
     hidden_from = None if as_of is None else now
-    sales = files.sales if as_of is None else finished_before(files.sales, now.date())
     baskets = files.baskets_before(date.max if as_of is None else now.date())
-    shares = Shares.of(sales, files.menu, baskets, settings.seed)
+    shares = Shares.of(sales, menu, baskets, settings.seed)
     made = supply(files, scenario_forecast, shares.by_item, baskets, hidden_from)
 
     purchases = pl.concat(site.purchases for site in made.sites.values())
@@ -169,6 +177,7 @@ def plan(
         shares,
         None if backtest_weeks is None else Backtest.of(files, backtest_weeks, now.date()),
         settings.demand,
+        files.has_boxes,
         [*made.remarks, *_unmatched(files, made)],
         files.tables(),
     )

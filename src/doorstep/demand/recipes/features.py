@@ -12,7 +12,21 @@ _NEIGHBOURS_WEIGHT = 0.15
 
 _turn = pl.col("week").dt.ordinal_day() * (2 * np.pi / 365.25)
 _winter, _spring = _turn.cos(), _turn.sin()
+_appeal = (pl.col("popularity") + pl.col("setting")).exp()
+_wanted = (
+    pl.when("sold_out")
+    .then(_appeal * (pl.col("quantity") / _appeal).filter(~pl.col("sold_out")).mean())
+    .otherwise("quantity")
+)
+"""Within a week: an item's sales, or what they would have been had it not sold out."""
 _log_price = (pl.col("price") + pl.col("surcharge").fill_null(0) + 0.01).log()
+
+DIRECTIONS = {
+    **dict.fromkeys(("price", "surcharge", "record_surcharge"), -1),
+    **{f"record_{name}_price": -1 for name in ("last", "mean", "middle", "full")},
+    "record_at_this_price": 1,
+}
+"""The inputs that may move popularity only one way, so that a cheaper item never loses by it."""
 
 TRAIT_INPUTS = {
     "neighbours": pl.col("neighbours"),
@@ -39,7 +53,9 @@ def with_record(rows: pl.DataFrame) -> pl.DataFrame:
     own = weeks_sold / (weeks_sold + _NEIGHBOURS_WEIGHT)
     usual = own * pl.col("steady") + (1 - own) * pl.col("neighbours")
     discount = price - pl.col("full_price")
-    at_this_price = pl.when(discount < _ON_OFFER).then("on_offer").otherwise("off_offer")
+    off_offer = pl.coalesce("off_offer", usual)
+    on_offer = pl.max_horizontal("on_offer", off_offer)
+    at_this_price = pl.when(discount < _ON_OFFER).then(on_offer).otherwise(off_offer)
     levels = ("last", "before_last", "quick", "slow", "middle")
     prices = ("last_price", "mean_price", "middle_price", "full_price")
     inputs = {
@@ -68,9 +84,12 @@ def _records(sales: pl.DataFrame) -> pl.DataFrame:
 
     popularity, price = pl.col("popularity"), pl.col("log_price")
     full_price = price.rolling_quantile(0.8, window_size=26, min_samples=1)
-    sales = sales.with_columns(full_price=full_price.over("item"))
+    sales = sales.with_columns(full_price=full_price.over("item"), picks=_wanted.sum().over("week"))
     discount = price - pl.col("full_price")
+    sold = pl.when(~pl.col("sold_out")).then("quantity")
+    picks, few = pl.when(~pl.col("sold_out")).then("picks"), 0.5 / sold.cum_count().clip(1)
     running = {
+        "counted_share": (mean(sold, 16) + few) / mean(picks, 16),
         "weeks_sold": popularity.cum_count(),
         "before_last": popularity.shift(),
         "quick": mean(popularity, 2),

@@ -7,16 +7,18 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Flags, Floats
-from doorstep.demand.recipes.features import TRAIT_INPUTS, with_record
-from doorstep.demand.recipes.menus import TRAITS
+from doorstep.demand.recipes.features import DIRECTIONS, TRAIT_INPUTS, with_record
+from doorstep.demand.recipes.menus import TRAITS, with_zeros
 from doorstep.demand.recipes.popularity import Popularity
 from doorstep.demand.recipes.seasons import seasonal_effects
 from doorstep.demand.recipes.similarity import Similarity
+from doorstep.demand.recipes.validation import best_weight, blended_share, doubt, doubt_of_new
 from doorstep.learn.trees import grow_trees
 
 _TREES = {
-    "objective": "l1",
-    "learning_rate": 0.06,
+    "objective": "huber",
+    "alpha": 0.1,
+    "learning_rate": 0.25,
     "num_leaves": 12,
     "min_data_in_leaf": 15,
     "feature_fraction": 0.4,
@@ -26,9 +28,8 @@ _ROUNDS, _ROUNDS_FOR_NEW = 160, 30
 _FEWEST_ROWS, _MOST_ROWS = 150, 200_000
 _WEEKS_PER_NEW_ITEM = 4
 _WEEKS_HELD_OUT = 12
-_USUAL_MISS = 0.4
-_OPTIMISM = 1.1
-"""Held-out weeks are hidden from the trees, but not from the seasons or the neighbours."""
+_WEEKS_FOR_PICKS = 4
+_MOST_DOUBT = 1.5
 
 
 @dataclass(frozen=True)
@@ -37,18 +38,21 @@ class MenuForecast:
     """week, item, share, is_new, doubt (the standard deviation of its log), and `last_share`."""
     cannibalisation: float
     uses_trees: bool
+    picks: float
+    """The units sold in a recent week."""
 
 
 def forecast_menu(
     sales: pl.DataFrame, menu: pl.DataFrame, baskets: Sequence[Sequence[str]], seed: int
 ) -> MenuForecast:
     """Every week of `sales` must come before those of `menu`."""
+    sales = with_zeros(sales)
     rows = pl.concat([sales, menu], how="diagonal").with_columns(
         pl.col(TRAITS).forward_fill().over("item")
     )
     rows, vectors, cannibalisation = _described(rows, sales.height, baskets, seed)
-    traits = np.column_stack([rows.select(**TRAIT_INPUTS).cast(pl.Float64).to_numpy(), vectors])
-    inputs = np.column_stack([traits, rows.select("^record_.*$").cast(pl.Float64).to_numpy()])
+    traits = rows.select(**TRAIT_INPUTS).hstack(pl.DataFrame(vectors, orient="row"))
+    inputs = traits.hstack(rows.select("^record_.*$"))
     is_past = np.arange(rows.height) < sales.height
     is_new = rows["weeks_sold"].is_null().to_numpy()
     is_reliable = is_past & ~rows["sold_out"].fill_null(False).to_numpy()
@@ -65,18 +69,31 @@ def forecast_menu(
     ):
         popularity[asked] = learner.predict(taught, asked)
 
-    appeal = (pl.lit(popularity) + pl.col("setting")).exp()
+    weeks = rows["week"].rank("dense").to_numpy().astype(int)
+    last = weeks[is_reliable].max(initial=0)
+    is_late = weeks > last - min(_WEEKS_HELD_OUT, last // 2)
+    is_held_out = is_reliable & ~is_new & is_late
+    predicted = known.predict(is_reliable & ~is_new & ~is_late, is_held_out)
+    held_out = rows.filter(is_held_out).with_columns(predicted=predicted)
+    held_out = held_out.filter(pl.sum("quantity").over("week") > 0)
+    weight = best_weight(held_out)
+
+    by_week = sales.group_by("week").agg(pl.sum("quantity")).sort("week")
+    picks = float(by_week["quantity"].tail(_WEEKS_FOR_PICKS).to_numpy().mean())
     past_share = pl.col("quantity") / pl.sum("quantity").over("week")
-    coming = rows.with_columns(appeal=appeal, past_share=past_share).select(
+    rows = rows.with_columns(predicted=popularity, past_share=past_share)
+    coming = rows.select(
         "week",
         "item",
-        share=pl.col("appeal") / pl.sum("appeal").over("week"),
+        share=blended_share(weight),
         is_new=is_new,
-        doubt=_doubts(known, is_reliable, is_new),
+        doubt=doubt(held_out, weight, picks * blended_share(weight))
+        .fill_null(doubt_of_new(rows.filter(is_reliable)))
+        .clip(upper_bound=_MOST_DOUBT),
         last_share=pl.col("past_share").forward_fill().over("item"),
     )
     uses_trees = bool(np.sum(is_reliable & ~is_new) >= _FEWEST_ROWS)
-    return MenuForecast(coming[sales.height :], cannibalisation, uses_trees)
+    return MenuForecast(coming[sales.height :], cannibalisation, uses_trees, picks)
 
 
 def _described(
@@ -113,7 +130,7 @@ class _Learner:
     """Trees that correct a plain estimate of popularity, when there are rows enough."""
 
     rows: pl.DataFrame
-    inputs: Floats
+    inputs: pl.DataFrame
     start: str
     rounds: int
     seed: int
@@ -125,32 +142,8 @@ class _Learner:
             return np.asarray(start[asked])
         target = self.rows["popularity"].to_numpy() - start
         weight = np.exp(start[lessons] / 2)  # best sellers move the shares most
-        params = _TREES | {"seed": self.seed}
-        trees = grow_trees(
-            self.inputs[lessons], target[lessons], params, self.rounds, weight=weight
-        )
-        return np.asarray(start[asked] + trees.predict(self.inputs[asked]))
-
-
-def _doubts(known: _Learner, is_reliable: Flags, is_new: Flags) -> Floats:
-    """How far each row's popularity may miss, going by misses on rows that were not learned."""
-    rows = known.rows
-    weeks = rows["week"].rank("dense").to_numpy().astype(int)
-    last = weeks[is_reliable].max(initial=0)
-    is_late = weeks > last - min(_WEEKS_HELD_OUT, last // 2)
-    held_out = is_reliable & ~is_new & is_late
-    popularity, quantity = rows["popularity"].to_numpy(), rows["quantity"].to_numpy()
-    predicted = known.predict(is_reliable & ~is_new & ~is_late, held_out)
-    from_few_weeks = np.sqrt(1 + 1 / rows["weeks_sold"].fill_null(1).to_numpy())
-
-    def typical(misses: Floats, among: Flags, scale: Floats) -> float:
-        beyond_sampling = (misses**2 - 1 / (quantity[among] + 1)) / scale[among] ** 2
-        total = max(beyond_sampling.sum(), 0) + _USUAL_MISS**2
-        return float(_OPTIMISM * np.sqrt(total / (len(misses) + 1)))
-
-    as_if_new = (popularity - rows["neighbours"].to_numpy())[is_reliable]
-    return np.where(
-        is_new,
-        typical(as_if_new, is_reliable, np.ones(rows.height)),
-        typical(popularity[held_out] - predicted, held_out, from_few_weeks) * from_few_weeks,
-    )
+        directions = [DIRECTIONS.get(name, 0) for name in self.inputs.columns]
+        params = _TREES | {"seed": self.seed, "monotone_constraints": directions}
+        inputs = self.inputs.cast(pl.Float64).to_numpy()
+        trees = grow_trees(inputs[lessons], target[lessons], params, self.rounds, weight=weight)
+        return np.asarray(start[asked] + trees.predict(inputs[asked]))

@@ -3,7 +3,7 @@
 import polars as pl
 
 from doorstep.demand.recipes.shares import Shares
-from doorstep.demand.wording import ROWS_SHOWN, day
+from doorstep.demand.wording import ROWS_SHOWN, day, first_rows
 from doorstep.reports import Figure, Report, Section, charts, report_of
 from doorstep.reports.page import Chart
 from doorstep.reports.style import OURS, THEIRS
@@ -18,12 +18,12 @@ def shares_report(shares: Shares) -> Report:
         Figure(f"{new.height:,}", "never sold before", f"{new['share'].sum():.0%} of picks"),
         Figure(f"{week['share'].head(5).sum():.0%}", "of picks go to the top five"),
     ]
-    table = week.head(ROWS_SHOWN).select(
+    table = week.select(
         "item",
         *(pl.col(name).alias(f"{name} %") for name in ("share", "low", "high")),
         pl.col("last_share").alias("when last sold %"),
     )
-    numbers = Section("The figures", ["shares.csv has every item and week.", table])
+    numbers = Section("The figures", first_rows(table, "shares.csv"))
     lead = "An item's popularity is learned apart from its menu, then set against the coming one."
     sections = [shares_section(shares), numbers]
     return Report("Recipe shares", shares.headline(), lead, figures, sections)
@@ -32,7 +32,8 @@ def shares_report(shares: Shares) -> Report:
 def shares_section(shares: Shares) -> Section:
     week = shares.first_week()
     text = (
-        f"The leading items in the week of {day(week['week'][0])}, with 80% ranges. "
+        f"The leading {min(week.height, ROWS_SHOWN)} of {week.height:,} items in the week of "
+        f"{day(week['week'][0])}, with 80% ranges. "
         "A new item, in orange, is judged by its words, labels and price, so its range is wider."
     )
     return Section("Which recipes", [text, _chart(week.head(ROWS_SHOWN))])

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
 
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Config, read_settings
 from doorstep.demand.baskets import Baskets, read_lines
 from doorstep.demand.names import spelled_as
+from doorstep.demand.negative_binomial import quantile
 from doorstep.demand.recipes.menus import read_menu, read_sales
-from doorstep.demand.recipes.model import forecast_menu
+from doorstep.demand.recipes.model import MenuForecast, forecast_menu
 from doorstep.demand.wording import counted, day
 from doorstep.reports import Result
 from doorstep.tables import Source, Table
-
-_Z80 = 1.2816
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,10 +44,18 @@ class Shares(Result):
             remarks.append(
                 f"no item of {menu.name} is in {sales.name}: do they use the same names?"
             )
-        odds, margin = pl.col("share") / (1 - pl.col("share")), (_Z80 * pl.col("doubt")).exp()
         rows = found.rows.with_columns(
-            low=1 - 1 / (1 + odds / margin), high=1 - 1 / (1 + odds * margin)
-        ).select("week", "item", "share", "low", "high", "is_new", "last_share", "doubt")
+            **{name: _share_at(level, found) for name, level in (("low", 0.1), ("high", 0.9))}
+        ).select(
+            "week",
+            "item",
+            "share",
+            pl.min_horizontal("low", "share"),
+            pl.max_horizontal("high", "share"),
+            "is_new",
+            "last_share",
+            "doubt",
+        )
         return cls(rows, found.cannibalisation, remarks, [sales, menu])
 
     def first_week(self) -> pl.DataFrame:
@@ -90,13 +98,21 @@ def shares(
         menu_sales: Past sales: `week`, `item` and `quantity`.
         config: A settings file, or a dictionary of the same shape.
         menu: The coming menus: `week`, `item` and its traits.
-        history: Past order lines.
+        history: Past order lines, which teach which words go together.
 
     >>> "share" in doorstep.demand.shares("menu_sales.csv", menu="menu.csv").by_item
     True
     """
-    """Forecast each item's share of a week's units. `history` teaches which words go together."""
     settings = read_settings(config)
     sales = read_sales(menu_sales, settings)
     baskets = None if history is None else Baskets.of(read_lines(history, settings))
     return Shares.of(sales, read_menu(menu, sales, settings), baskets, settings.seed)
+
+
+def _share_at(level: float, found: MenuForecast) -> pl.Series:
+    """A quantile of the share that a week's count will show, luck of the picks included."""
+    share, doubt = (found.rows[name].to_numpy() for name in ("share", "doubt"))
+    others = found.picks * (1 - share)
+    own = quantile(found.picks * share, doubt**2 + 1 / (others + 1), level)
+    own = (own + np.sign(level - 0.5) / 2).clip(0)  # the continuity correction
+    return (pl.Series(own) / pl.Series(own + others)).fill_nan(None)

@@ -39,7 +39,7 @@ class Similarity:
             learned = WordVectors.learn([*documents, *baskets], _VECTOR_SIZE, seed)
             vectors = learned.of(texts.to_list())
         logs = pl.when(pl.col("price") > 0).then(pl.col("price").log())
-        prices = items.select(((logs - logs.mean()) / logs.std()).fill_nan(0).fill_null(0))
+        prices = items.select(((logs - logs.mean()) / (logs.std() + 1e-6)).fill_null(0))
         return cls(term_rows(texts, items.select(LABELS)), vectors, prices.to_numpy())
 
     def crowding(self, weeks: Ints, items: Ints) -> Floats:

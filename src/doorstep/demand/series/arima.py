@@ -38,10 +38,10 @@ class Form:
     handicap: float
 
     def shocks(self, values: Floats) -> Floats:
-        return _filtered(self.autoregressive, self.moving_average, values)
+        return filtered(self.autoregressive, self.moving_average, values)
 
     def response(self, shocks: Floats) -> Floats:
-        return _filtered(self.moving_average, self.autoregressive, shocks)
+        return filtered(self.moving_average, self.autoregressive, shocks)
 
     def error(self, values: Floats, horizon: int, periods: int) -> float:
         """The mean absolute error of all forecasts made within the last `periods`."""
@@ -81,7 +81,7 @@ def weights_by_error(errors: Floats, trials: float) -> Floats:
     return np.asarray(weights / weights.sum())
 
 
-def _filtered(numerator: Floats, denominator: Floats, values: Floats) -> Floats:
+def filtered(numerator: Floats, denominator: Floats, values: Floats) -> Floats:
     from scipy.signal import lfilter  # slow to import, and only this step needs it
 
     return np.asarray(lfilter(numerator, denominator, values))

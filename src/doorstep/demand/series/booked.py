@@ -8,7 +8,7 @@ import polars as pl
 
 from doorstep.core.arrays import Floats
 from doorstep.demand.series.counts import Series
-from doorstep.demand.series.model import OFFSET
+from doorstep.demand.series.effects import OFFSET
 
 _WEEKS_COMPARED = 16
 _FEWEST_WEEKS = 4

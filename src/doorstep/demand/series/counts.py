@@ -10,8 +10,10 @@ import polars as pl
 from doorstep.core.arrays import Floats
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
+from doorstep.demand.lines import CANCELLATION, without_cancelled
 from doorstep.demand.names import in_one_spelling
-from doorstep.history.clock import end_of_business
+from doorstep.demand.series.zeros import lists_only_orders
+from doorstep.history.clock import end_of_business, without_mistyped
 from doorstep.tables import Role, Schema, Source, Table, read_table
 
 ONLY_SITE = "all"
@@ -30,7 +32,7 @@ VOLUME = Schema(
         *(Role(name, "number", low=1, high=100) for name in SIZE),
         Role("placed_at", "time"),
         Role("delivered_at", "time"),
-        Role("status", "status"),
+        *CANCELLATION,
     ),
 )
 
@@ -107,10 +109,11 @@ class Volume:
         ages = (start - past["date"]).dt.total_days().to_numpy() // self.step
         places = ages.max() - ages
         orders = np.bincount(places, past["orders"].to_numpy(), ages.max())
-        if self.is_log:
-            orders[len(orders) - unlogged :] = np.nan
-        else:
-            orders[np.bincount(places, minlength=len(orders)) == 0] = np.nan
+        logged = len(orders) - unlogged
+        listed = np.where(np.bincount(places, minlength=len(orders)) > 0, orders, np.nan)
+        if not self.is_log and not lists_only_orders(listed[:logged], self.step):
+            orders = listed
+        orders[logged:] = np.nan
         return Series(site, start, self.step, orders, rows)
 
 
@@ -126,8 +129,10 @@ def read_volume(source: Source, settings: Settings) -> Volume:
             f"{table.name} needs an orders column (counts) or an order_id column (a log). "
             "Map one under [columns]"
         )
-    table = _checked(_with_sites(table), is_log)
-    frame = _dated(without_cancelled(table.frame), table.name)
+    table = _checked(with_sites(replace(table, frame=without_cancelled(table.frame))), is_log)
+    for name in _clock_columns(table.frame)[:1]:
+        table = without_mistyped(table, name)
+    frame = _dated(table.frame, table.name)
     if is_log:
         frame = frame.sort("date").unique("order_id", keep="first").with_columns(orders=1.0)
     rows = frame.select(
@@ -143,14 +148,10 @@ def read_volume(source: Source, settings: Settings) -> Volume:
         raise DoorstepError(f"{table.name} has over {MOST_SITES:,} sites. Split it")
     rows = rows.sort("date", pl.exclude("date"))
     has_bookings = {"date", "placed_at"} <= set(table.frame.columns)
-    return Volume(table, rows, _step(rows, table.name), is_log, has_bookings)
+    return Volume(table, rows, period_days(rows["date"], table.name), is_log, has_bookings)
 
 
-def without_cancelled(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.filter(pl.col("status").ne_missing("cancelled")) if "status" in frame else frame
-
-
-def _with_sites(table: Table) -> Table:
+def with_sites(table: Table) -> Table:
     frame = table.frame
     is_named = "site" in frame.columns and frame["site"].count()
     site = in_one_spelling(frame["site"]) if is_named else pl.lit(ONLY_SITE)
@@ -165,6 +166,12 @@ def _checked(table: Table, is_log: bool) -> Table:
         # A column that was left out, such as a sales channel, may tell equal rows apart.
         return table
     return table.setting_aside(~pl.struct(pl.all()).is_first_distinct(), "orders", "repeated row")
+
+
+def _clock_columns(frame: pl.DataFrame) -> list[str]:
+    """Those that can say what time it is, best first. Beside placed_at, a date may be to come."""
+    names = ("placed_at", "date") if "date" in frame else ("delivered_at", "placed_at")
+    return [name for name in names if name in frame]
 
 
 def _dated(frame: pl.DataFrame, name: str) -> pl.DataFrame:
@@ -186,8 +193,8 @@ def _dated(frame: pl.DataFrame, name: str) -> pl.DataFrame:
     )
 
 
-def _step(rows: pl.DataFrame, name: str) -> int:
-    gaps = rows["date"].unique().sort().diff().drop_nulls().dt.total_days().to_numpy()
+def period_days(dates: pl.Series, name: str) -> int:
+    gaps = dates.unique().sort().diff().drop_nulls().dt.total_days().to_numpy()
     if len(gaps) and gaps.min() > 7:
         raise DoorstepError(
             f"{name}: the dates are at least {gaps.min()} days apart. Give daily or weekly orders"

@@ -9,11 +9,16 @@ from scipy.linalg import solveh_banded
 from doorstep.core.arrays import Floats
 from doorstep.demand.series.regressors import Regressors
 
+OFFSET = 10.0
+"""Added before taking logs, so that small counts behave additively and large ones as ratios."""
 SEASON_SIZES = (0.02, 0.15)
 """The likely size of a yearly wave, in a steady trade and in a seasonal one."""
 _STIFFNESS_DAYS = 20
 _HUBER = 1.5
 _OUTLIER = 2.5
+_FREEDOM = 4
+"""Of the Student t prior on an occasion's effect."""
+_LEAST_FACTOR = 0.02
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class Split:
     remainder: Floats
     """The past without that effect, with outliers cut back and gaps filled by the level."""
     residuals: Floats
+    effects: Floats
 
 
 @dataclass(frozen=True)
@@ -31,18 +37,25 @@ class Regression:
     values: Floats
     weights: Floats
     """Zero for unknown periods, and small for outliers."""
+    sizes: Floats
+    """The prior size of each column's effect."""
     noise: float
     step: int
 
     @classmethod
     def fit(cls, regressors: Regressors, values: Floats, step: int) -> Self:
         known = np.isfinite(values)
-        fitted = cls(regressors, np.nan_to_num(values), known * 1.0, 0.05, step)
+        sizes = np.ones(len(regressors.is_yearly))
+        fitted = cls(regressors, np.nan_to_num(values), known * 1.0, sizes, 0.05, step)
         for _ in range(2):
-            misses = np.abs(fitted.splits(len(values))[0].residuals)
+            split = fitted.splits(len(values))[0]
+            misses = np.abs(split.residuals)
             noise = max(1.48 * float(np.median(misses[known])), 0.2 * misses[known].mean(), 1e-3)
             weights = known * np.minimum(1, _HUBER * noise / (misses + 1e-12))
-            fitted = cls(regressors, fitted.values, weights, noise, step)
+            # A large effect widens its own prior, or it would be taken for an outlier.
+            widened = np.sqrt((_FREEDOM + split.effects**2) / (_FREEDOM + 1)).clip(1)
+            sizes = np.where(regressors.is_occasion, widened, 1)
+            fitted = cls(regressors, fitted.values, weights, sizes, noise, step)
         return fitted
 
     def splits(self, periods: int) -> list[Split]:
@@ -55,14 +68,27 @@ class Regression:
         products = weighted.T @ wiggles
         splits = []
         for size in SEASON_SIZES:
-            penalty = (self.noise / np.where(self.regressors.is_yearly, size, 1)) ** 2
+            penalty = (self.noise / np.where(self.regressors.is_yearly, size, self.sizes)) ** 2
             effects = np.linalg.solve(products[:-1, :-1] + np.diag(penalty), products[:-1, -1])
             calendar = self.regressors.columns @ effects
             residuals = wiggles[:, -1] - wiggles[:, :-1] @ effects
             level = values - calendar[:periods] - residuals
             kept = residuals.clip(-_OUTLIER * self.noise, _OUTLIER * self.noise) * (weights > 0)
-            splits.append(Split(calendar, level + kept, residuals))
+            splits.append(Split(calendar, level + kept, residuals, effects))
         return splits
+
+
+def calendar_factors(regressors: Regressors, values: Floats, step: int) -> Floats:
+    """Each period's orders against the average's. `values` is log(orders + OFFSET), or NaN."""
+    known = np.flatnonzero(np.isfinite(values))
+    if len(known) < 2:
+        return np.ones(len(regressors.columns))
+    splits = Regression.fit(regressors, values, step).splits(len(values))
+    ratios = np.exp(np.mean([split.calendar for split in splits], axis=0))
+    mean = np.exp(values[known]).mean()
+    orders = mean * ratios / ratios[known].mean() - OFFSET
+    factors = np.maximum(orders / max(mean - OFFSET, 1e-6), _LEAST_FACTOR)
+    return np.asarray(factors / factors[known].mean())
 
 
 def _smoothed(weighted: Floats, weights: Floats, stiffness: float) -> Floats:

@@ -9,6 +9,7 @@ import polars as pl
 from doorstep.core.arrays import Floats
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
+from doorstep.demand.names import spelled_as
 from doorstep.tables import Role, Schema, Source, Table, read_table
 
 MOST_EVENTS = 200
@@ -23,7 +24,8 @@ class Events:
 
     def at(self, site: str, days: pl.Series) -> dict[str, Floats]:
         """Each event's value on `days`; NaN where the table gives none."""
-        here = self.rows.filter(pl.col("site").is_null() | (pl.col("site") == site)).drop("site")
+        named = spelled_as(self.rows["site"], pl.Series([site]))
+        here = self.rows.filter(named.is_null() | (named == site)).drop("site")
         daily = days.to_frame("date").join(
             here.group_by("date").max(), on="date", how="left", maintain_order="left"
         )

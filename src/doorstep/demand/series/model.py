@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
-import polars as pl
 
 from doorstep.core.arrays import Flags, Floats
 from doorstep.core.calendars import Holiday
@@ -13,18 +12,19 @@ from doorstep.core.settings.calendar import CalendarSettings
 from doorstep.demand.series.arima import Arima, weights_by_error
 from doorstep.demand.series.closures import closed_ahead, has_closed, is_part_finished, shut_periods
 from doorstep.demand.series.counts import Series
-from doorstep.demand.series.effects import Regression
-from doorstep.demand.series.regressors import MARGIN, Regressors, build_regressors
+from doorstep.demand.series.effects import OFFSET, Regression, calendar_factors
+from doorstep.demand.series.regressors import Regressors, build_regressors, days_covered
+from doorstep.demand.series.sparse import CountForecast
 from doorstep.demand.series.spread import Spread
+from doorstep.demand.series.zeros import BUSY, is_intermittent
 
-OFFSET = 10.0
-"""Added before taking logs, so that small counts behave additively and large ones as ratios."""
 MODELS = ("ARIMA, mild seasons", "ARIMA, strong seasons", "recent average")
 _TRIALS = 26
 _SCORED = {1: 28, 7: 6}
 _ENOUGH_FOR_ARIMA = {1: 28, 7: 12}
 _LASTING = {1: 7, 7: 2}
 _LEAST_STEP = 0.2
+_LATELY = 91
 
 Models = Callable[[int, int], Floats]
 """Given the periods known and a horizon, a row of log forecasts for each of `MODELS`."""
@@ -45,20 +45,14 @@ class Task:
 @dataclass(frozen=True)
 class Fit:
     logs: Floats
-    """The forecast of log(orders + OFFSET)."""
+    """Of the expected orders, plus OFFSET."""
     is_closed: Flags
     on_occasion: Flags
-    spread: Spread
+    spread: Spread | CountForecast
     misses: Floats
     """A row for each past origin, newest first; NaN where there is nothing to compare."""
     weights: Floats
     remarks: Sequence[str]
-
-
-def days_covered(series: Series, horizon: int) -> pl.Series:
-    first = -len(series.orders) * series.step - MARGIN
-    last = horizon * series.step + MARGIN
-    return pl.Series("date", np.datetime64(series.start) + np.arange(first, last))
 
 
 def fit_site(task: Task) -> Fit:
@@ -71,10 +65,20 @@ def fit_site(task: Task) -> Fit:
     is_closed, remarks = closed_ahead(series, horizon, regressors.occasions, task.calendar)
     if has_closed(series, task.last_order_anywhere):
         is_closed[:] = True
-        remarks = [f"no orders since {series.last_order}, unlike other sites, so none are forecast"]
+        remarks = [f"no orders since {series.last_order}, so none are forecast"]
     if task.may_be_part_finished and not on_occasion[past - 1] and is_part_finished(values, step):
         values[-1] = np.nan
         remarks.append(f"{series.dates(-1, 0)[0]} looks part-finished, so it is not used")
+
+    orders = np.where(np.isfinite(values), series.orders, np.nan)
+    if np.nanmean(orders[np.isfinite(orders)][-_LATELY // step :]) < BUSY or is_intermittent(
+        orders, step
+    ):
+        counts = CountForecast.fit(orders, calendar_factors(regressors, values, step), step)
+        untried = np.full((_TRIALS, _SCORED[step]), np.nan)
+        weights = (np.array(MODELS) == "recent average") * 1.0
+        logs, remarks = np.log(counts.mean + OFFSET), remarks + list(regressors.remarks)
+        return Fit(logs, is_closed, on_occasion[past:], counts, untried, weights, remarks)
 
     if np.isfinite(values).sum() >= _ENOUGH_FOR_ARIMA[step]:
         models, is_used = _all_models(values, regressors, step), np.ones(len(MODELS), bool)
@@ -93,6 +97,7 @@ def fit_site(task: Task) -> Fit:
     if (stepped := _after_step(models, weights, values, on_occasion, step)) is not None:
         logs = stepped
         remarks.append("orders have moved sharply of late, so the forecast starts from there")
+    logs = logs + spread.log_bias
     return Fit(logs, is_closed, on_occasion[past:], spread, blended, weights, remarks)
 
 

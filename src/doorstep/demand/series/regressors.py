@@ -9,6 +9,7 @@ import polars as pl
 
 from doorstep.core.arrays import Flags, Floats
 from doorstep.core.calendars import Holiday
+from doorstep.demand.series.counts import Series
 
 MARGIN = 2
 """Days either side of a short event that it may move orders to or from."""
@@ -22,9 +23,17 @@ class Regressors:
 
     columns: Floats
     is_yearly: Flags
+    is_occasion: Flags
+    """The columns of holidays and events, whose effects are mostly small but may be large."""
     occasions: Mapping[str, Flags]
     """The periods of each holiday, year-end day and short event."""
     remarks: Sequence[str]
+
+
+def days_covered(series: Series, horizon: int) -> pl.Series:
+    first = -len(series.orders) * series.step - MARGIN
+    last = horizon * series.step + MARGIN
+    return pl.Series("date", np.datetime64(series.start) + np.arange(first, last))
 
 
 def build_regressors(
@@ -44,17 +53,27 @@ def build_regressors(
 
     weekdays = [weekday == number for number in range(1, 8)]
     occasions = {f"{date(2000, *divmod(key, 100)):%d %B}": month_day == key for key in _YEAR_END}
-    columns = [0.5 * flag for flag in weekdays] + [0.15 * flag for flag in occasions.values()]
+    columns = [0.5 * flag for flag in weekdays]
     columns += [0.01 * wave for _, wave in _waves(day_of_month / 30.5, 2)]
+    regular = len(columns)
+    columns += [0.15 * flag for flag in occasions.values()]
 
     named = _holiday_flags(days, holidays)
     occasions |= named
-    columns += [0.1 * flag for flag in named.values()]
-    public = {"public holidays": np.any(list(named.values()), axis=0) * 1.0} if named else {}
+    for flag in named.values():
+        columns += [0.1 * flag, *_weeks_around(flag, month_day)]
+    days_off = [holiday.day for holiday in holidays if holiday.category == "public"]
+    public = {"public holidays": days.is_in(days_off).to_numpy() * 1.0} if days_off else {}
+    # An event that only ever fell on shut days has no effect to learn, but may shut the next.
+    marked = {name: np.nan_to_num(values) != 0 for name, values in events.items()}
+    shut_for = {name: on for name, on in marked.items() if on[:coming].any() and not on[seen].any()}
+    occasions |= shut_for
+    events = {name: values for name, values in events.items() if name not in shut_for}
     usable, remarks = _usable(events, [*weekdays, *public.values()], seen, coming)
     for name, values in (public | usable).items():
-        columns.append(0.2 * values)
-        if _is_short(values):
+        # An event listed on one day of a week stands for that week, not for a seventh of it.
+        columns.append(0.2 * values * (step if _is_short(values) and name in usable else 1))
+        if _is_short(values) or name in public:
             occasions[name] = values > 0
             columns += _around(values, weekday)
     for name in sorted(usable.keys() & occasions.keys()):
@@ -72,6 +91,7 @@ def build_regressors(
     return Regressors(
         by_period(np.column_stack(columns)),
         np.arange(len(columns)) >= plain,
+        np.isin(np.arange(len(columns)), range(regular, plain)),
         {name: by_period(flag) > 0 for name, flag in occasions.items()},
         remarks,
     )
@@ -86,7 +106,8 @@ def _waves(turns: Floats, harmonics: int) -> Iterator[tuple[int, Floats]]:
 def _holiday_flags(days: pl.Series, holidays: Sequence[Holiday]) -> dict[str, Flags]:
     dates: dict[str, list[date]] = {}
     for holiday in holidays:
-        dates.setdefault(holiday.name, []).append(holiday.day)
+        for name in holiday.name.split("; "):
+            dates.setdefault(name.removesuffix(" (estimated)"), []).append(holiday.day)
     return {name: days.is_in(found).to_numpy() for name, found in dates.items()}
 
 
@@ -107,7 +128,7 @@ def _usable(
         values = np.nan_to_num(given - (np.nanmean(given[seen]) if is_measure else 0))
         others = np.column_stack([*calendar, *usable.values()])[seen].astype(float)
         unexplained = values[seen] - others @ np.linalg.lstsq(others, values[seen])[0]
-        if np.ptp(values[seen]) == 0:
+        if not len(seen) or np.ptp(values[seen]) == 0:
             remarks.append(f"{name} never varies in the past, so it is left out")
         elif np.abs(unexplained).max() < 1e-6 * np.ptp(values[seen]):
             remarks.append(f"{name} repeats the calendar or other events, so it is left out")
@@ -130,6 +151,16 @@ def _around(values: Floats, weekday: Floats) -> list[Floats]:
     beside = [0.05 * np.roll(values, shift) * is_off for shift in shifts]
     weekends = [values * (weekday == 1), values * (weekday == 5), values * (weekday > 5)]
     return beside + [0.03 * column for column in weekends]
+
+
+def _weeks_around(is_on: Flags, month_day: Floats) -> list[Floats]:
+    """The week before a moving holiday and the week after, which no fixed season can follow."""
+    starts = is_on & ~np.roll(is_on, 1)
+    if len(np.unique(month_day[starts])) < 2:
+        return []
+    near = np.convolve(is_on, np.ones(7))
+    before, after = np.append(near[7:], 0) > 0, np.append(0, near[: len(is_on) - 1]) > 0
+    return [0.03 * (week & ~is_on) for week in (before, after)]
 
 
 def _anniversaries(is_on: Flags, month_day: Floats) -> list[Floats]:

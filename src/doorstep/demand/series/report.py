@@ -4,7 +4,7 @@ import polars as pl
 
 from doorstep.demand.series.counts import SIZE
 from doorstep.demand.series.forecast import Forecast
-from doorstep.demand.wording import ROWS_SHOWN
+from doorstep.demand.wording import first_rows
 from doorstep.reports import Figure, Report, Section, charts, report_of
 from doorstep.reports.page import Chart
 from doorstep.reports.style import GREY, OURS
@@ -34,7 +34,7 @@ def forecast_report(forecast: Forecast) -> Report:
 def orders_section(forecast: Forecast) -> Section:
     weeks = forecast.by_week.filter(pl.col("site").is_null()).select("week", "days", _WHOLE)
     text = "Actual orders are grey, and the forecast green. Four in five fall inside the band."
-    return Section("How many orders", [text, _chart(forecast), weeks.head(ROWS_SHOWN)])
+    return Section("How many orders", [text, _chart(forecast), *first_rows(weeks, "weeks.parquet")])
 
 
 def _chart(forecast: Forecast) -> Chart:
@@ -58,7 +58,7 @@ def _sizes(forecast: Forecast) -> list[Section]:
         pl.col("orders").round().cast(pl.Int64),
     ).rename(lambda name: name.replace("_", " "))
     text = "breakdown.parquet has these by site and date, with ranges."
-    return [Section("Box sizes", [text, table.head(ROWS_SHOWN)])]
+    return [Section("Box sizes", [text, *first_rows(table, "breakdown.parquet")])]
 
 
 def _sites(forecast: Forecast) -> Section:
@@ -66,4 +66,4 @@ def _sites(forecast: Forecast) -> Section:
     weights = forecast.models.rename(lambda name: name if name == "site" else f"{name} %")
     table = totals.join(weights, on="site").sort("orders", "site", descending=[True, False])
     text = "Each site blends three models, weighted by their errors from its past origins."
-    return Section("Sites and models", [text, table.head(ROWS_SHOWN)])
+    return Section("Sites and models", [text, *first_rows(table, "summary.json")])

@@ -11,13 +11,17 @@ from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.core.calendars import holidays_in
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
+from doorstep.demand.names import spelled_as
 from doorstep.demand.series.booked import bookings
 from doorstep.demand.series.counts import Series, Volume
+from doorstep.demand.series.effects import OFFSET
 from doorstep.demand.series.events import Events
-from doorstep.demand.series.model import OFFSET, Fit, Task, days_covered, fit_site
+from doorstep.demand.series.model import Fit, Task, fit_site
+from doorstep.demand.series.regressors import days_covered
 from doorstep.demand.series.sizes import SizeMix
+from doorstep.demand.series.sparse import CountForecast
 from doorstep.demand.series.spread import correlation
-from doorstep.demand.wording import listed
+from doorstep.demand.wording import by_site, listed
 from doorstep.parallel import each
 
 LONGEST_HORIZON_DAYS = 730
@@ -60,7 +64,11 @@ class ScenarioForecast:
         alike = correlation([fit.misses for fit in self.fits])
         for series, fit in zip(self.series, self.fits, strict=True):
             normals = np.sqrt(alike) * common + np.sqrt(1 - alike) * rng.normal(size=shape)
-            misses = fit.spread.draw(normals, chances, fit.on_occasion, self.step)
+            if isinstance(fit.spread, CountForecast):
+                misses = np.log(fit.spread.draw(normals[1], rng) + OFFSET) - fit.logs
+            else:
+                misses = fit.spread.draw(normals, chances, fit.on_occasion, self.step)
+                misses -= fit.spread.log_bias
             yield self._site(series, fit, misses, rng)
 
     def _site(
@@ -70,7 +78,7 @@ class ScenarioForecast:
         logs, misses = booked.tighten(fit.logs, misses, rng)
         is_final = self.has_bookings & self.is_past_cutoff() & (booked.placed > 0)
         is_settled = fit.is_closed | is_final
-        paths = np.exp(logs + np.vstack([0 * logs, misses.clip(-5, 5)])) - OFFSET
+        paths = (np.exp(logs + np.vstack([0 * logs, misses.clip(-5, 5)])) - OFFSET).round(9)
         paths = np.where(is_settled, booked.placed, np.maximum(paths, booked.placed))
         mix = SizeMix.of(series)
         by_size = mix.split(paths[1:], rng)
@@ -84,15 +92,19 @@ class ScenarioForecast:
         return (self.dates < self.as_of.date() + timedelta(days - self.step + 1)).to_numpy()
 
 
+def check_horizon(horizon: int, step: int) -> None:
+    if not 1 <= horizon * step <= LONGEST_HORIZON_DAYS:
+        unit = "days" if step == 1 else "weeks"
+        raise DoorstepError(
+            f"the horizon must be 1 to {LONGEST_HORIZON_DAYS // step} {unit}, not {horizon}"
+        )
+
+
 def forecast_scenarios(
     volume: Volume, events: Events | None, as_of: datetime, horizon: int, settings: Settings
 ) -> ScenarioForecast:
     """Forecast `horizon` periods from what was known before the local time `as_of`."""
-    if not 1 <= horizon * volume.step <= LONGEST_HORIZON_DAYS:
-        unit = "days" if volume.step == 1 else "weeks"
-        raise DoorstepError(
-            f"the horizon must be 1 to {LONGEST_HORIZON_DAYS // volume.step} {unit}, not {horizon}"
-        )
+    check_horizon(horizon, volume.step)
     sites = volume.series(as_of)
     start = sites[0].start
     holidays = holidays_in(settings.calendar, range(start.year - 5, start.year + 3))
@@ -118,20 +130,13 @@ def forecast_scenarios(
 def _remarks(
     volume: Volume, events: Events | None, start: date, sites: Sequence[Series], fits: Sequence[Fit]
 ) -> list[str]:
-    """Each remark once, with the sites that it is about."""
-    about: dict[str, list[str]] = {}
-    for series, fit in zip(sites, fits, strict=True):
-        for remark in fit.remarks:
-            about.setdefault(remark, []).append(series.site)
-    remarks = [
-        remark if len(names) == len(sites) else f"{listed(names)}: {remark}"
-        for remark, names in about.items()
-    ]
+    remarks = by_site([series.site for series in sites], [fit.remarks for fit in fits])
     names = {series.site for series in sites}
     if dormant := sorted(set(volume.rows["site"].unique()) - names):
         remarks.append(f"{listed(dormant)}: no orders in the last eight weeks, so no forecast")
     if events:
-        if strange := sorted(set(events.rows["site"].drop_nulls()) - names - set(dormant)):
+        named = spelled_as(events.rows["site"], volume.rows["site"].unique()).drop_nulls()
+        if strange := sorted(set(named) - names - set(dormant)):
             remarks.append(f"{events.table.name} names sites with no orders: {listed(strange)}")
         if ended := events.ending_before(start):
             remarks.append(f"{listed(ended)}: no future values in {events.table.name}")

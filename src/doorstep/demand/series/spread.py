@@ -11,6 +11,7 @@ from doorstep.core.arrays import Flags, Floats
 
 _Z80 = 1.2816
 _PRIOR_TRIALS = 2
+_MOST_VARIANCE = 0.2
 _OPTIMISM = 1.25
 """The models were chosen on the same past, which flatters the variance of their weekly misses."""
 
@@ -48,6 +49,11 @@ class Spread:
         line = np.column_stack([np.ones_like(weeks), weeks])
         level, drift = optimize.nnls(line, _OPTIMISM * weekly - from_noise)[0]
         return cls(level, drift, noise, occasion_noise, min(8, 3 + len(misses)))
+
+    @property
+    def log_bias(self) -> float:
+        """How far the mean of a period's log falls short of the log of its mean."""
+        return min(self.noise or self.level, _MOST_VARIANCE) / 2
 
     def draw(self, normals: Floats, chances: Floats, on_occasion: Flags, step: int) -> Floats:
         """A row of misses a scenario, from three layers of normal draws and a uniform one."""

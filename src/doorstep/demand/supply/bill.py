@@ -1,15 +1,19 @@
 """The bill of materials: what each item, and each box, takes from stock."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
 
 import polars as pl
 from scipy import sparse
 
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
+from doorstep.demand.measures import measure_of, read_measured
 from doorstep.demand.names import in_one_spelling, spelled_as
+from doorstep.demand.supply.sub_recipes import resolved
 from doorstep.demand.wording import listed
-from doorstep.tables import Role, Schema, Source, Table, read_table
+from doorstep.tables import Role, Schema, Source, Table
 
 BILL = Schema(
     "bill of materials",
@@ -17,7 +21,8 @@ BILL = Schema(
         Role("item", "text", needed=True),
         Role("ingredient", "text", needed=True),
         Role("amount", "number", needed=True, low=0),
-        Role("unit", "text", needed=True),
+        Role("unit", "text"),
+        Role("makes", "number", low=1e-9),
         Role("portions", "number", low=1, high=100),
         Role("yield", "number", low=0.01, high=1),
     ),
@@ -28,17 +33,77 @@ BILL = Schema(
 class Bill:
     table: Table
     rows: pl.DataFrame
-    """item, ingredient, portions (null for a portion's worth) and the amount before losses."""
+    """item, what it takes that is bought, portions (null for one) and the amount before losses."""
     ingredients: pl.DataFrame
     """ingredient and unit, sorted."""
     box_item: str
 
-    def check_covers(self, items: pl.Series) -> None:
-        if missing := sorted(set(items) - set(self.rows["item"])):
+    @classmethod
+    def resold(
+        cls, units: Mapping[str, str], table: Table, settings: Settings, beside: Self | None = None
+    ) -> Self:
+        """A bill in which each item of `units` is bought as it is sold, beside any recipes."""
+        items = pl.Series(list(units), dtype=pl.String)
+        rows = items.to_frame("item").with_columns(
+            portions=pl.lit(None, pl.Int32),
+            ingredient=items
+            if beside is None
+            else spelled_as(items, beside.ingredients["ingredient"]),
+            amount=1.0,
+            unit=pl.Series(list(units.values()), dtype=pl.String),
+        )
+        if beside is not None:
+            recipes = beside.rows.join(beside.ingredients, on="ingredient")
+            rows, table = pl.concat([recipes.select(rows.columns), rows]), beside.table
+        return cls.of(rows, table, settings.demand.box_item)
+
+    @classmethod
+    def of(cls, rows: pl.DataFrame, table: Table, box_item: str) -> Self:
+        """Each ingredient is counted in the smallest of the units that its rows use."""
+        pairs = rows.select("ingredient", "unit").unique().sort("ingredient", "unit")
+        measures = [measure_of(unit) for unit in pairs["unit"]]
+        pairs = pairs.hstack(
+            pl.DataFrame(measures, {"base": pl.String, "size": pl.Float64}, orient="row")
+        )
+        mixed = pairs.filter(pl.n_unique("base").over("ingredient") > 1)
+        if mixed.height:
+            found = mixed.group_by("ingredient", maintain_order=True).agg("unit")
+            named = (f"{name} ({' and '.join(units)})" for name, units in found.rows())
             raise DoorstepError(
-                f"{self.table.name} has no rows for {listed(missing)}. "
-                "Every recipe needs a bill of materials"
+                f"{table.name} mixes units for {listed(named)} that do not convert. "
+                "Use one kind for each"
             )
+        scale = pl.col("size") / pl.min("size").over("ingredient")
+        rows = rows.join(pairs.with_columns(scale=scale), on=["ingredient", "unit"])
+        amount = (pl.col("amount") * pl.col("scale")).sort().sum()
+        smallest = pairs.sort("ingredient", "size", "unit").unique("ingredient", keep="first")
+        ingredients = smallest.select("ingredient", "unit").sort("ingredient")
+        return cls(
+            table,
+            rows.group_by("item", "ingredient", "portions").agg(amount),
+            ingredients,
+            box_item,
+        )
+
+    def spelled_as(self, items: pl.Series) -> Self:
+        known = pl.concat([pl.Series([self.box_item]), items])
+        return replace(self, rows=self.rows.with_columns(spelled_as(self.rows["item"], known)))
+
+    def coverage(self, items: pl.Series, units: pl.Series) -> tuple[float, list[str]]:
+        """The part of the `units` sold whose items have rows, and a remark on the others."""
+        sold = pl.DataFrame({"item": items, "units": units}).group_by("item").sum()
+        missing = sold.join(self.rows, on="item", how="anti").sort("units", "item", descending=True)
+        if missing.height == sold.height:
+            raise DoorstepError(
+                f"{self.table.name} has no rows for any item that is sold, such as "
+                f"{listed(missing['item'])}. Check that the tables use the same names"
+            )
+        share = 1 - float(missing["units"].sum()) / (float(units.sum()) or 1)
+        remark = (
+            f"{self.table.name} covers {share:.1%} of the units forecast. "
+            f"Nothing is bought for {listed(missing['item'])}"
+        )
+        return share, [remark] if missing.height else []
 
     def amounts(self, items: pl.Series, portions: int) -> sparse.csr_array:
         """A column an ingredient; a row for each of the sorted `items`, then one for the box.
@@ -62,25 +127,26 @@ class Bill:
 
 
 def read_bill(source: Source, settings: Settings) -> Bill:
-    table = read_whole(source, BILL, settings)
+    table = read_measured(source, BILL, settings, ("amount", "makes"))
     _check_repeats(table)
     box_item = settings.demand.box_item
-    frame = table.frame.with_columns(
-        map(in_one_spelling, table.frame["item", "ingredient", "unit"])
-    )
+    frame = table.frame.with_columns(map(in_one_spelling, table.frame["item", "ingredient"]))
+    frame = frame.with_columns(spelled_as(frame["item"], pl.Series([box_item])))
     frame = frame.with_columns(
-        item=spelled_as(frame["item"], pl.Series([box_item])),
+        spelled_as(frame["ingredient"], frame["item"].unique()),
+        unit=pl.coalesce("amount_unit", "^unit$"),
         portions=pl.coalesce("^portions$", None).cast(pl.Int32),
         amount=pl.col("amount") / pl.coalesce("^yield$", 1.0),
+        makes=pl.coalesce("^makes$", None).cast(pl.Float64),
+        makes_unit=pl.coalesce("^makes_unit$", None).cast(pl.String),
     )
-    units = frame.group_by("ingredient").agg(pl.col("unit").unique().sort()).sort("ingredient")
-    mixed = units.filter(pl.col("unit").list.len() > 1)
-    if mixed.height:
-        named = (f"{name} ({' and '.join(found)})" for name, found in mixed.rows())
-        raise DoorstepError(f"{table.name} mixes units for {listed(named)}. Use one for each")
-    rows = frame.group_by("item", "ingredient", "portions").agg(pl.col("amount").sort().sum())
-    ingredients = units.with_columns(pl.col("unit").list.first())
-    return Bill(table, rows, ingredients, box_item)
+    if (bare := frame.filter(pl.col("unit").is_null())).height:
+        item, ingredient = bare["item", "ingredient"].row(0)
+        raise DoorstepError(
+            f"{table.name} has no unit for {ingredient} in {item}. "
+            'Give it in a unit column, or write the amount as in "200 g"'
+        )
+    return Bill.of(resolved(frame, table.name), table, box_item)
 
 
 def _check_repeats(table: Table) -> None:
@@ -93,16 +159,3 @@ def _check_repeats(table: Table) -> None:
             f"{table.name} has the same row twice for {ingredient} in {item}. "
             "Keep one, with the whole amount"
         )
-
-
-def read_whole(source: Source, schema: Schema, settings: Settings) -> Table:
-    """Read a table in which no value can be spared, since each one changes what is bought."""
-    table = read_table(source, schema, settings)
-    if table.set_aside.height:
-        fault = table.set_aside.row(0, named=True)
-        value = "" if fault["value"] is None else f' "{fault["value"]}"'
-        raise DoorstepError(
-            f"{table.name} row {fault['row']}, {fault['column']}{value}: {fault['reason']}. "
-            "Correct it, because the plan depends on every row"
-        )
-    return table

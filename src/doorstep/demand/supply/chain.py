@@ -9,14 +9,14 @@ import polars as pl
 
 from doorstep.core.errors import DoorstepError
 from doorstep.demand.baskets import Baskets
+from doorstep.demand.names import spelled_as
 from doorstep.demand.series.counts import ONLY_SITE
 from doorstep.demand.series.scenarios import ScenarioForecast
 from doorstep.demand.supply.coming import Choices, Periods, Unchosen, whole_sizes
 from doorstep.demand.supply.files import Files
-from doorstep.demand.supply.ingredients import terms_by_site
-from doorstep.demand.supply.needs import Load, Workload
+from doorstep.demand.supply.ingredients import overdue, terms_by_site
+from doorstep.demand.supply.needs import Buying, Load, SitePlan, Workload, plan_site
 from doorstep.demand.supply.packing import Filler, Packing, boxes_by_site, loads
-from doorstep.demand.supply.purchases import Buying, SitePlan, plan_site
 from doorstep.demand.supply.real_orders import real_lines
 from doorstep.parallel import each
 
@@ -52,8 +52,11 @@ def supply(
     terms = terms_by_site(files.ingredients, files.bill, names)
     real, remarks = real_lines(files.orders, periods, hidden_from, list(unchosen))
     real = _with_portions(real, unchosen, files)
+    real = real.with_columns(spelled_as(real["item"], shares["item"].unique()))
     choices = Choices.of(shares, periods, real)
-    files.bill.check_covers(choices.items)
+    bill = files.bill.spelled_as(choices.items)
+    _, gaps = bill.coverage(choices.items, pl.Series(choices.shares.mean(axis=0)))
+    remarks += [*gaps, *overdue(files.ingredients, periods.today)]
     is_past_cutoff = scenario_forecast.is_past_cutoff()[periods.places] & (
         not scenario_forecast.has_bookings
     )
@@ -75,7 +78,7 @@ def supply(
         unchosen = dict.fromkeys(names, unchosen[ONLY_SITE])
 
     portions = {*real["portions"], *(key for rest in unchosen.values() for key in rest.boxes)}
-    amounts = {number: files.bill.amounts(choices.items, number) for number in portions}
+    amounts = {number: bill.amounts(choices.items, number) for number in portions}
     real_by_site = packing.real_by_site(len(periods))
     tasks = [
         Buying(
@@ -90,7 +93,7 @@ def supply(
                 settings.seed,
             ),
             terms[name],
-            settings.demand,
+            settings,
         )
         for name in names
     ]
@@ -108,7 +111,7 @@ def unchosen_by_site(
 ) -> dict[str, Unchosen]:
     found: dict[str, Unchosen] = {}
     for site in scenario_forecast.sites():
-        sizes = whole_sizes(site.mix.sizes, baskets, files.bill, files.settings)
+        sizes = whole_sizes(site.mix.sizes, baskets, files, periods.today)
         boxes = Unchosen.of(site, sizes, periods)
         name = ONLY_SITE if pooled else site.series.site
         found[name] = found[name] + boxes if name in found else boxes

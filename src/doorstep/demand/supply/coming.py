@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Self
 
 import numpy as np
@@ -9,10 +10,11 @@ import polars as pl
 
 from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.core.errors import DoorstepError
-from doorstep.core.settings import Settings
 from doorstep.demand.baskets import Baskets
+from doorstep.demand.recipes.menus import finished_before
 from doorstep.demand.series.scenarios import ScenarioForecast, SiteForecast
-from doorstep.demand.supply.bill import Bill
+from doorstep.demand.supply.files import Files
+from doorstep.demand.supply.purchases import Schedule
 
 _EARLY_CHOOSERS = 0.15
 """How far, in log share, the first customers to choose may differ from the rest."""
@@ -27,7 +29,7 @@ class Periods:
     """Of each period in the forecast."""
     week_of: Ints
     weeks: pl.Series
-    days_away: Ints
+    today: date
     step: int
 
     @classmethod
@@ -40,21 +42,23 @@ class Periods:
                 f"no date from {scenario_forecast.dates[0]} on falls in a week of the menu"
             )
         week_of = days["week"].rank("dense").to_numpy().astype(int) - 1
-        days_away = (
-            (days["date"] - scenario_forecast.as_of.date()).dt.total_days().to_numpy().clip(0)
-        )
         weeks_used = days["week"].unique().sort()
         return cls(
             days["date"],
             days["place"].to_numpy(),
             week_of,
             weeks_used,
-            days_away,
+            scenario_forecast.as_of.date(),
             scenario_forecast.step,
         )
 
     def __len__(self) -> int:
         return len(self.dates)
+
+    def schedule(self) -> Schedule:
+        days = (self.dates - self.today).dt.total_days().to_numpy().clip(0)
+        cycles = {week: np.flatnonzero(self.week_of == n) for n, week in enumerate(self.weeks)}
+        return Schedule(self.today, days, self.step, cycles, undated_arrive=days[0])
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,8 @@ class Choices:
     def scenarios(self, week: int, count: int, seed: int) -> Floats:
         """The same draws for every site: a dish that takes off does so everywhere."""
         surprises = np.random.default_rng([seed, week]).normal(size=(count, len(self.items)))
-        appeal = self.shares[week] * np.exp(self.doubts[week] * surprises)
+        spread = np.sqrt(np.log1p(self.doubts[week] ** 2))
+        appeal = self.shares[week] * np.exp(spread * surprises - spread**2 / 2)
         return np.asarray(appeal / appeal.sum(axis=1, keepdims=True))
 
 
@@ -144,12 +149,14 @@ class Unchosen:
 
 
 def whole_sizes(
-    sizes: pl.DataFrame, baskets: Baskets | None, bill: Bill, settings: Settings
+    sizes: pl.DataFrame, baskets: Baskets | None, files: Files, today: date
 ) -> pl.DataFrame:
-    """Fill in what the volume table does not say of box sizes, from the settings or history."""
+    """Fill in what the volume table does not say of box sizes, from the settings or past sales."""
+    settings = files.settings
     portions = settings.demand.portions
     if portions is None and sizes["portions"].has_nulls():
-        portions = _only(bill.rows["portions"].drop_nulls().unique().to_list() or [1])
+        stated = files.bill.rows["portions"].drop_nulls().unique().to_list()
+        portions = _only(stated) if stated and ("volume" in files.sources or files.has_boxes) else 1
     sizes = sizes.with_row_index("size").with_columns(
         pl.coalesce("recipes_per_box", pl.lit(settings.demand.recipes_per_box, pl.Int32)),
         pl.coalesce("portions", pl.lit(portions, pl.Int32)),
@@ -157,16 +164,32 @@ def whole_sizes(
     )
     if not sizes["recipes_per_box"].has_nulls():
         return sizes
-    if baskets is None:
-        raise DoorstepError(
-            "the plan needs the size of a box. Give the volume table a recipes_per_box column, "
-            "or set recipes_per_box or history under [demand]"
-        )
-    recipes, counts = np.unique(baskets.recent_sizes, return_counts=True)
+    recipes, counts = (
+        _average_size(files, today)
+        if baskets is None
+        else np.unique(baskets.recent_sizes, return_counts=True)
+    )
     past = pl.DataFrame(
         {"recipes_per_box": recipes.astype(np.int32), "weight": counts / counts.sum()}
     )
     return sizes.drop(past.columns).join(past, how="cross").select(sizes.columns).sort(pl.all())
+
+
+def _average_size(files: Files, today: date) -> tuple[Ints, Floats]:
+    """The two whole sizes that average the last weeks' units an order, and their weights."""
+    sold = finished_before(files.sales, today).frame.group_by("week").agg(pl.sum("quantity"))
+    orders = files.volume.rows.join_asof(
+        sold.sort("week"), left_on="date", right_on="week", tolerance="6d"
+    ).drop_nulls("week")
+    weeks = orders.group_by("week").agg(pl.sum("orders"), pl.first("quantity")).sort("week").tail(8)
+    size = float(weeks["quantity"].sum()) / (float(weeks["orders"].sum()) or np.inf)
+    if not 1 <= size <= 100:
+        raise DoorstepError(
+            "the plan needs the size of an order. Give the volume table a recipes_per_box column, "
+            "or set recipes_per_box or history under [demand]"
+        )
+    whole, weights = int(size) + np.arange(2), np.array([1 - size % 1, size % 1])
+    return whole[weights > 0], weights[weights > 0]
 
 
 def _only(portions: Sequence[int]) -> int:

@@ -1,30 +1,37 @@
-"""Each ingredient's stock at a site, and the terms on which it is bought."""
+"""The stock sheet: what each site holds and has on order, and the terms on which it buys."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
 
 import polars as pl
 
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
-from doorstep.demand.names import spelled_as
+from doorstep.core.settings.calendar import CalendarSettings
+from doorstep.demand.measures import EACH, conversion, measure_of, read_measured
+from doorstep.demand.names import in_one_spelling, spelled_as
 from doorstep.demand.series.counts import ONLY_SITE
-from doorstep.demand.supply.bill import Bill, read_whole
+from doorstep.demand.supply.bill import Bill
+from doorstep.demand.supply.suppliers import EVERY_DAY, Supplier, week_mask
 from doorstep.demand.wording import listed
 from doorstep.tables import Role, Schema, Source, Table
 from doorstep.tables.roles import amounts, texts
 
-_STOCK = ("on_hand", "on_order")
-_TERMS = ("pack_size", "minimum_order", "lead_days", "unit_cost", "shortage_cost")
+_QUANTITIES = ("on_hand", "on_order", "pack_size", "minimum_order")
+_COSTS = ("unit_cost", "shortage_cost")
+_WORKING_DAYS = ("order_days", "delivery_days")
 
 INGREDIENTS = Schema(
     "ingredients",
     (
-        Role("ingredient", "text", needed=True),
-        *texts("site", "unit"),
-        *amounts(*_STOCK, *_TERMS),
+        *texts("ingredient", "item", "product_id", "site", "unit", "supplier", *_WORKING_DAYS),
+        *amounts(*_QUANTITIES, *_COSTS),
+        Role("lead_days", "number", low=0, high=365),
         Role("shelf_days", "number", low=1),
+        Role("on_order_date", "date"),
     ),
 )
 
@@ -36,42 +43,78 @@ class Terms:
     ingredient: str
     unit: str
     on_hand: float = 0
-    on_order: float = 0
+    on_order: tuple[tuple[date | None, float], ...] = ()
+    """Each delivery's date, where known, and its quantity."""
     pack_size: float = 0
     minimum_order: float = 0
     lead_days: float = 0
     shelf_days: float = math.inf
     unit_cost: float | None = None
     shortage_cost: float | None = None
+    supplier: str | None = None
+    order_days: str = EVERY_DAY
+    delivery_days: str = EVERY_DAY
+
+    def supplier_from(self, today: date, calendar: CalendarSettings) -> Supplier:
+        return Supplier.of(today, self.lead_days, self.order_days, self.delivery_days, calendar)
 
 
-def read_ingredients(source: Source, bill: Bill, settings: Settings) -> Table:
-    table = read_whole(source, INGREDIENTS, settings)
-    frame = table.frame.with_columns(
-        spelled_as(table.frame[known.name], known)
-        for known in bill.ingredients
-        if known.name in table.frame.columns
-    )
-    if (twice := frame.filter(frame.select("ingredient", "^site$").is_duplicated())).height:
-        names = listed(twice["ingredient"].unique().sort())
-        raise DoorstepError(f"{table.name} lists {names} twice. Keep one row for each site")
-    if "unit" in frame.columns:
-        both = frame.join(bill.ingredients, on="ingredient", suffix="_billed").sort("ingredient")
-        differs = pl.col("unit") != pl.col("unit_billed")
-        if mixed := both.filter(differs).select("ingredient", "unit", "unit_billed").rows():
-            named = (f"{name} ({unit} and {billed})" for name, unit, billed in mixed)
-            raise DoorstepError(f"{table.name} and {bill.table.name} mix units for {listed(named)}")
+def read_stock_sheet(source: Source, settings: Settings) -> Table:
+    """The sheet in its own units. `in_units_of` brings it to a bill's."""
+    table = read_measured(source, INGREDIENTS, settings, _QUANTITIES, _COSTS)
+    frame, keys = table.frame, ("ingredient", "item", "product_id")
+    names = next((frame[key] for key in keys if key in frame), None)
+    if names is None or names.has_nulls():
+        raise DoorstepError(f"{table.name} needs an ingredient, or an item, on every row")
+    frame = frame.drop(keys, strict=False).with_columns(ingredient=in_one_spelling(names))
+    if "supplier" in frame:
+        frame = frame.with_columns(in_one_spelling(frame["supplier"]))
+    for name in {*_WORKING_DAYS} & {*frame.columns}:
+        masks = {text: week_mask(text) for text in frame[name].drop_nulls().unique().sort()}
+        if unread := [text for text, mask in masks.items() if mask is None]:
+            raise DoorstepError(
+                f'{table.name}: {name} "{unread[0]}" is not days such as "Mon, Thu" or "Mon-Fri"'
+            )
+        frame = frame.with_columns(pl.col(name).replace(masks))
     return replace(table, frame=frame)
+
+
+def with_resold(
+    recipes: Bill | None, sheet: Table, sales: pl.DataFrame, settings: Settings
+) -> Bill:
+    """The recipes in the sales' spelling, and one of itself for each other item in stock."""
+    items = sales["item"].unique()
+    recipes = recipes and recipes.spelled_as(items)
+    stocked = sheet.frame.select(
+        item=spelled_as(sheet.frame["ingredient"], items),
+        unit=pl.coalesce("^unit$", "^on_hand_unit$", pl.lit(EACH)),
+    )
+    stocked = stocked.filter(pl.col("item").is_in(items.implode())).unique("item", keep="first")
+    if recipes is not None:
+        stocked = stocked.join(recipes.rows, on="item", how="anti")
+    weighed = set(sales.filter(pl.col("quantity") % 1 != 0)["item"].unique())
+    units = {
+        item: unit if item in weighed and measure_of(unit)[0] in ("g", "ml") else EACH
+        for item, unit in stocked.rows()
+    }
+    return Bill.resold(units, sheet, settings, recipes)
+
+
+def in_units_of(sheet: Table, bill: Bill) -> Table:
+    """The rows of the bill's ingredients, in its spelling and units."""
+    frame = sheet.frame.with_columns(
+        spelled_as(sheet.frame["ingredient"], bill.ingredients["ingredient"])
+    )
+    billed = dict(bill.ingredients.rows())
+    frame = frame.filter(pl.col("ingredient").is_in(list(billed)))
+    rows = [_converted(row, billed[row["ingredient"]], sheet.name) for row in frame.to_dicts()]
+    schema = frame.drop("^(.*_)?unit$").schema
+    return replace(sheet, frame=pl.DataFrame(rows, schema))
 
 
 def terms_by_site(table: Table | None, bill: Bill, sites: Sequence[str]) -> dict[str, list[Terms]]:
     """Terms in the order of the bill's ingredients. A row with no site holds for every site."""
-    given: dict[tuple[str | None, str], dict[str, float]] = {}
-    if table is not None:
-        _check_sites(table, sites)
-        for row in table.frame.drop("unit", strict=False).iter_rows(named=True):
-            key = row.pop("site", None), row.pop("ingredient")
-            given[key] = {name: value for name, value in row.items() if value is not None}
+    given = {} if table is None else _given(_with_sites(table, sites))
     return {
         site: [
             Terms(name, unit, **given.get((None, name), {}) | given.get((site, name), {}))
@@ -90,8 +133,65 @@ def weekly_terms(table: Table | None, bill: Bill) -> list[Terms]:
     return [replace(each, shelf_days=max(each.shelf_days, 7)) for each in terms]
 
 
-def _check_sites(table: Table, sites: Sequence[str]) -> None:
+def overdue(table: Table | None, today: date) -> list[str]:
+    if table is None or not {"on_order", "on_order_date"} <= {*table.frame.columns}:
+        return []
+    late = table.frame.filter(pl.col("on_order_date") < today, pl.col("on_order") > 0)
+    names = listed(late["ingredient"].unique().sort())
+    return [f"{table.name}: overdue, and counted as still to come: {names}"] if names else []
+
+
+def _converted(row: Mapping[str, Any], billed: str, sheet: str) -> dict[str, Any]:
+    """A number with no unit of its own is in the row's `unit`, or else in the bill's."""
+    name, converted = row["ingredient"], dict(row)
+
+    def factor(unit: str) -> float:
+        if (found := conversion(unit, billed)) is None:
+            raise DoorstepError(
+                f"{sheet} counts {name} in {unit}, but it is used in {billed}. "
+                "Write the stock sheet and the recipe sheet in units that convert"
+            )
+        return found
+
+    written = {factor(unit) for column in _QUANTITIES if (unit := row.get(f"{column}_unit"))}
+    for column in (*_QUANTITIES, *_COSTS):
+        if not row.get(column):
+            continue
+        if unit := row.get(f"{column}_unit") or row.get("unit"):
+            size = factor(unit)
+        elif written <= {1} or (column in _COSTS and len(written) == 1):
+            size = min(written, default=1)
+        else:
+            raise DoorstepError(
+                f"{sheet}: the {column} of {name} has no unit, though the rest of its row has. "
+                'Write one, as in "20 kg" or "6.50/kg", or add a unit column'
+            )
+        converted[column] = row[column] / size if column in _COSTS else round(row[column] * size, 9)
+    return converted
+
+
+def _given(table: Table) -> dict[tuple[str | None, str], dict[str, Any]]:
+    """By site and ingredient. Further rows for one may only add dated deliveries."""
+    given: dict[tuple[str | None, str], dict[str, Any]] = {}
+    for row in table.frame.iter_rows(named=True):
+        key = row.pop("site"), row.pop("ingredient")
+        due, quantity = row.pop("on_order_date", None), row.pop("on_order", None)
+        stated = {name: value for name, value in row.items() if value is not None}
+        is_repeat, terms = key in given, given.setdefault(key, {})
+        deliveries = terms.get("on_order", ())
+        agrees = all(terms.get(name, value) == value for name, value in stated.items())
+        if is_repeat and not (agrees and due not in dict(deliveries) and (due or deliveries)):
+            raise DoorstepError(
+                f"{table.name} lists {key[1]} twice. Keep one row for each site, "
+                "and one more for each further on_order with its on_order_date"
+            )
+        terms |= stated | ({"on_order": (*deliveries, (due, quantity))} if quantity else {})
+    return given
+
+
+def _with_sites(table: Table, sites: Sequence[str]) -> Table:
     frame = table.frame.with_columns(site=pl.coalesce("^site$", None).cast(pl.String))
+    frame = frame.with_columns(spelled_as(frame["site"], pl.Series(sites)))
     if unknown := sorted(set(frame["site"].drop_nulls()) - set(sites)):
         known = "no site" if ONLY_SITE in sites else f"only {listed(sites)}"
         raise DoorstepError(
@@ -104,3 +204,4 @@ def _check_sites(table: Table, sites: Sequence[str]) -> None:
             f"{table.name} does not say which site holds {listed(unplaced['ingredient'])}. "
             "Give stock on rows with a site"
         )
+    return replace(table, frame=frame)

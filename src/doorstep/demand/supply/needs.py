@@ -1,13 +1,17 @@
-"""Scenarios of what one site will take from stock."""
+"""Scenarios of what one site will take from stock, and its purchases for them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from doorstep.core.arrays import Floats
+from doorstep.core.settings import Settings
 from doorstep.demand.supply.coming import Choices, Periods, Unchosen
+from doorstep.demand.supply.ingredients import Terms
+from doorstep.demand.supply.purchases import Buyer, Cover, Purchase, as_frame
 
 
 @dataclass(frozen=True)
@@ -74,3 +78,33 @@ class Workload:
             )
             for portions, boxes in self.unchosen.boxes.items()
         }
+
+
+@dataclass(frozen=True)
+class SitePlan:
+    purchases: pl.DataFrame
+    cover: pl.DataFrame
+    busy_day: Floats
+    """Boxes in each period, in the scenario that one in ten exceeds."""
+
+
+@dataclass(frozen=True)
+class Buying:
+    workload: Workload
+    terms: Sequence[Terms]
+    settings: Settings
+
+
+def plan_site(buying: Buying) -> SitePlan:
+    needs, boxes = buying.workload.scenarios()
+    schedule = buying.workload.periods.schedule()
+    purchases: list[Purchase] = []
+    cover: list[Cover] = []
+    for terms, need in zip(buying.terms, needs, strict=True):
+        if need.any():
+            buyer = Buyer(buying.workload.site, schedule, terms, buying.settings)
+            bought, weeks = buyer.plan(need.astype(float))
+            purchases += bought
+            cover += weeks
+    busy_day = np.quantile(boxes, 0.9, axis=1)
+    return SitePlan(as_frame(purchases, Purchase), as_frame(cover, Cover), busy_day)

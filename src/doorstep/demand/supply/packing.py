@@ -139,4 +139,8 @@ def _totals(counts: sparse.csr_array, group: Ints, groups: int) -> Floats:
 
 def _why(can_pack: Floats, names: list[str]) -> str:
     able = [name for name, can in zip(names, can_pack, strict=True) if can]
-    return f"no capacity left at {', '.join(able)}" if able else "no site hosts all its items"
+    if not able:
+        return "no site hosts all its items"
+    full = f"no capacity left at {', '.join(able)}"
+    others = [name for name in names if name not in able]
+    return f"its items are not all hosted at {', '.join(others)}, and {full}" if others else full

@@ -1,20 +1,21 @@
 """How much of each ingredient to order for a site, and by when."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from datetime import date, timedelta
+from datetime import date
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Floats, Ints
 from doorstep.core.errors import DoorstepError
-from doorstep.core.settings.demand import DemandSettings
-from doorstep.demand.supply.coming import Periods
+from doorstep.core.settings import Settings
 from doorstep.demand.supply.ingredients import Terms
-from doorstep.demand.supply.needs import Workload
 from doorstep.demand.supply.stock import Stock
+from doorstep.demand.supply.suppliers import Supplier
 
 _HOLDING = 0.02
 """The part of its cost that is lost by buying a unit early, when it keeps."""
@@ -33,6 +34,9 @@ class Purchase:
     deliver_on: date
     expected_need: float
     """Until the next delivery."""
+    expected_stock: float
+    """What is held or on order for that time, less what will expire unused."""
+    supplier: str | None
 
 
 @dataclass(frozen=True)
@@ -55,79 +59,82 @@ class Cover:
 
 
 @dataclass(frozen=True)
-class SitePlan:
-    purchases: pl.DataFrame
-    cover: pl.DataFrame
-    busy_day: Floats
-    """Boxes in each period, in the scenario that one in ten exceeds."""
+class Schedule:
+    """The periods to buy for, as days from `today`."""
+
+    today: date
+    days: Ints
+    step: int
+    cycles: Mapping[date, Ints]
+    """The periods that the service level holds for together, such as a menu week's."""
+    undated_arrive: float = 0
+    """The day by which a delivery on order is expected, when it has no date or is overdue."""
 
 
 @dataclass(frozen=True)
-class Buying:
-    workload: Workload
-    terms: Sequence[Terms]
-    policy: DemandSettings
-
-
-def plan_site(buying: Buying) -> SitePlan:
-    needs, boxes = buying.workload.scenarios()
-    purchases: list[Purchase] = []
-    cover: list[Cover] = []
-    for terms, need in zip(buying.terms, needs, strict=True):
-        if need.any():
-            buyer = _Buyer(buying.workload.site, buying.workload.periods, terms, buying.policy)
-            bought, weeks = buyer.plan(need.astype(float))
-            purchases += bought
-            cover += weeks
-    busy_day = np.quantile(boxes, 0.9, axis=1)
-    return SitePlan(_frame(purchases, Purchase), _frame(cover, Cover), busy_day)
-
-
-@dataclass(frozen=True)
-class _Buyer:
+class Buyer:
     site: str
-    periods: Periods
+    schedule: Schedule
     terms: Terms
-    policy: DemandSettings
+    settings: Settings
+
+    @cached_property
+    def supplier(self) -> Supplier:
+        return self.terms.supplier_from(self.schedule.today, self.settings.calendar)
 
     def plan(self, needs: Floats) -> tuple[list[Purchase], list[Cover]]:
-        """Top the stock up at each delivery. `needs` has a row a period."""
-        terms, days = self.terms, self.periods.days_away
-        stock = Stock(np.zeros(needs.shape[1])).receiving(terms.on_hand, terms.shelf_days)
-        stock = stock.receiving(terms.on_order, max(days[0] + terms.shelf_days, terms.lead_days))
-        purchases, cover = [], []
-        for number, week in enumerate(self.periods.weeks):
-            in_week = np.flatnonzero(self.periods.week_of == number)
-            end = days[in_week[-1]] + self.periods.step
-            too_soon, spans = self._spans(in_week[needs[in_week].any(axis=1)])
+        """Top the stock up at each delivery. `needs` has a row a period and a column a scenario."""
+        days, step = self.schedule.days, self.schedule.step
+        stock, purchases, cover = self._opening(needs), [], []
+        for first_day, cycle in self.schedule.cycles.items():
+            too_soon, spans = self._spans(cycle[needs[cycle].any(axis=1)])
             stock, early, expired = stock.after(needs[too_soon], days[too_soon], 0)
-            level = _level_for_each([needs[span] for span in spans], self.policy.service_level)
+            level = _level_for_each(
+                [needs[span] for _, span in spans], self.settings.demand.service_level
+            )
             short, bought = early, 0.0
-            for span in spans:
-                _, gap, _ = stock.after(needs[span], days[span], 0)
-                if quantity := self._quantity(gap, level, np.ptp(days[span]) + self.periods.step):
-                    stock = stock.receiving(quantity, days[span[0]] + terms.shelf_days)
-                    purchases.append(self._purchase(quantity, int(span[0]), needs[span]))
+            for delivery, span in spans:
+                unaided, gap, _ = stock.after(needs[span], days[span], 0)
+                is_fresh = days[span[0]] < delivery + self.terms.shelf_days
+                if quantity := is_fresh and self._quantity(gap, level, np.ptp(days[span]) + step):
+                    held = np.mean(needs[span].sum(axis=0) - gap + unaided.left(days[span[-1]]))
+                    purchases.append(self._purchase(quantity, delivery, needs[span], held))
+                    stock = stock.receiving(quantity, delivery, self.terms.shelf_days)
                 stock, unmet, lost = stock.after(needs[span], days[span], 0)
                 short, expired, bought = short + unmet, expired + lost, bought + quantity
-            stock, _, lost = stock.after(needs[:0], days[:0], end)
-            if (need := needs[in_week].sum(axis=0)).any():
-                cover.append(self._cover(week, need, bought, short, expired + lost, early))
+            stock, _, lost = stock.after(needs[:0], days[:0], days[cycle[-1]] + step)
+            if (need := needs[cycle].sum(axis=0)).any():
+                cover.append(self._cover(first_day, need, bought, short, expired + lost, early))
         return purchases, cover
 
-    def _spans(self, used: Ints) -> tuple[Ints, list[Ints]]:
-        """The periods that no new order can reach, and those that each delivery must last."""
-        days = self.periods.days_away
-        too_soon = used[days[used] < self.terms.lead_days]
+    def chance_short_unaided(self, needs: Floats) -> float:
+        """The chance of running out if nothing more is ordered."""
+        _, short, _ = self._opening(needs).after(needs, self.schedule.days, 0)
+        return float(np.mean(short > _ROUNDING * needs.sum(axis=0)))
+
+    def _opening(self, needs: Floats) -> Stock:
+        terms, today = self.terms, self.schedule.today
+        stock = Stock(np.zeros(needs.shape[1])).receiving(terms.on_hand, 0, terms.shelf_days)
+        for due, quantity in terms.on_order:
+            arrives = (due - today).days if due and due >= today else self.schedule.undated_arrive
+            stock = stock.receiving(quantity, arrives, terms.shelf_days)
+        return stock
+
+    def _spans(self, used: Ints) -> tuple[Ints, list[tuple[int, Ints]]]:
+        """The periods that no new order can reach, and each delivery with those it must last."""
+        days = self.schedule.days
+        too_soon = used[days[used] < self.supplier.first_delivery()]
         spans, left = [], used[len(too_soon) :]
         while len(left):
-            spans.append(left[days[left] < days[left[0]] + self.terms.shelf_days])
-            left = left[len(spans[-1]) :]
+            delivery = self.supplier.last_delivery(int(days[left[0]]))
+            reached = np.sum(days[left] < delivery + self.terms.shelf_days)
+            spans.append((delivery, left[: max(reached, 1)]))
+            left = left[max(reached, 1) :]
         return too_soon, spans
 
     def _quantity(self, gap: Floats, level: float, days: int) -> float:
         """`gap` is what the stock would lack, by scenario, over these `days`."""
-        if self.policy.buy_for == "service":
+        if self.settings.demand.buy_for == "service":
             return self._rounded_up(_quantile(gap, level))
         terms = self.terms
         if terms.unit_cost is None or terms.shortage_cost is None:
@@ -151,18 +158,20 @@ class _Buyer:
         pack = self.terms.pack_size or (1 if least >= 10 else 0.01)
         return round(math.ceil(round(least / pack, 9)) * pack, 9)
 
-    def _purchase(self, quantity: float, period: int, needs: Floats) -> Purchase:
-        terms, delivery = self.terms, self.periods.dates[period]
+    def _purchase(self, quantity: float, delivery: int, needs: Floats, held: float) -> Purchase:
+        terms, supplier = self.terms, self.supplier
         return Purchase(
-            delivery - timedelta(math.ceil(terms.lead_days)),
+            supplier.date_of(supplier.last_order(delivery)),
             self.site,
             terms.ingredient,
             quantity,
             terms.unit,
             round(quantity / terms.pack_size) if terms.pack_size else math.nan,
             math.nan if terms.unit_cost is None else quantity * terms.unit_cost,
-            delivery,
+            supplier.date_of(delivery),
             needs.sum(axis=0).mean(),
+            held,
+            terms.supplier,
         )
 
     def _cover(
@@ -184,6 +193,12 @@ class _Buyer:
         )
 
 
+def too_late(cover: pl.DataFrame, service_level: float) -> pl.DataFrame:
+    """The rows that may run out before a new order could arrive, the likeliest first."""
+    risk = pl.col("chance_short_before_delivery")
+    return cover.filter(risk > 1 - service_level).sort(risk, descending=True, maintain_order=True)
+
+
 def _level_for_each(spans: Sequence[Floats], service_level: float) -> float:
     """The level at which each delivery must last, for the whole week to at `service_level`."""
     if len(spans) < 2:
@@ -198,7 +213,8 @@ def _quantile(values: Floats, level: float) -> float:
     return float(np.partition(values, place)[place])
 
 
-def _frame(rows: Sequence[Purchase | Cover], kind: type) -> pl.DataFrame:
+def as_frame(rows: Sequence[Any], kind: type) -> pl.DataFrame:
+    """Dataclasses of one `kind`, a row each."""
     schema = {field.name: field.type for field in fields(kind)}
     values = [tuple(vars(row).values()) for row in rows]
     return pl.DataFrame(values, schema, orient="row").fill_nan(None)  # type: ignore[arg-type]

@@ -5,6 +5,7 @@ from datetime import datetime
 import polars as pl
 
 from doorstep.core.errors import DoorstepError
+from doorstep.demand.names import spelled_as
 from doorstep.demand.supply.coming import Periods
 from doorstep.demand.wording import counted, listed
 from doorstep.tables import Table
@@ -35,6 +36,7 @@ def real_lines(
         lines = lines.filter(~is_hidden.fill_null(False))
     site = pl.lit(sites[0]) if len(sites) == 1 else pl.coalesce("^site$", None)
     lines = lines.with_columns(site=site, portions=pl.coalesce("^portions$", None).cast(pl.Int32))
+    lines = lines.with_columns(spelled_as(lines["site"].cast(pl.String), pl.Series(sites)))
     lines = lines.with_columns(pl.col("date", "site", "portions").min().over("order_id"))
     calendar = periods.dates.to_frame().with_row_index("period")
     dated = lines.drop_nulls("date").sort("date")

@@ -8,7 +8,8 @@ import polars as pl
 from doorstep.core.arrays import Flags, Floats
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
-from doorstep.demand.supply.bill import read_whole
+from doorstep.demand.measures import read_whole
+from doorstep.demand.names import in_one_spelling, spelled_as
 from doorstep.demand.wording import listed
 from doorstep.tables import Role, Schema, Source, Table
 from doorstep.tables.roles import amounts
@@ -35,7 +36,13 @@ class Sites:
     def hosting(self, items: pl.Series) -> Flags:
         """A row an item and a column a site."""
         return np.column_stack(
-            [items.is_in(hosted).to_numpy() | (not hosted) for hosted in self.ranges]
+            [
+                items.is_in(
+                    spelled_as(pl.Series(hosted, dtype=pl.String), items).implode()
+                ).to_numpy()
+                | (not hosted)
+                for hosted in self.ranges
+            ]
         )
 
 
@@ -44,6 +51,7 @@ def read_sites(source: Source, settings: Settings) -> Sites:
     table = read_whole(source, SITES, settings)
     frame = table.frame.with_columns(
         *(pl.coalesce(f"^{name}$", None).cast(pl.Float64).alias(name) for name in _FIGURES),
+        site=in_one_spelling(table.frame["site"]),
         item=pl.coalesce("^item$", None).cast(pl.String),
     )
     sites = frame.group_by("site").agg(pl.col("item", *_FIGURES).drop_nulls().unique()).sort("site")

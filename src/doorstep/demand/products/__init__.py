@@ -1,0 +1,1 @@
+"""`demand items`: how many of each item will sell, by site and day or week."""

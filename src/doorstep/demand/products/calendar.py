@@ -1,0 +1,77 @@
+"""What the calendar does to each site's sales: shut days, weekdays, seasons and events."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from doorstep.core.arrays import Flags, Floats
+from doorstep.core.calendars import holidays_in
+from doorstep.core.settings.calendar import CalendarSettings
+from doorstep.demand.products.panel import Panel, summed
+from doorstep.demand.series.closures import closed_ahead, is_part_finished, shut_periods
+from doorstep.demand.series.counts import Series
+from doorstep.demand.series.effects import OFFSET, calendar_factors
+from doorstep.demand.series.events import Events
+from doorstep.demand.series.regressors import MARGIN, build_regressors, days_covered
+from doorstep.demand.wording import by_site
+
+_MOST_EVENTS = 8
+"""The number of events that the trees see one by one. The regression sees them all."""
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """Arrays by past and coming period, and site."""
+
+    factors: Floats
+    """Sales against an average period's. Zero when the site is shut, or its sales are unknown."""
+    inputs: dict[str, Floats]
+    remarks: Sequence[str]
+
+    @classmethod
+    def of(cls, panel: Panel, events: Events | None, settings: CalendarSettings) -> Self:
+        names = panel.keys["site"].unique(maintain_order=True).to_list()
+        totals = summed(panel.sold, panel.site_of).astype(float)
+        totals[panel.past - panel.unlogged :] = np.nan
+        holidays = holidays_in(settings, range(panel.start.year - 4, panel.start.year + 3))
+        factors, inputs, remarks = [], [], []
+        for name, total in zip(names, totals.T, strict=True):
+            opened = np.maximum.accumulate(total > 0)
+            series = Series(
+                name, panel.start, panel.step, np.where(opened, total, np.nan), pl.DataFrame()
+            )
+            days = days_covered(series, panel.horizon)
+            happenings = events.at(name, days) if events else {}
+            values = np.log(np.where(shut_periods(series), np.nan, series.orders) + OFFSET)
+            regressors = build_regressors(
+                days, panel.step, np.isfinite(values), holidays, happenings
+            )
+            is_closed, said = closed_ahead(series, panel.horizon, regressors.occasions, settings)
+            on_occasion = np.any(list(regressors.occasions.values()), axis=0)
+            if not on_occasion[panel.past - 1] and is_part_finished(values, panel.step):
+                values[-1] = np.nan
+                said.append(f"{series.dates(-1, 0)[0]} looks part-finished, so it is not used")
+            is_open = np.concatenate([np.isfinite(values), ~is_closed])
+            factors.append(calendar_factors(regressors, values, panel.step) * is_open)
+            is_holiday = days.is_in([holiday.day for holiday in holidays]).to_numpy()
+            daily = {"holiday": is_holiday * 1.0} | dict(list(happenings.items())[:_MOST_EVENTS])
+            inputs.append(_inputs(daily, is_open, panel.step))
+            remarks.append([*said, *regressors.remarks])
+        stacked = {key: np.column_stack([site[key] for site in inputs]) for key in inputs[0]}
+        return cls(np.column_stack(factors).astype(np.float32), stacked, by_site(names, remarks))
+
+
+def _inputs(daily: dict[str, Floats], is_open: Flags, step: int) -> dict[str, Floats]:
+    """Each event in the period, and in those beside it."""
+    inputs = {
+        "open after": np.append(is_open[1:], True),
+        "open before": np.append(True, is_open[:-1]),
+    }
+    for name, values in daily.items():
+        for shift in (-1, 0, 1) if step == 1 else (0,):
+            inner = np.roll(np.nan_to_num(values), shift)[MARGIN:-MARGIN]
+            inputs[f"event {name} {shift}"] = inner.reshape(-1, step).mean(axis=1)
+    return inputs

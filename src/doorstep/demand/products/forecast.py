@@ -1,0 +1,159 @@
+"""`demand items`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from doorstep.core.settings import Config, Settings, read_settings
+from doorstep.demand.measures import read_whole
+from doorstep.demand.products.adjustments import OVERRIDES, WHAT_IF, overridden, supposing
+from doorstep.demand.products.model import ItemModel
+from doorstep.demand.products.panel import Panel
+from doorstep.demand.products.sales import Sales, read_item_sales
+from doorstep.demand.series.events import read_events
+from doorstep.demand.weeks import first_weekday, week_of
+from doorstep.demand.wording import counted, day
+from doorstep.reports import Result
+from doorstep.tables import Source, Table, read_moment
+
+_MOST_CSV_ROWS = 1_000_000
+_DAYS_SHOWN = 91
+
+
+@dataclass(frozen=True, repr=False)
+class Items(Result):
+    """Each table has `quantity`, the mean; `low`, `median` and `high` are its 10%, 50% and 90%."""
+
+    by_date: pl.DataFrame
+    """By site, item and date. A what-if adds `baseline`, and overrides `before_override`."""
+    by_week: pl.DataFrame
+    by_item: pl.DataFrame
+    """Over the whole horizon, with `recent`: what sold in as many periods before it."""
+    totals: pl.DataFrame
+    """All items together by date: `sold` in recent periods, then `quantity`."""
+    step: int
+    remarks: Sequence[str]
+    read: Sequence[Table]
+
+    def headline(self) -> str:
+        dates, units = self.totals.drop_nulls("quantity")["date"], self.by_date["quantity"].sum()
+        span = counted(len(dates), "day" if self.step == 1 else "week")
+        items = counted(self.by_item["item"].n_unique(), "item")
+        text = f"Expect to sell {units:,.0f} units of {items} in the {span} from {day(dates[0])}."
+        if (gain := self.what_if_gain) is not None:
+            text += f" The what-if {'adds' if gain >= 0 else 'loses'} {abs(gain):,.0f} of them."
+        return text
+
+    @property
+    def what_if_gain(self) -> float | None:
+        if "baseline" not in self.by_date:
+            return None
+        supposed = pl.coalesce("^before_override$", "quantity")
+        return float(self.by_date.select((supposed - pl.col("baseline")).sum()).item())
+
+    def summary(self) -> dict[str, Any]:
+        dates = self.totals.drop_nulls("quantity")["date"]
+        return {
+            "start": dates[0],
+            "periods": len(dates),
+            "days_a_period": self.step,
+            "items": self.by_item["item"].n_unique(),
+            "quantity": self.by_date["quantity"].sum(),
+            "what_if_gain": self.what_if_gain,
+        }
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        tables = {"items": self.by_date, "item_weeks": self.by_week, "item_totals": self.by_item}
+        return {f"{name}.parquet": table for name, table in tables.items()} | {
+            f"{name}.csv": table.with_columns(pl.col(pl.Float64).round(3))
+            for name, table in tables.items()
+            if table.height <= _MOST_CSV_ROWS
+        }
+
+    def inputs(self) -> Sequence[Table]:
+        return self.read
+
+    def notes(self) -> list[str]:
+        return [*super().notes(), *self.remarks]
+
+
+def items(
+    sales: Source,
+    config: Config = None,
+    *,
+    horizon: int | None = None,
+    events: Source | None = None,
+    as_of: str | date | datetime | None = None,
+    what_if: Source | None = None,
+    overrides: Source | None = None,
+) -> Items:
+    """Forecast each item's sales by site and day, or by week for weekly sales.
+
+    Args:
+        sales: Order lines, or counts: `item`, `quantity`, and `date` or `placed_at`.
+        config: A settings file, or a dictionary of the same shape.
+        horizon: Days ahead, or weeks if `sales` is weekly. By default four weeks.
+        events: A date, and a column for each event.
+        as_of: Hide everything from this day on.
+        what_if: A `price`, `discount` or `promotion` to suppose, for some items and dates or all.
+        overrides: A planner's own `quantity`, for some items and dates.
+
+    >>> doorstep.demand.items("restaurant/lines.csv", horizon=7).by_date["date"].n_unique()
+    7
+    """
+    settings = read_settings(config)
+    sold = read_item_sales(sales, settings)
+    happenings = None if events is None else read_events(events, settings)
+    supposed = None if what_if is None else read_whole(what_if, WHAT_IF, settings)
+    planned = None if overrides is None else read_whole(overrides, OVERRIDES, settings)
+    periods = 28 // sold.step if horizon is None else horizon
+    panel = Panel.of(sold, sold.period_of(today(sold, as_of, settings)), periods)
+    model = ItemModel.fit(panel, happenings, settings)
+
+    prediction, extras = model.predict(), {}
+    if supposed is not None:
+        extras["baseline"] = pl.Series(prediction.quantity.ravel())
+        prediction = model.predict(supposing(supposed, panel, model.offers))
+    if planned is not None:
+        before, prediction = prediction.quantity, overridden(planned, prediction)
+        changed = np.where(before == prediction.quantity, np.nan, before)
+        extras["before_override"] = pl.Series(changed.ravel()).fill_nan(None)
+
+    dates = prediction.dates
+    week = week_of(pl.col("date"), first_weekday(settings)) if sold.step == 1 else pl.col("date")
+    by_item = prediction.table(pl.repeat(0, len(dates), eager=True).alias("all")).drop("all")
+    recent = (panel.sold[-periods:].sum(axis=0, dtype=float) * panel.unit)[panel.is_wanted]
+    tables = (
+        prediction.table(dates).with_columns(**extras),
+        prediction.table(dates.to_frame().select(week=week)["week"]),
+        by_item.with_columns(prediction.keys["is_new"], recent=recent),
+    )
+    by_date, by_week, by_item = (each if sold.has_sites else each.drop("site") for each in tables)
+    read = [sold.table, happenings.table if happenings else None, supposed, planned]
+    totals = _totals(panel, prediction.quantity.sum(axis=0))
+    remarks = [*model.remarks, *staleness(sold, panel)]
+    return Items(by_date, by_week, by_item, totals, sold.step, remarks, list(filter(None, read)))
+
+
+def today(sales: Sales, as_of: str | date | datetime | None, settings: Settings) -> date:
+    return sales.end if as_of is None else read_moment(as_of, settings).date()
+
+
+def staleness(sales: Sales, panel: Panel) -> list[str]:
+    if panel.unlogged * panel.step < 7:
+        return []
+    last = sales.end - timedelta(1)
+    return [f"{sales.table.name} ends on {day(last)}, so the days since then are unknown"]
+
+
+def _totals(panel: Panel, coming: np.ndarray) -> pl.DataFrame:
+    shown = slice(
+        max(panel.past - _DAYS_SHOWN // min(panel.step, 2), 0), panel.past - panel.unlogged
+    )
+    past = {"date": panel.dates[shown], "sold": (panel.sold[shown] @ panel.unit).astype(float)}
+    ahead = {"date": panel.dates[panel.past :], "quantity": coming}
+    return pl.concat([pl.DataFrame(past), pl.DataFrame(ahead)], how="diagonal")

@@ -1,0 +1,95 @@
+"""Units sold by site, item and date, from order lines or from counts."""
+
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+
+import polars as pl
+
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings import Settings
+from doorstep.demand.lines import LINE_ROLES, net_lines
+from doorstep.demand.names import in_latest_spelling
+from doorstep.demand.series.counts import ONLY_SITE, period_days, with_sites
+from doorstep.history.clock import end_of_business, without_mistyped
+from doorstep.tables import Role, Schema, Source, Table, read_table
+
+SALES = Schema(
+    "sales",
+    (
+        *LINE_ROLES,
+        Role("week", "date"),
+        Role("category", "text"),
+        Role("price", "number", low=0),
+        Role("promotion", "flag"),
+        Role("sold_out", "flag"),
+    ),
+)
+_TRAITS = ("category", "price", "promotion", "sold_out")
+
+
+@dataclass(frozen=True)
+class Sales:
+    table: Table
+    """site, item, date, quantity (null on a coming row) and whichever traits were given."""
+    step: int
+    """Days in a period: 1 or 7."""
+    end: date
+    """The first period that the table does not hold in full."""
+
+    @property
+    def has_sites(self) -> bool:
+        return bool((self.table.frame["site"] != ONLY_SITE).any())
+
+    def period_of(self, day: date) -> date:
+        return day - timedelta((day - self.end).days % self.step)
+
+
+def read_item_sales(source: Source, settings: Settings) -> Sales:
+    table = with_sites(net_lines(read_table(source, SALES, settings)))
+    table = _without_order_totals(table)
+    dated_by = next((name for name in ("date", "placed_at", "week") if name in table.frame), None)
+    if dated_by is None:
+        raise DoorstepError(
+            f"{table.name} has no date or placed_at column. "
+            'Name one under [columns], such as date = "Day"'
+        )
+    for name in (dated_by, "site"):
+        table = table.setting_aside(pl.col(name).is_null(), name, f"{name} is empty")
+    is_coming = pl.col("quantity").is_null()
+    past = without_mistyped(replace(table, frame=table.frame.filter(~is_coming)), dated_by)
+    if not (past.frame["quantity"] > 0).any():
+        raise DoorstepError(f"{table.name} has no sales")
+    frame = pl.concat([past.frame, table.frame.filter(is_coming)])
+    frame = frame.select(
+        "site",
+        in_latest_spelling(frame["item"], frame[dated_by]),
+        pl.col(dated_by).dt.date().alias("date"),
+        "quantity",
+        *(name for name in _TRAITS if name in frame and frame[name].count()),
+    )
+    days = frame["date"].head(past.frame.height)
+    step = period_days(days, table.name)
+    if dated_by == "placed_at" and step == 1 and _has_times(past.frame[dated_by]):
+        end = end_of_business(past.frame[dated_by]).date()  # its last day may not be over
+    else:
+        end = days.unique().sort()[-1] + timedelta(step)
+    return Sales(replace(past, frame=frame), step, end)
+
+
+def _has_times(moments: pl.Series) -> bool:
+    return bool((moments != moments.dt.truncate("1d")).any())
+
+
+def _without_order_totals(table: Table) -> Table:
+    """In shop exports `price` is often the whole order's, which says nothing of an item."""
+    frame = table.frame
+    if "price" not in frame or "order_id" not in frame:
+        return table
+    orders = (
+        frame.tail(10_000).group_by("order_id").agg(pl.col("item", "price").drop_nulls().n_unique())
+    )
+    mixed = orders.filter(pl.col("item") > 1)
+    if mixed.is_empty() or (mixed["price"] > 1).any():
+        return table
+    remark = "price is the same for all of an order's items, so it is not used as theirs"
+    return replace(table, frame=frame.drop("price"), remarks=(*table.remarks, remark))

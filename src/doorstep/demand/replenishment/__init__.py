@@ -1,0 +1,1 @@
+"""`demand reorder`: from item forecasts and a stock sheet to purchases."""

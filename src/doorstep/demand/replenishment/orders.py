@@ -1,0 +1,205 @@
+"""`demand reorder`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any, Self
+
+import polars as pl
+
+from doorstep.core.errors import DoorstepError
+from doorstep.core.settings import Config, Settings, read_settings
+from doorstep.core.settings.demand import DemandSettings
+from doorstep.demand.measures import read_whole
+from doorstep.demand.names import spelled_as
+from doorstep.demand.products.adjustments import OVERRIDES, overridden
+from doorstep.demand.products.forecast import staleness, today
+from doorstep.demand.products.model import ItemModel
+from doorstep.demand.products.panel import Panel
+from doorstep.demand.products.prediction import Prediction
+from doorstep.demand.products.sales import read_item_sales
+from doorstep.demand.replenishment.review import Position, days_to_cover, review
+from doorstep.demand.replenishment.usage import needs, with_stockouts
+from doorstep.demand.series.counts import ONLY_SITE
+from doorstep.demand.series.events import read_events
+from doorstep.demand.supply.bill import Bill, read_bill
+from doorstep.demand.supply.ingredients import (
+    in_units_of,
+    overdue,
+    read_stock_sheet,
+    terms_by_site,
+    with_resold,
+)
+from doorstep.demand.supply.purchases import Purchase, as_frame, too_late
+from doorstep.demand.wording import counted, day, listed
+from doorstep.reports import Result
+from doorstep.tables import Source, Table
+
+
+@dataclass(frozen=True, repr=False)
+class Reorder(Result):
+    purchases: pl.DataFrame
+    """What to order, from which supplier and by which date."""
+    cover: pl.DataFrame
+    """By site and ingredient: days of cover, the need, and the chances of running out."""
+    today: date
+    share_covered: float
+    """The part of the forecast units whose items have a recipe or are in the stock sheet."""
+    policy: DemandSettings
+    remarks: Sequence[str]
+    read: Sequence[Table]
+
+    @classmethod
+    def of(
+        cls,
+        prediction: Prediction,
+        bill: Bill,
+        stock: Table,
+        today: date,
+        settings: Settings,
+        remarks: Sequence[str] = (),
+        read: Sequence[Table] = (),
+    ) -> Self:
+        share, gaps = bill.coverage(
+            prediction.keys["item"], pl.Series(prediction.quantity.sum(axis=1))
+        )
+        elapsed = (today - prediction.dates[0]).days
+        purchases, positions = [], []
+        for site, terms in terms_by_site(stock, bill, _stores(stock, prediction.keys)).items():
+            days = [elapsed + days_to_cover(each, today, settings) for each in terms]
+            served = None if site == ONLY_SITE else site
+            for place, need in needs(prediction, bill, served, days, settings):
+                bought, position = review(site, terms[place], need[elapsed:], today, settings)
+                purchases += bought
+                positions.append(position)
+        return cls(
+            as_frame(purchases, Purchase).sort("order_by", "supplier", "site", "ingredient"),
+            as_frame(positions, Position).sort("site", "ingredient"),
+            today,
+            share,
+            settings.demand,
+            [*remarks, *gaps, *overdue(stock, today)],
+            read,
+        )
+
+    @property
+    def cost(self) -> float | None:
+        costs = self.purchases["cost"]
+        return None if costs.has_nulls() else float(costs.sum())
+
+    @property
+    def too_late(self) -> pl.DataFrame:
+        """What may run out before an order placed now could arrive."""
+        return too_late(self.cover, self.policy.service_level)
+
+    def headline(self) -> str:
+        if self.purchases.is_empty():
+            text = f"Nothing needs ordering on {day(self.today)}."
+        else:
+            suppliers = self.purchases["supplier"].drop_nulls().n_unique()
+            text = f"Make {counted(self.purchases.height, 'purchase')}"
+            text += f" from {counted(suppliers, 'supplier')}" if suppliers else ""
+            text += f", costing {self.cost:,.0f}" if self.cost else ""
+            text += f", the first by {day(self.purchases['order_by'][0])}."
+        if late := self.too_late["ingredient"].n_unique():
+            text += f" {counted(late, 'product')} may run out before an order can arrive."
+        return text
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "today": self.today,
+            **self.policy.model_dump(include={"buy_for", "service_level", "review_days"}),
+            "purchases": self.purchases.height,
+            "cost": self.cost,
+            "share_covered": self.share_covered,
+            "too_late": self.too_late["ingredient"].unique().sort().to_list(),
+        }
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        rounded = pl.col(pl.Float64).round(4)
+        # Written even when empty, so that an earlier run's purchases never outlive it.
+        return {
+            f"{name}.{ending}": table if ending == "parquet" else table.with_columns(rounded)
+            for name, table in (("purchases", self.purchases), ("cover", self.cover))
+            for ending in ("parquet", "csv", "xlsx")
+        }
+
+    def inputs(self) -> Sequence[Table]:
+        return self.read
+
+    def notes(self) -> list[str]:
+        return [*super().notes(), *self.remarks]
+
+
+def reorder(
+    sales: Source,
+    config: Config = None,
+    *,
+    stock: Source,
+    recipes: Source | None = None,
+    events: Source | None = None,
+    overrides: Source | None = None,
+    as_of: str | date | datetime | None = None,
+    service_level: float | None = None,
+    review_days: int | None = None,
+) -> Reorder:
+    """Say what to order now, so that stock lasts until the next review's order comes.
+
+    Args:
+        sales: Order lines, or counts: `item`, `quantity`, and `date` or `placed_at`.
+        config: A settings file, or a dictionary of the same shape.
+        stock: Each `item` or `ingredient` with what is `on_hand`, and its supplier's terms.
+        recipes: What each dish takes: `item`, `ingredient`, `amount` and `unit`.
+        events: A date, and a column for each event.
+        overrides: A planner's own `quantity`, for some items and dates.
+        as_of: The day of the stock count. By default the day after the sales end.
+        service_level: The chance that a delivery lasts until the next.
+        review_days: The days until you order again.
+
+    >>> "order_by" in doorstep.demand.reorder("shop/sales.csv", stock="shop/stock.csv").purchases
+    True
+    """
+    settings = read_settings(config).overriding(
+        "demand", service_level=service_level, review_days=review_days
+    )
+    sold, sheet = read_item_sales(sales, settings), read_stock_sheet(stock, settings)
+    if "on_hand" not in sheet.frame:
+        raise DoorstepError(
+            f"{sheet.name} has no on_hand column. "
+            'Name it under [columns] in doorstep.toml: on_hand = "Its header"'
+        )
+    dishes = None if recipes is None else read_bill(recipes, settings)
+    happenings = None if events is None else read_events(events, settings)
+    planned = None if overrides is None else read_whole(overrides, OVERRIDES, settings)
+    bill = with_resold(dishes, sheet, sold.table.frame, settings)
+    held, now = in_units_of(sheet, bill), today(sold, as_of, settings)
+
+    start = sold.period_of(now)
+    terms = terms_by_site(held, bill, _stores(held, sold.table.frame)).values()
+    reaches = [days_to_cover(each, now, settings) for site in terms for each in site]
+    days = max([28, *((now - start).days + reach for reach in reaches)])
+    panel = with_stockouts(Panel.of(sold, start, -(-days // sold.step)), held)
+    model = ItemModel.fit(panel, happenings, settings)
+    prediction = model.predict() if planned is None else overridden(planned, model.predict())
+    remarks = [*model.remarks, *staleness(sold, panel), *_unmatched(sheet, bill, prediction)]
+    read = [sold.table, sheet, *(each.table for each in (dishes, happenings) if each), planned]
+    return Reorder.of(prediction, bill, held, now, settings, remarks, list(filter(None, read)))
+
+
+def _stores(stock: Table, sales: pl.DataFrame) -> list[str]:
+    """A stock sheet that names no site serves all sites from one store."""
+    is_pooled = "site" not in stock.frame or not stock.frame["site"].count()
+    return [ONLY_SITE] if is_pooled else sales["site"].unique().sort().to_list()
+
+
+def _unmatched(sheet: Table, bill: Bill, prediction: Prediction) -> list[str]:
+    """Names that differ between the tables, which is most often a slip of spelling."""
+    is_sold = pl.col("item").is_in(prediction.keys["item"].unique().implode())
+    used = bill.rows.filter(is_sold)["ingredient"].unique()
+    stocked = set(spelled_as(sheet.frame["ingredient"], used))
+    remarks = []
+    if missing := sorted(set(used) - stocked):
+        remarks.append(f"{sheet.name} lacks {listed(missing)}: no stock or lead time assumed")
+    if idle := sorted(stocked - set(used)):
+        remarks.append(f"{sheet.name}: nothing is ordered or counted for {listed(idle)}")
+    return remarks
