@@ -11,7 +11,14 @@ import numpy as np
 
 from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.eta.live.run import Run
-from doorstep.learn.distribution import DELAYED, LOCATION, SPREAD, Durations, log_likelihood
+from doorstep.learn.distribution import (
+    DELAY,
+    DELAY_SPREAD,
+    LOCATION,
+    SPREAD,
+    Durations,
+    log_likelihood,
+)
 from doorstep.learn.head import FIXED, Head
 
 _REVIEWS = 4
@@ -19,7 +26,8 @@ _SAMPLE = 1000
 _GAIN_AN_ORDER, _GAIN = 0.12, 15
 """The log likelihood, for each order and in all, that a refit must add."""
 _PENALTY = np.full((6, 2), FIXED)
-_PENALTY[[LOCATION, SPREAD, DELAYED]] = [[1, 5], [3, 10], [1, FIXED]]
+_PENALTY[[LOCATION, SPREAD, DELAY, DELAY_SPREAD]] = [[1, 5], [3, 10], [2, FIXED], [2, FIXED]]
+"""The delayed share is held, or the two parts could trade places."""
 _NONE = np.zeros((6, 2))
 
 
