@@ -39,6 +39,6 @@ def model(kitchens):
 
 @pytest.fixture(scope="session")
 def result(kitchens):
-    """A backtest of the default model, network and all."""
-    settings = SETTINGS | {"prep": {"breach": 0.1}}
+    """A backtest of the published design: a network with an LSTM and frozen embeddings."""
+    settings = SETTINGS | {"prep": {"breach": 0.1, "encoder": "lstm", "embeddings": "frozen"}}
     return prep.backtest(kitchens.orders, settings, items=kitchens.lines, start=CUT, every="7d")

@@ -29,6 +29,23 @@ def test_ranges_and_breaches_meet_their_targets(result):
     assert result.figures["breach"] == pytest.approx(0.1, abs=0.03)
 
 
+def test_the_promise_at_the_door_holds_as_often_as_stated(result, later):
+    assert result.figures["door_on_time"] == pytest.approx(0.9, abs=0.04)
+    assert result.figures["door_in_range"] == pytest.approx(0.8, abs=0.05)
+    scored = result.predictions.join(later[0].select("order_id", "distance_km"), "order_id")
+    for kind in (pl.col("distance_km") > 2.2, pl.col("prep_median") > 16, pl.col("outlet")):
+        kept = scored.group_by(kind).agg(
+            kept=(pl.col("door_minutes") <= pl.col("door_promise")).mean()
+        )
+        assert kept["kept"].is_between(0.85, 0.96).all()
+
+
+def test_the_table_beats_a_pivot_table(result):
+    found = result.figures
+    assert found["table_accuracy"] > found["padded_pivot_accuracy"]
+    assert found["loose_table_accuracy"] > found["pivot_accuracy"]
+
+
 def test_flagged_orders_have_larger_errors(result):
     assert result.figures["unsure_error"] > 1.3 * result.figures["sure_error"]
 
@@ -70,6 +87,18 @@ def test_the_future_and_the_order_of_rows_change_no_earlier_quote(kitchens, sett
 def test_the_report_shows_every_part(result, page, tmp_path):
     page.goto(result.save(tmp_path).as_uri())
     text = page.inner_text("body")
-    for part in ("Accuracy and breaches", "by kitchen", "by hour", "by dish", "hand-over", "A map"):
+    for part in (
+        "What to do",
+        "Soho",
+        "door",
+        "Pivot table",
+        "Accuracy and breaches",
+        "by kitchen",
+        "by hour",
+        "by dish",
+        "hand-over",
+        "A map",
+    ):
         assert part in text
+    assert f"{result.figures['quote_error']:.2f} min" in text
     assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 3

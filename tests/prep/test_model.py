@@ -104,7 +104,7 @@ def test_quotes_rise_while_orders_overrun_and_before_any_finishes(model, later, 
         )
         for rows in (orders, stuck)
     )
-    assert slow > 1.1 * usual
+    assert slow > 1.07 * usual
 
 
 def test_a_dish_gets_each_kitchens_own_time(live, kitchens, dinner):

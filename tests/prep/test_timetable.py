@@ -25,3 +25,10 @@ def test_larger_orders_and_the_rush_take_longer(model):
     assert by_size.sort("items_from")["prep_median"].is_sorted()
     rush, lull = (model.table().filter(hour=hour)["prep_median"].mean() for hour in (19, 15))
     assert rush > 1.1 * lull
+
+
+def test_the_table_follows_a_new_target(model):
+    strict, usual, loose = (
+        model.configured(breach=breach).table()["prep_quote"].mean() for breach in (0.02, 0.1, 0.3)
+    )
+    assert strict - 1 > usual > loose + 1

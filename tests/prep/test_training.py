@@ -94,7 +94,7 @@ def test_a_city_keeps_its_own_model_only_where_that_helps(cut, cities_differ, mo
         cut, 15 * np.exp(effect + rng.normal(0, 0.05, count)), city=city, **columns
     )
     model = prep.train(orders, {"features": list(columns), "prep": {"city_orders": 500}})
-    assert list(model.predictor.scorers.by_city) == ["Leeds", "York"] * cities_differ
+    assert list(model.predictor.scorers.by_city) == ["leeds", "york"] * cities_differ
 
 
 def test_little_data_gives_a_simpler_model_and_less_is_refused(cut):
@@ -125,3 +125,28 @@ def test_times_come_from_events_and_are_known_when_they_end(cut):
     np.testing.assert_array_equal(outcomes.minutes, [[10, 5, 2], [10, 1, 1], [10, 4, np.nan]])
     after = (outcomes.known - cut.replace(tzinfo=UTC).timestamp()) / 60
     np.testing.assert_array_equal(after[:, :2], [[10, 12], [10, 14], [10, 14]])
+
+
+def test_thousands_of_categories_are_learned_through_their_records(cut):
+    rng, count = np.random.default_rng(0), 2900
+    product = rng.integers(400, size=count)
+    truth = 15 * rng.lognormal(0, 0.3, 400)[product]
+    orders = bare_orders(
+        cut, truth * rng.lognormal(0, 0.05, count), product=np.char.add("p", product.astype(str))
+    )
+    model = prep.train(orders.head(2700), {"features": ["product"]})
+    said = model.update(orders).predict(orders.tail(200))["prep_median"]
+    assert abs(np.log(said / truth[-200:])).mean() < 0.07
+
+
+def test_a_huge_order_s_long_time_is_not_taken_for_a_forgotten_button(cut):
+    rng = np.random.default_rng(0)
+    count = np.where(rng.random(400) < 0.1, 40, 1)
+    orders = bare_orders(cut, 5 * count * rng.lognormal(0, 0.1, 400), item_count=count)
+    assert next_quote(prep.train(orders), item_count=40)["prep_median"] > 100
+
+
+def test_a_network_that_does_not_help_is_left_out(cut):
+    model = prep.train(bare_orders(cut, np.random.default_rng(0).lognormal(2.5, 0.3, 3100)))
+    assert model.settings.prep.model == "blend"
+    assert model.predictor.scorers.shared.network is None

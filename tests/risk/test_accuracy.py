@@ -27,6 +27,31 @@ def test_every_model_beats_chance_and_the_default_beats_the_tree_and_rule(compar
         assert scores["default"]["log_loss"] < scores[other]["log_loss"]
 
 
+def test_the_default_does_not_lose_to_its_logistic_model(compared):
+    default, logistic = compared.scores["log_loss"][:2]
+    assert default <= logistic + 1e-9
+
+
+def test_the_default_takes_trees_where_inputs_interact(small):
+    draw, rows = np.random.default_rng(0), small.drop("delivered")
+    a, b = draw.normal(0, 1, (2, rows.height))
+    delivered = draw.random(rows.height) > np.where(a * b > 0, 0.7, 0.1)
+    rows = rows.with_columns(a=a, b=b, delivered=delivered)
+    result = risk.backtest(rows, {"features": ["a", "b"]}, start="2025-12-12", every="14d")
+    assert result.scores["auc"][0] > 0.7
+
+
+def test_address_words_are_not_chosen_on_the_rows_that_judge_them(small):
+    def words(telling):
+        marked = pl.when(telling & ~pl.col("delivered")).then(pl.lit("Annexe")).otherwise("address")
+        columns = risk.train(small.with_columns(address=marked)).encoder.columns
+        return [column.levels.words[0] for column in columns if column.kind == "word"]
+
+    is_late = pl.col("dispatched_at") > datetime(2025, 12, 11)
+    assert "annexe" in words(~is_late)
+    assert "annexe" not in words(is_late)
+
+
 def test_report_shows_three_panels_for_each_model(compared, page, tmp_path):
     page.goto(compared.save(tmp_path).as_uri())
     assert "riskiest tenth" in page.locator("h1").inner_text()

@@ -55,7 +55,7 @@ def test_cities_models_match(address, kitchens, monkeypatch):
     cities = pl.Series("city", ["Leeds", "York"] * 1000)
     rows = kitchens.orders.with_columns(cities)
     here, there = (prep.train(rows, CONFIG, cluster=at) for at in (None, address))
-    assert list(there.predictor.scorers.by_city) == ["Leeds", "York"]
+    assert list(there.predictor.scorers.by_city) == ["leeds", "york"]
     assert there.answer(there.recent).equals(here.answer(here.recent))
 
 

@@ -122,15 +122,18 @@ def predict(
     items: Items = None,
     config: ConfigOption = None,
     breach: Breach = None,
+    on_time: Annotated[
+        float | None, typer.Option(help="Share of orders that should reach the door as promised.")
+    ] = None,
     cluster: Cluster = None,
     out: OutTable = Path("quotes.csv"),
 ) -> None:
-    """Write each order's quote, range and courier time, in minutes."""
+    """Write each order's quote, courier times and promise at the door, in minutes."""
     from doorstep import parallel
     from doorstep.prep.files import quote_files
 
     protect([model, file, items, found(config)], out)
-    loaded = load_model(model, "prep", found(config)).configured(breach=breach)
+    loaded = load_model(model, "prep", found(config)).configured(breach=breach, on_time=on_time)
     with parallel.cluster(cluster):
         written = quote_files(loaded, file, items, out)
     tell(written.notes)
@@ -139,14 +142,31 @@ def predict(
 
 @app.command()
 def table(
-    model: ModelFile, config: ConfigOption = None, out: OutTable = Path("prep-table.csv")
+    model: ModelFile,
+    config: ConfigOption = None,
+    breach: Breach = None,
+    out: OutTable = Path("prep-table.csv"),
 ) -> None:
     """Write minutes by outlet, hour and order size, ready to import."""
     from doorstep.tables import write_table
 
     protect([model, found(config)], out)
-    timetable = load_model(model, "prep", found(config)).table()
+    timetable = load_model(model, "prep", found(config)).configured(breach=breach).table()
     write_table(timetable, out)
     typer.echo(
         f"{timetable.height:,} rows for {timetable['vendor_id'].n_unique():,} outlets\nTable: {out}"
     )
+
+
+@app.command()
+def scorecard(
+    file: History,
+    items: Items = None,
+    config: ConfigOption = None,
+    days: Annotated[int, typer.Option(help="The latest days to describe.")] = 28,
+    out: OutFolder = USUAL_REPORT,
+) -> None:
+    """Report each outlet's trend, slow hours and dishes, couriers' wait and wrong marks."""
+    from doorstep import prep
+
+    deliver(prep.scorecard(file, found(config), items=items, days=days), out, file, items)

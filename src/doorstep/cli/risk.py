@@ -33,6 +33,9 @@ History = Annotated[
     str, typer.Argument(help="Past dispatches, orders or shipments, with outcomes.")
 ]
 ModelName = Annotated[str | None, typer.Option(help="default, logistic, tree, forest or boosting.")]
+Lists = Annotated[
+    str | None, typer.Option(help="The lists that rank wrote, so that actions are allowed for.")
+]
 Balance = Annotated[
     bool | None,
     typer.Option("--balance", help="Train on as many deliveries as failures, then correct."),
@@ -103,6 +106,7 @@ def train(
     file: History,
     config: ConfigOption = None,
     shipments: Shipments = None,
+    lists: Lists = None,
     as_of: AsOf = None,
     model: ModelName = None,
     balance: Balance = None,
@@ -111,9 +115,15 @@ def train(
     """Learn from past dispatches and save a model."""
     from doorstep import risk
 
-    protect([file, shipments, found(config)], out)
+    protect([file, shipments, lists, found(config)], out)
     trained = risk.train(
-        file, found(config), shipments=shipments, as_of=as_of, model=model, balance=balance
+        file,
+        found(config),
+        shipments=shipments,
+        lists=lists,
+        as_of=as_of,
+        model=model,
+        balance=balance,
     )
     save_model(trained, out)
 
@@ -124,13 +134,14 @@ def update(
     file: History,
     config: ConfigOption = None,
     shipments: Shipments = None,
+    lists: Lists = None,
     as_of: AsOf = None,
     out: OutUpdated = None,
 ) -> None:
     """Bring a model up to date with new dispatches and outcomes, without retraining."""
-    protect([file, shipments, found(config)], out or model)
+    protect([file, shipments, lists, found(config)], out or model)
     loaded = load_model(model, "risk", found(config))
-    save_model(loaded.update(file, shipments=shipments, as_of=as_of), out or model)
+    save_model(loaded.update(file, shipments=shipments, lists=lists, as_of=as_of), out or model)
 
 
 @app.command()
@@ -145,4 +156,4 @@ def rank(
     ranking = load_model(model, "risk", found(config)).ranking(file)
     ranking.save(out)
     tell(ranking.notes)
-    typer.echo(f"{ranking.headline()}\nList: {out}")
+    typer.echo("\n".join([ranking.headline(), *ranking.advice, f"List: {out}"]))

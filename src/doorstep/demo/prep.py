@@ -27,12 +27,15 @@ def run(folder: Path) -> Result:
     """The history stops in the last dinner rush, and the next few orders are left to quote."""
     kitchens = simulate_kitchens()
     is_past = pl.col("placed_at") < _LAST_DINNER
-    events = pl.col("ready_at", "courier_arrived_at", "picked_up_at")
+    events = pl.col(
+        "ready_at", "courier_sent_at", "courier_arrived_at", "picked_up_at", "delivered_at"
+    )
     history = kitchens.orders.filter(is_past).with_columns(
         pl.when(events < _LAST_DINNER).then(events),
         pl.when(pl.col("picked_up_at") < _LAST_DINNER).then("label_quality"),
     )
-    new = kitchens.orders.filter(~is_past).select("order_id", "placed_at", "vendor_id", "price")
+    asked = ("order_id", "placed_at", "vendor_id", "price", "distance_km")
+    new = kitchens.orders.filter(~is_past).select(asked)
     for prefix, orders in (("", history), ("new_", new.head(_NEW_ORDERS))):
         write_table(orders, folder / f"{prefix}orders.csv")
         write_table(

@@ -8,13 +8,14 @@ import polars as pl
 
 from doorstep.core.arrays import Floats, Ints
 
+_EPOCH = np.datetime64(0, "us")
 _TIME_BITS = 34
 _TIME_MASK = (1 << _TIME_BITS) - 1
 
 
 def seconds(times: pl.Series) -> Floats:
     """Seconds since 1970, NaN where empty."""
-    return (times.dt.epoch("us") / 1e6).to_numpy()
+    return np.asarray((times.to_numpy() - _EPOCH) / np.timedelta64(1, "s"))
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Ints
+from doorstep.core.names import folded
 
 UNSEEN = -1
+
+
+def folded_words(values: pl.Series | Sequence[str | None]) -> list[Any]:
+    """Each value folded, as a plain list: for one order, far quicker than a frame's operations."""
+    plain = values.to_list() if isinstance(values, pl.Series) else values
+    forms = {value: value and folded(value) for value in set(plain)}
+    return [forms[value] for value in plain]
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
-"""`train` and `backtest`."""
+"""`train`, `backtest` and `scorecard`."""
 
 from datetime import date, timedelta
 
 from doorstep import parallel
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Config, read_settings
+from doorstep.prep.data.outlets import outlet_names
 from doorstep.prep.evaluation.backtest import Backtest
 from doorstep.prep.evaluation.folds import score_fold
 from doorstep.prep.evaluation.order_map import order_map
+from doorstep.prep.evaluation.scorecard import Scorecard
 from doorstep.prep.job import JOB
 from doorstep.prep.model import PrepModel
 from doorstep.tables import Source
@@ -15,6 +17,8 @@ from doorstep.workflows import train as workflow
 from doorstep.workflows.backtest import replay
 from doorstep.workflows.folds import plan_folds
 from doorstep.workflows.model import Sources
+
+_MOST_DAYS = 3650
 
 
 def train(
@@ -88,9 +92,30 @@ def backtest(
         replayed = replay(log, plan, JOB.fit, score_fold)
     last = plan[replayed.scored["fold"][-1]]
     drawn = order_map(replayed.model, log.between(last.start, last.end))
-    result = Backtest(replayed.scored, drawn, replayed.model, log.tables)
+    named = log.frame.select("order_id", outlet=outlet_names(log.frame))
+    scored = replayed.scored.join(named, "order_id", "left", maintain_order="left")
+    result = Backtest(scored, drawn, replayed.model, log.tables)
     if not result.finished.height:
         raise DoorstepError(
             "no order in those folds has a preparation time. Choose another --start"
         )
     return result
+
+
+def scorecard(
+    orders: Source, config: Config = None, *, items: Source | None = None, days: int = 28
+) -> Scorecard:
+    """Each outlet's trend, slow hours and dishes, couriers' wait and wrongly marked orders.
+
+    Args:
+        orders: Past orders, as a path, folder, glob, SQL query or frame.
+        config: A settings file, or a dictionary of the same shape.
+        items: Their lines: `order_id`, `item` and `quantity`.
+        days: The latest days to describe, which are compared with as many before them.
+
+    >>> doorstep.prep.scorecard("orders.csv", "doorstep.toml", items="lines.csv").outlets.height
+    4
+    """
+    if not 1 <= days <= _MOST_DAYS:
+        raise DoorstepError(f"--days must be from 1 to {_MOST_DAYS:,}, not {days}")
+    return Scorecard.of(JOB.read(Sources(orders, items=items), read_settings(config)), days)

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
-from doorstep.core.arrays import Floats, Frame
+from doorstep.core.arrays import Flags, Floats, Frame
 from doorstep.core.settings import Config, read_settings
 from doorstep.history.tally import seconds
 from doorstep.prep import policy
@@ -21,6 +21,9 @@ from doorstep.prep.data.orders import Layout, OrderArrays
 from doorstep.prep.data.outcomes import PREP, Outcomes, begun
 from doorstep.prep.data.request import arrays_from, order_type
 from doorstep.prep.decisions.answers import ANSWERS, answers
+from doorstep.prep.decisions.timetable import Timetable
+from doorstep.prep.features.imputation import Imputer
+from doorstep.prep.forecast.distribution import Forecast, is_new
 from doorstep.prep.forecast.predictor import Predictor
 from doorstep.prep.live.feedback import Feedback, checkpoint
 from doorstep.prep.live.state import KitchenState
@@ -29,8 +32,9 @@ from doorstep.tables.fields import Row, read_row
 from doorstep.workflows.model import Answer, LiveModel
 from doorstep.workflows.score import count_notes
 
-_ORDERS_AT_ONCE = 4096
-_TARGET_SETTINGS = {"breach", "waiting_cost", "cooling_cost"}
+_ORDERS_AT_ONCE = 2048
+_TARGET_SETTINGS = {"breach", "waiting_cost", "cooling_cost", "on_time"}
+_TARGET_SETTINGS |= {"speed_kmh", "approach_minutes", "couriers_as_advised"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,7 +45,9 @@ class PrepModel(LiveModel):
 
     layout: Layout
     predictor: Predictor
-    timetable: Frame
+    donors: Frame
+    """Past orders that missing fields are drawn from."""
+    timetable: Timetable
     trained_at: datetime
     as_of: datetime
     state: KitchenState
@@ -110,10 +116,17 @@ class PrepModel(LiveModel):
         >>> doorstep.load("prep.doorstep").table().columns[:2]
         ['vendor_id', 'hour']
         """
-        return self.timetable.clone()
+        return self.timetable.table(self.settings.prep.breach)
 
-    def configured(self, config: Config = None, *, breach: float | None = None) -> Self:
-        """The model under the settings that need no refit: reading, `breach` and the costs.
+    def configured(
+        self, config: Config = None, *, breach: float | None = None, on_time: float | None = None
+    ) -> Self:
+        """The model under the settings that need no refit: reading, targets, costs and couriers.
+
+        Args:
+            config: A settings file, or a dictionary of the same shape.
+            breach: The share of orders whose food may be later than the quote and the tolerance.
+            on_time: The share of orders that should reach the door by `door_promise`.
 
         >>> doorstep.load("prep.doorstep").configured(breach=0.05)
         Preparation model ... aiming at 5.0% ...
@@ -121,7 +134,7 @@ class PrepModel(LiveModel):
         given = read_settings(config)
         targets = given.prep.model_dump(include=_TARGET_SETTINGS, exclude_unset=True)
         settings = self.settings.reading_as(given).overriding("prep", **targets)
-        return replace(self, settings=settings.overriding("prep", breach=breach))
+        return replace(self, settings=settings.overriding("prep", breach=breach, on_time=on_time))
 
     def __repr__(self) -> str:
         prep, zone = self.settings.prep, self.settings.calendar.zone
@@ -163,6 +176,10 @@ class PrepModel(LiveModel):
         settling = placed.filter((times >= first) & (times < checkpoint(clock.timestamp())))
         return replace(model, feedback=model._judged(settling))
 
+    def believed(self, orders: pl.DataFrame) -> Floats:
+        """The minutes of each target, with the wild and badly marked ones emptied."""
+        return self.state.bounds.trusted(*self._unpacked(orders))
+
     def compacted(self) -> Self:
         """Fold the days that can no longer be replayed into the checkpoint."""
         since = checkpoint(self.as_of.timestamp())
@@ -182,7 +199,7 @@ class PrepModel(LiveModel):
         recent = known.between(start, end)
         # Bounds from the period itself, so that every model is judged on the same orders.
         arrays, outcomes = self._unpacked(recent)
-        minutes = LabelBounds.of(arrays, outcomes).trusted(outcomes)[:, PREP]
+        minutes = LabelBounds.of(arrays, outcomes).trusted(arrays, outcomes)[:, PREP]
         model = self.advance(known.between(self._since, end), end)
         errors = abs(model.answer(recent)["prep_median"].to_numpy() - minutes)
         return np.asarray(errors[np.isfinite(minutes)])
@@ -191,20 +208,29 @@ class PrepModel(LiveModel):
     def _order_type(self) -> type[BaseModel]:
         return order_type(self.layout)
 
+    @cached_property
+    def _imputer(self) -> Imputer:
+        return Imputer.of(self.layout.arrays(self.donors), self.layout)
+
+    def _forecast(self, arrays: OrderArrays) -> tuple[Forecast, Flags]:
+        """Averaged over what each order leaves out; and whether the order is unfamiliar."""
+        drawn, owner = self._imputer.drawn(arrays)
+        signals = self.state.signals(drawn)
+        is_unfamiliar = (np.bincount(owner, is_new(signals)) > 0) | self._imputer.is_absurd(arrays)
+        return self.predictor.forecast(drawn, signals).pooled(owner), is_unfamiliar
+
     def _answers(self, arrays: OrderArrays) -> dict[str, Floats]:
-        prices = self.feedback.log_prices(arrays.placed, self.settings.prep.breach)
-        return answers(
-            self.predictor, arrays, self.state.signals(arrays), prices, self.settings.prep
-        )
+        prep = self.settings.prep
+        prices = self.feedback.log_prices(arrays.placed, prep.breach)
+        return answers(self.predictor, arrays, *self._forecast(arrays), prices, prep)
 
     def _judged(self, orders: pl.DataFrame) -> Feedback:
         """An order counts towards the breach rate once its day can no longer be replayed."""
         feedback = self.feedback
         for part in _parts(orders):
-            arrays, outcomes = self._unpacked(part)
-            minutes = self.state.bounds.trusted(outcomes)[:, PREP]
+            arrays, minutes = self.layout.arrays(part), self.believed(part)[:, PREP]
             known = ~np.isnan(minutes)
-            forecast = self.predictor.forecast(arrays, self.state.signals(arrays))[known]
+            forecast = self._forecast(arrays)[0][known]
             breached = policy.breaches(
                 forecast, minutes[known], self.settings.prep.within, feedback.grid
             )
@@ -212,7 +238,8 @@ class PrepModel(LiveModel):
         return feedback
 
     def _unpacked(self, orders: pl.DataFrame) -> tuple[OrderArrays, Outcomes]:
-        return self.layout.arrays(orders), Outcomes.of(orders, self.settings.prep.bad_labels)
+        arrays = self._imputer.filled(self.layout.arrays(orders))
+        return arrays, Outcomes.of(orders, self.settings.prep.bad_labels)
 
     @property
     def _since(self) -> datetime:

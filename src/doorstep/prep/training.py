@@ -8,22 +8,25 @@ import numpy as np
 import polars as pl
 
 from doorstep import parallel
-from doorstep.core.arrays import Flags, Floats
+from doorstep.core.arrays import Flags
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
+from doorstep.core.settings.prep import PrepSettings
 from doorstep.prep import policy
 from doorstep.prep.data.label_bounds import LabelBounds
 from doorstep.prep.data.log import KitchenLog
-from doorstep.prep.data.orders import Layout, Texts
-from doorstep.prep.data.outcomes import PREP, Outcomes
-from doorstep.prep.decisions.timetable import timetable
-from doorstep.prep.features.encoding import Encoder, Inputs, picked
+from doorstep.prep.data.orders import Layout, OrderArrays, Texts
+from doorstep.prep.data.outcomes import LEGS, PREP, Outcomes
+from doorstep.prep.decisions.timetable import Timetable
+from doorstep.prep.features.encoding import Encoder, picked
+from doorstep.prep.features.imputation import Imputer, donors_among
 from doorstep.prep.forecast.distribution import Calibration, covariates_from
+from doorstep.prep.forecast.door import ASSUMED_HANDOVER, Door
 from doorstep.prep.forecast.predictor import Predictor, Scorers
 from doorstep.prep.live.feedback import Feedback
 from doorstep.prep.live.state import KitchenState
 from doorstep.prep.methods.losses import Loss, losses
-from doorstep.prep.methods.scorer import Scorer
+from doorstep.prep.methods.scorer import Capacity, Learner, Sample, Scorer
 from doorstep.prep.model import PrepModel
 
 MOST_ORDERS = 300_000
@@ -40,18 +43,22 @@ def fit(log: KitchenLog, moment: datetime) -> PrepModel:
     notes = [f"learned from the latest {MOST_ORDERS:,} orders"] * (orders.height > MOST_ORDERS)
     orders = orders.tail(MOST_ORDERS)
     layout = Layout.of(orders, features)
-    arrays, outcomes = layout.arrays(orders), Outcomes.of(orders, settings.prep.bad_labels)
+    donors, given = donors_among(orders, layout), layout.arrays(orders)
+    imputer = Imputer.of(layout.arrays(donors), layout)
+    arrays, outcomes = imputer.filled(given), Outcomes.of(orders, settings.prep.bad_labels)
     bounds = LabelBounds.of(arrays, outcomes)
-    minutes = bounds.trusted(outcomes)
+    minutes = bounds.trusted(arrays, outcomes)
     labelled = ~np.isnan(minutes[:, PREP])
     settings, simpler = _fitting_the_data(settings, int(labelled.sum()), moment)
-    notes += simpler + _label_notes(outcomes, bounds)
+    notes += simpler + _label_notes(arrays, outcomes, bounds)
+    if absurd := imputer.is_absurd(given).sum():
+        notes.append(f"{absurd:,} orders have an absurdly large number, which was taken as missing")
     prep = settings.prep
 
-    state = KitchenState.empty(bounds).replayed(arrays, outcomes, 0)
+    state = KitchenState.of(bounds, arrays, outcomes, layout.categories)
     encoder = Encoder.learn(arrays, settings.seed)
     draw = np.random.default_rng(settings.seed).random(len(arrays))
-    shown = arrays.without_lines(draw < _MASKED_SHARE)
+    shown = imputer.filled(arrays.without_lines(draw < _MASKED_SHARE))
     signals = state.signals(shown)
     blind = signals.silent | (draw > 1 - _MASKED_SHARE) | (not prep.live)
     inputs, cities = encoder.inputs(shown, signals, blind), arrays.texts["city"]
@@ -60,71 +67,83 @@ def fit(log: KitchenLog, moment: datetime) -> PrepModel:
     share = 1 if prep.model == "simple" else _HELD_OUT_SHARE
     split = int(np.flatnonzero(labelled)[-min(int(share * labelled.sum()), _MOST_HELD_OUT)])
     later = slice(split, None)
-    training = _TrainingSet(inputs, minutes / bounds.typical, encoder.code_counts, settings)
-    trial = training.trial(cities, split)
+    learner = Learner(encoder.code_counts, prep, settings.seed)
+    training = _TrainingSet(Sample(inputs, minutes / bounds.typical), learner)
+    trial, capacity = training.trial(cities, split)
     estimates = trial.predict(picked(inputs, later), cities[later]) * bounds.typical
     covariates = covariates_from(signals, blind)[later]
     is_median = [loss == Loss() for loss in losses(prep)]
     calibration = Calibration.fit(estimates, covariates, minutes[later], is_median)
-    notes += [f"{city} has a model of its own" for city in trial.by_city]
+    notes += [
+        f"{orders['city'][cities.index(c)] or c} has a model of its own" for c in trial.by_city
+    ]
 
     judged = (labelled & (abs(draw - 0.5) < 0.5 - _MASKED_SHARE))[later]
     forecast = calibration.forecast(estimates, covariates)[judged]
     breached = policy.breaches(forecast, minutes[later, PREP][judged], prep.within)
     feedback = Feedback.of(moment.timestamp(), arrays.placed[later][judged], breached)
-    scorers = training.scorers(cities, list(trial.by_city), len(arrays))
-    predictor = Predictor(encoder, scorers, calibration, bounds.typical, prep.live)
-    table = timetable(arrays, minutes[:, PREP], prep)
+    rows = split + np.flatnonzero(judged)
+    legs = {
+        leg.name: np.where(leg.to_numpy() <= bounds.longest, leg.to_numpy(), np.nan)
+        for leg in orders[rows].select(**LEGS)
+    }
+    door = Door.fit(arrays[rows], forecast, minutes[rows, PREP], legs)
+    shared, *own = training.scorers(capacity, cities, [None, *trial.by_city], len(arrays))
+    scorers = Scorers(shared, dict(zip(trial.by_city, own, strict=True)))
     return PrepModel(
-        settings, tuple(notes), layout, predictor, table, moment, moment, state, feedback, orders
+        settings,
+        (*notes, *_door_notes(door, prep)),
+        layout,
+        Predictor(encoder, scorers, calibration, door, bounds.typical, prep.live),
+        donors,
+        Timetable.fit(arrays, orders["vendor_id"], minutes[:, PREP], prep.within),
+        trained_at=moment,
+        as_of=moment,
+        state=state,
+        feedback=feedback,
+        recent=orders,
     ).compacted()
 
 
 @dataclass(frozen=True)
 class _TrainingSet:
-    inputs: Inputs
-    targets: Floats
-    code_counts: list[int]
-    settings: Settings
+    sample: Sample
+    learner: Learner
 
-    def trial(self, cities: Texts, split: int) -> Scorers:
+    def trial(self, cities: Texts, split: int) -> tuple[Scorers, Capacity]:
         """Learn before `split`. A large city keeps its own model if clearly better after it."""
+        prep = self.learner.settings
+        shared, capacity = self.learner.tuned(self.sample[:split], self.sample[split:])
         names = pl.Series("city", cities, pl.String)
         sizes = names[:split].drop_nulls().value_counts().sort("city").rows()
-        large = [
-            city
-            for city, orders in sizes
-            if self.settings.prep.city_orders <= orders < 0.95 * split
-        ]
-        tried = self.scorers(cities, large if self.settings.prep.model != "simple" else [], split)
-        is_later = (np.arange(len(cities)) >= split) & ~np.isnan(self.targets[:, PREP])
+        large = [city for city, orders in sizes if prep.city_orders <= orders < 0.95 * split]
+        tried = self.scorers(capacity, cities, large, split) if prep.model != "simple" else []
+        is_later = (np.arange(len(cities)) >= split) & ~np.isnan(self.sample.targets[:, PREP])
         kept = {
             city: scorer
-            for city, scorer in tried.by_city.items()
-            if self._is_better(scorer, tried.shared, is_later & names.eq_missing(city).to_numpy())
+            for city, scorer in zip(large, tried, strict=False)
+            if self._is_better(scorer, shared, is_later & names.eq_missing(city).to_numpy())
         }
-        return Scorers(tried.shared, kept)
+        return Scorers(shared, kept), capacity
 
-    def scorers(self, cities: Texts, own: list[str], until: int) -> Scorers:
+    def scorers(self, capacity: Capacity, cities: Texts, own: Texts, until: int) -> list[Scorer]:
+        """One for each of the `own` cities, where None stands for all."""
         names = pl.Series(cities[:until], dtype=pl.String)
-        groups = [np.arange(until), *(names.eq_missing(city).arg_true().to_numpy() for city in own)]
-        pieces = [(picked(self.inputs, rows), self.targets[rows]) for rows in groups]
-        work = partial(_fit_scorer, self.code_counts, self.settings)
-        shared, *others = parallel.each(work, pieces, "Cities") if own else map(work, pieces)
-        return Scorers(shared, dict(zip(own, others, strict=True)))
+        pieces = [
+            self.sample[np.flatnonzero(names.eq_missing(city)) if city else slice(until)]
+            for city in own
+        ]
+        work = partial(self.learner.fitted, capacity)
+        return list(parallel.each(work, pieces, "Cities") if len(own) > 1 else map(work, pieces))
 
     def _is_better(self, own: Scorer, shared: Scorer, rows: Flags) -> bool:
         """By over two standard errors."""
         if rows.sum() < FEWEST_LABELS["simple"]:
             return False
-        inputs, actual = picked(self.inputs, rows), self.targets[rows, PREP]
+        inputs, actual = self.sample[rows].inputs, self.sample.targets[rows, PREP]
         before, after = (abs(scorer.predict(inputs)[:, PREP] - actual) for scorer in (shared, own))
         gains = before - after
         return bool(gains.mean() > 2 * gains.std() / np.sqrt(len(gains)))
-
-
-def _fit_scorer(code_counts: list[int], settings: Settings, piece: tuple[Inputs, Floats]) -> Scorer:
-    return Scorer.fit(*piece, code_counts, settings.prep, settings.seed)
 
 
 def _fitting_the_data(
@@ -146,10 +165,14 @@ def _fitting_the_data(
     )
 
 
-def _label_notes(outcomes: Outcomes, bounds: LabelBounds) -> list[str]:
+def _label_notes(arrays: OrderArrays, outcomes: Outcomes, bounds: LabelBounds) -> list[str]:
     given, plausible, trusted = (
         int((~np.isnan(minutes[:, PREP])).sum())
-        for minutes in (outcomes.minutes, bounds.plausible(outcomes), bounds.trusted(outcomes))
+        for minutes in (
+            outcomes.minutes,
+            bounds.plausible(arrays, outcomes),
+            bounds.trusted(arrays, outcomes),
+        )
     )
     counts = {
         f"under {bounds.shortest:.1f} or over {bounds.longest:.0f} minutes": given - plausible,
@@ -160,3 +183,15 @@ def _label_notes(outcomes: Outcomes, bounds: LabelBounds) -> list[str]:
         for reason, count in counts.items()
         if count
     ]
+
+
+def _door_notes(door: Door, settings: PrepSettings) -> list[str]:
+    """What a promise at the door assumes, for want of times to learn from."""
+    assumptions = {
+        "travel": "travel goes by prep.speed_kmh, give or take a quarter (no delivered_at)",
+        "arrival": "couriers arrive when advised (no courier_arrived_at)",
+        "handover": f"hand-over takes {ASSUMED_HANDOVER:g} minutes (no picked_up_at)",
+    }
+    made = [text for name, text in assumptions.items() if name not in door.legs]
+    note = f"door_promise assumes that {'; '.join(made)}"
+    return [note] if made and door.reaches(settings) else []

@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from doorstep import parallel
 from doorstep.core.settings import Config, read_settings
 from doorstep.core.settings.risk import MODELS
+from doorstep.risk.data.action_log import SourcesWithLists
 from doorstep.risk.data.log import read_history
 from doorstep.risk.evaluation.backtest import Backtest
 from doorstep.risk.evaluation.folds import side_by_side
@@ -21,6 +22,7 @@ def train(
     config: Config = None,
     *,
     shipments: Source | None = None,
+    lists: Source | None = None,
     as_of: str | date | None = None,
     model: str | None = None,
     balance: bool | None = None,
@@ -31,6 +33,7 @@ def train(
         orders: Past dispatches, as a path, folder, glob, SQL query or frame.
         config: A settings file, or a dictionary of the same shape.
         shipments: A tracking export to join to the orders.
+        lists: The saved lists of `rank`, which say what was done about those dispatches.
         as_of: Hide everything from this time on.
         model: The method, in place of the one in the settings.
         balance: Train on as many deliveries as failures.
@@ -39,7 +42,7 @@ def train(
     Risk model (default) as of ...
     """
     settings = read_settings(config).overriding("risk", model=model, balance=balance)
-    return workflow.train(JOB, Sources(orders, shipments), settings, as_of)
+    return workflow.train(JOB, SourcesWithLists(orders, shipments, lists=lists), settings, as_of)
 
 
 def backtest(

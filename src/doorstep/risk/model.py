@@ -4,17 +4,21 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date, datetime
+from functools import cached_property
 from typing import Self, TypeVar
 
 import numpy as np
 import polars as pl
+from pydantic import BaseModel
 from scipy.special import expit, logit
 
 from doorstep.core.arrays import Floats
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Config, read_settings
+from doorstep.history.tally import seconds
 from doorstep.parallel import threaded
-from doorstep.risk.data.contacts import concealed
+from doorstep.risk.data.action_log import SourcesWithLists
+from doorstep.risk.data.contacts import concealed, hashed_contacts
 from doorstep.risk.data.log import (
     KEY,
     OUTCOME,
@@ -23,23 +27,29 @@ from doorstep.risk.data.log import (
     read_history,
     read_planned,
 )
-from doorstep.risk.data.raw_features import feature
-from doorstep.risk.decisions.desk import Ranking, desk_list
+from doorstep.risk.data.raw_features import OF_THE_DISPATCH_TIME, Columns, feature, time_features
+from doorstep.risk.data.request import features_from, order_type
+from doorstep.risk.decisions.actions import plan_actions
+from doorstep.risk.decisions.desk import BAND_EDGES, BANDS, Ranking, desk_list
+from doorstep.risk.decisions.hold_outs import hold_out_advice
 from doorstep.risk.decisions.reasons import reasons
+from doorstep.risk.features.checkout import Departures, PastOrders, wall_clock
 from doorstep.risk.features.encoding import Encoder
 from doorstep.risk.features.repeats import with_repeats
 from doorstep.risk.live import drift
+from doorstep.risk.live.effects import current_effects, risk_left
 from doorstep.risk.live.state import OPEN_FOR, DispatchState
 from doorstep.risk.methods.scorer import Scorer
 from doorstep.tables import Source
+from doorstep.tables.fields import Row, local, read_row
 from doorstep.tables.roles import Kind
-from doorstep.workflows.model import LiveModel, Sources
+from doorstep.workflows.model import Answer, LiveModel
 
 ROWS_AT_ONCE = 50_000
 NO_SIGNAL = "these data hold no usable signal: the ranking did not clearly beat chance"
 _LEARNED = {"model", "balance", "outcome_known_after"}
 
-Answer = TypeVar("Answer")
+Part = TypeVar("Part")
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,9 +69,55 @@ class RiskModel(LiveModel):
         """Everything that the model knows happened before this."""
         return self.state.as_of.astimezone(self.settings.calendar.zone)
 
-    @property
+    @cached_property
     def features(self) -> dict[str, Kind]:
         return feature_kinds(self.state.recent)
+
+    @cached_property
+    def effects(self) -> dict[str, float]:
+        """The share of failures that each action prevents, by its name without case or spaces."""
+        return current_effects(self.settings.risk, self.state.trials)
+
+    def quote(self, order: Row) -> Answer:
+        """One order's risk at the checkout, under the names that `rank` gives its columns.
+
+        Its action is the one that pays best, whatever is left of the day's capacity.
+
+        Args:
+            order: What is known of it. `placed_at` is now unless given. Without `dispatched_at`,
+                the chance is averaged over the times at which such orders leave.
+
+        >>> order = {"payment_type": "cash on delivery", "address": "Mill Lane", "price": 80}
+        >>> 0 < doorstep.load("risk.doorstep").quote(order).chance_of_failure < 1
+        True
+        """
+        calendar = self.settings.calendar
+        fields = read_row(order, self._order_type, calendar.zone)
+        sent, placed = fields["dispatched_at"], fields["placed_at"]
+        times = self.departures.after(placed)
+        if sent:
+            times = np.array([wall_clock(local(sent, calendar.zone))])
+        first = features_from(fields, self.features)
+        first |= hashed_contacts(first, self.key_mark)[0]
+        first |= self._past_orders.repeats(first)
+        rows = {name: values * len(times) for name, values in first.items()}
+        rows |= time_features(times, np.full(len(times), wall_clock(placed)), calendar)
+        matrix, shift = self._as_of(rows, np.array(rows["placed_at"]))
+        terms = self.scorer.logistic.terms(matrix)
+        scores = self.scorer.scores(matrix, terms)
+        chance = expit(scores + shift).mean(keepdims=True)
+        excess = logit(expit(scores).mean(keepdims=True)) - logit(self.encoder.failure_rate)
+        columns = self.encoder.columns
+        is_known = [bool(sent) or column.feature not in OF_THE_DISPATCH_TIME for column in columns]
+        first = {name: values[:1] for name, values in rows.items()}
+        plan = plan_actions(first, chance, [slice(1)], self.effects, self.settings)
+        return Answer(
+            chance_of_failure=chance.item(),
+            p_delivered=1 - chance.item(),
+            band=BANDS[np.searchsorted(BAND_EDGES, excess).item()],
+            reasons=reasons(rows, excess > 0, columns, matrix[:1], terms[:1] * is_known)[0],
+            **{name: values[0] for name, values in plan.items()},
+        )
 
     def rank(self, orders: Source) -> pl.DataFrame:
         """The desk's list: chance, band, reasons and action, each day's riskiest first.
@@ -80,7 +136,10 @@ class RiskModel(LiveModel):
     predict = rank
 
     def ranking(self, orders: Source) -> Ranking:
-        """The list of `rank`, with a headline and notes.
+        """The list of `rank`, with a headline, notes and advice on the hold-out.
+
+        Args:
+            orders: The dispatches to rank.
 
         >>> doorstep.load("risk.doorstep").ranking("tomorrow.csv").headline()
         'Of ... dispatches, about ... would fail, ...'
@@ -88,25 +147,34 @@ class RiskModel(LiveModel):
         table = read_planned(orders, self.settings, self.features, self.state.next_day)
         frame = table.with_own_ids(self.answer(table.frame, table.name))
         notes = [NO_SIGNAL] if self.scorer.has_signal is False else []
-        return Ranking(frame, (*notes, *replace(table, left_out=()).notes()))
+        advice = hold_out_advice(frame, self.state.trials, self.settings.risk)
+        return Ranking(frame, (*notes, *replace(table, left_out=()).notes()), tuple(advice))
 
     def update(
-        self, orders: Source, *, shipments: Source | None = None, as_of: str | date | None = None
+        self,
+        orders: Source,
+        *,
+        shipments: Source | None = None,
+        lists: Source | None = None,
+        as_of: str | date | None = None,
     ) -> Self:
         """A new model, which also knows these dispatches and outcomes. Nothing is refitted.
 
         Args:
             orders: Dispatches, or just their keys and outcomes. They may repeat, in any order.
             shipments: A tracking export with the outcomes.
+            lists: The saved lists of `rank`, which say what was done about these dispatches.
             as_of: Hide everything in them from this time on.
 
         >>> doorstep.load("risk.doorstep").update("last_week.csv")
         Risk model ...
         """
-        news = read_history(Sources(orders, shipments), self.settings, self.state.recent)
+        sources = SourcesWithLists(orders, shipments, lists=lists)
+        news = read_history(sources, self.settings, self.state.recent)
         news, moment = news.concealed(self.key_mark), self._moment(as_of)
         news = news if moment is None else news.as_of(moment)
-        model = replace(self, key_mark=news.key_mark)._updated(news, moment)
+        state = replace(self.state, effects=self.effects)
+        model = replace(self, key_mark=news.key_mark, state=state)._updated(news, moment)
         old = news.frame.filter(~self.state.is_open()).height
         note = f"{news.tables[0].name}: {old:,} dispatches over {OPEN_FOR.days} days old skipped"
         return replace(model, notes=(*model.notes, note)) if old else model
@@ -134,12 +202,14 @@ class RiskModel(LiveModel):
         scores, told = zip(*_in_parts(self._judged, rows), strict=True)
         score = np.concatenate(scores)
         excess = score - logit(self.encoder.failure_rate)
-        return desk_list(rows, self.chances(rows, score), excess, pl.concat(told), self.settings)
+        said = [text for part in told for text in part]
+        return desk_list(rows, self.chances(rows, score), excess, said, self.effects, self.settings)
 
     def losses(self, log: DispatchLog, start: datetime, end: datetime) -> Floats:
         model = self.advance(log.as_of(end).frame, end)
         recent = model.state.recent.filter(pl.col("dispatched_at") >= start).drop_nulls("failed")
         chances = model.chances(recent, recent["score"].to_numpy())
+        chances *= risk_left(recent, model.state.effects)
         return -np.log(np.where(recent["failed"], chances, 1 - chances))
 
     def compacted(self) -> Self:
@@ -156,8 +226,30 @@ class RiskModel(LiveModel):
 
     def chances(self, rows: pl.DataFrame, scores: Floats) -> Floats:
         """Of failing: the scores, moved to the failure level of each row's moment."""
-        shift = drift.shift_at(self.state.drift, self.state.moments(rows))
+        shift = drift.shift_at(self.state.drift, self.state.moments(seconds(rows["dispatched_at"])))
         return np.asarray(expit(scores + shift))
+
+    def chances_as_of(self, rows: pl.DataFrame, times: Floats) -> Floats:
+        """Of failing, for dispatches in the state, by what was known at earlier times."""
+        matrix, shift = self._as_of(self.encoder.read(with_repeats(rows, self.state.recent)), times)
+        return np.asarray(expit(self.scorer.scores(matrix) + shift))
+
+    def checkout_chances(self, orders: pl.DataFrame, departures: Departures) -> Floats:
+        """What `quote` would have said of each order when it was placed."""
+        placed = orders["placed_at"]
+        times = np.array([departures.after(at) for at in placed])
+        rows = dict(self.encoder.read(orders))
+        rows |= self._past_orders.repeats(rows)
+        local_times, chances = placed.dt.replace_time_zone(None).to_numpy(), []
+        for sent in times.T:
+            rows |= time_features(sent, local_times, self.settings.calendar)
+            matrix, shift = self._as_of(rows, seconds(placed))
+            chances.append(expit(self.scorer.scores(matrix) + shift))
+        return np.asarray(np.mean(chances, axis=0))
+
+    @cached_property
+    def departures(self) -> Departures:
+        return Departures.of(self.state.recent)
 
     def __repr__(self) -> str:
         return (
@@ -165,19 +257,34 @@ class RiskModel(LiveModel):
             f"{self.encoder.failure_rate:.1%} of its training dispatches failed."
         )
 
-    def _matrix(self, rows: pl.DataFrame) -> Floats:
-        return self.encoder.matrix(rows, self.state.records, self.state.moments(rows))
+    @cached_property
+    def _past_orders(self) -> PastOrders:
+        return PastOrders.of(self.state.recent)
+
+    @cached_property
+    def _order_type(self) -> type[BaseModel]:
+        return order_type(self.features)
+
+    def _as_of(self, rows: Columns, times: Floats) -> tuple[Floats, Floats]:
+        """The inputs, and the shift of the failure level, by what was known at those times."""
+        at = self.state.moments(times)
+        return self.encoder.matrix(rows, self.state.records, at), drift.shift_at(
+            self.state.drift, at
+        )
 
     def _scores(self, rows: pl.DataFrame) -> Floats:
-        return self.scorer.scores(self._matrix(rows))
+        return self.scorer.scores(
+            self._as_of(self.encoder.read(rows), seconds(rows["dispatched_at"]))[0]
+        )
 
-    def _judged(self, rows: pl.DataFrame) -> tuple[Floats, pl.Series]:
+    def _judged(self, rows: pl.DataFrame) -> tuple[Floats, list[str | None]]:
         """Scores, with reasons for those riskier than usual."""
-        matrix = self._matrix(rows)
+        columns = self.encoder.read(rows)
+        matrix = self._as_of(columns, seconds(rows["dispatched_at"]))[0]
         terms = self.scorer.logistic.terms(matrix)
         scores = self.scorer.scores(matrix, terms)
         is_risky = scores > logit(self.encoder.failure_rate)
-        return scores, reasons(rows, is_risky, self.encoder.columns, matrix, terms)
+        return scores, reasons(columns, is_risky, self.encoder.columns, matrix, terms)
 
     def _require_inputs(self, rows: pl.DataFrame, file: str) -> None:
         absent = set(self.encoder.features()) - set(rows.columns)
@@ -188,7 +295,7 @@ class RiskModel(LiveModel):
             )
 
 
-def _in_parts(work: Callable[[pl.DataFrame], Answer], rows: pl.DataFrame) -> list[Answer]:
+def _in_parts(work: Callable[[pl.DataFrame], Part], rows: pl.DataFrame) -> list[Part]:
     """Bounds the matrix's memory. The first part fills the caches that the others share."""
     first = work(rows.head(ROWS_AT_ONCE))
     return [first, *threaded(work, list(rows.slice(ROWS_AT_ONCE).iter_slices(ROWS_AT_ONCE)))]

@@ -12,8 +12,9 @@ from doorstep.risk.features.day_effects import day_effects
 from doorstep.risk.features.encoding import Encoder
 from doorstep.risk.features.repeats import with_repeats
 from doorstep.risk.live import drift
+from doorstep.risk.live.effects import action_offsets, current_effects, risk_left, with_trials
 from doorstep.risk.live.state import DispatchState
-from doorstep.risk.methods.scorer import Scorer, fit_scorer
+from doorstep.risk.methods.scorer import Scorer, earlier_count, fit_scorer
 from doorstep.risk.methods.trees import Sample
 from doorstep.risk.model import NO_SIGNAL, RiskModel
 
@@ -33,12 +34,17 @@ def fit(log: DispatchLog, as_of: datetime) -> RiskModel:
     learned = numbered.filter(is_mature, pl.col("failed").is_not_null()).tail(MAX_FITTED_ROWS)
     require_outcomes(learned, f"{before}, less the days still awaiting outcomes,")
 
-    inputs = Encoder.learn(learned)
-    state = DispatchState.of(rows, inputs.recorded(), maturity, as_of)
-    matrix = inputs.matrix(numbered, state.records, state.moments(rows))
-    failed, times = learned["failed"].cast(pl.Float64).to_numpy(), seconds(learned["dispatched_at"])
-    sample = Sample(matrix[learned["index"]], failed, day_effects(learned))
-    scorer = fit_scorer(sample, times, inputs.columns, settings)
+    effects = current_effects(settings.risk, with_trials({}, rows))
+    left, split = risk_left(learned, effects), earlier_count(seconds(learned["dispatched_at"]))
+    inputs = Encoder.learn(learned, left, split)
+    state = DispatchState.of(rows, inputs.recorded(), maturity, as_of, effects)
+    matrix = inputs.matrix(
+        inputs.read(numbered), state.records, state.moments(seconds(rows["dispatched_at"]))
+    )
+    failed = learned["failed"].cast(pl.Float64).to_numpy()
+    offset = day_effects(learned, left) + action_offsets(failed, left)
+    sample = Sample(matrix[learned["index"]], failed, offset, left)
+    scorer = fit_scorer(sample, split, inputs.columns, settings)
     scores = scorer.scores(matrix)
     scorer = scorer.matched_to(scores[learned["index"]] + sample.offset, failed)
     state = state.scored(scores + scorer.intercept)

@@ -15,6 +15,7 @@ from doorstep.service.registry import ModelRegistry
 _MEAL: dict[str, Any] = {
     "vendor_id": "kitchen-1",
     "items": [{"item": "Lamb Biryani", "quantity": 2}],
+    "distance_km": 2.5,
 }
 _KitchenFields = with_roles(prep.JOB.schema, less=("items",))
 _DispatchFields = with_roles(risk.JOB.schema, less=("shipped_at",))
@@ -31,10 +32,16 @@ class Dispatch(_DispatchFields):  # type: ignore[valid-type, misc]
     order_id: Id
 
 
+class Checkout(_DispatchFields):  # type: ignore[valid-type, misc]
+    """Give what is known. With an `order_id`, the order takes part in the hold-out."""
+
+    model_config = example(address="Flat 2, Mill Street", payment_type="cash on delivery", price=60)
+
+
 def add_kitchen_routes(app: FastAPI, registry: ModelRegistry) -> None:
     @app.post("/v1/prep/quote")
     async def preparation(meal: Meal) -> dict[str, Any]:
-        """Minutes until the food is ready, and until the courier should arrive."""
+        """Minutes until the food is ready and at the door, and when to send the courier."""
         return (await preparations([meal]))[0]
 
     @app.post("/v1/prep/quotes")
@@ -46,6 +53,13 @@ def add_kitchen_routes(app: FastAPI, registry: ModelRegistry) -> None:
             return live.current().quote(meal.filled(registry.zone)) | {"model": live.version}
 
         return await asyncio.to_thread(each, meals, quoted)
+
+    @app.post("/v1/risk/quote")
+    async def checkout(order: Checkout) -> dict[str, Any]:
+        """One order's chance of failing before it is dispatched, and the action that pays best."""
+        live, fields = registry.live(RiskFollower), order.filled(registry.zone)
+        answer = await asyncio.to_thread(lambda: live.current().quote(fields))
+        return answer | {"model": live.version}
 
     @app.post("/v1/risk/rank")
     async def rank(dispatches: Annotated[list[Dispatch], Batch]) -> list[dict[str, Any]]:

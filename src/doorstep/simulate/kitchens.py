@@ -33,6 +33,7 @@ MENU = pl.DataFrame(
     schema=["item", "minutes", "price"],
     orient="row",
 )
+_OUTLETS = {"1": "Soho", "2": "Camden", "3": "Northern Quarter", "4": "Headingley"}
 _WILD_SHARE = 0.02
 
 
@@ -79,6 +80,7 @@ def simulate_kitchens(
             "order_id": _names("K", np.arange(orders) + 100_001),
             "placed_at": _times(placed, days),
             "vendor_id": _names("kitchen-", kitchen + 1),
+            "vendor_name": _names("", kitchen + 1).replace(_OUTLETS),
             "city": np.array(CITIES)[kitchen % len(CITIES)],
             "price": np.bincount(order, quantity * MENU["price"].to_numpy()[dish]),
             "ready_at": _times(placed + 60 * recorded, days),
@@ -87,6 +89,7 @@ def simulate_kitchens(
             "label_quality": np.where(slip < 0.35, "bad", "good"),
         }
     )
+    table = table.with_columns(**_rides(rng, table, kitchen, placed))
     ids = table["order_id"]
     lines = MENU[dish].select(order_id=ids[order], item="item", quantity=quantity, price="price")
     truth = {
@@ -95,6 +98,22 @@ def simulate_kitchens(
         "short_handed": short_handed,
     }
     return Kitchens(table, lines, pl.DataFrame({"order_id": ids} | truth), dish_minutes)
+
+
+def _rides(
+    rng: np.random.Generator, table: pl.DataFrame, kitchen: Ints, placed: Floats
+) -> dict[str, pl.Series]:
+    """When couriers were sent, and their way to the door, which is slower in the evening peak."""
+    count, hour = len(placed), placed % 86_400 / 3600
+    distance = (0.3 + rng.gamma(3, 0.7, count)).round(1)
+    speed = rng.uniform(14, 22, kitchen.max() + 1)[kitchen] * np.where(abs(hour - 18) < 1, 0.8, 1)
+    travel = (2 + 60 * distance / speed) * rng.lognormal(0, 0.2, count)
+    approach = rng.gamma(9, 0.6, count)
+    before, after = (pl.Series(60_000 * x).cast(pl.Duration("ms")) for x in (approach, travel))
+    sent = (table["courier_arrived_at"] - before).clip(table["placed_at"])
+    times = {"courier_sent_at": sent, "delivered_at": table["picked_up_at"] + after}
+    whole = {name: at.dt.round("1s").dt.cast_time_unit("us") for name, at in times.items()}
+    return whole | {"distance_km": pl.Series(distance)}
 
 
 def _arrivals(rng: np.random.Generator, orders: int, days: int) -> Floats:

@@ -14,11 +14,15 @@ class PrepSettings(Section):
     breach: Share = 0.15
     waiting_cost: float = Field(1, gt=0)
     cooling_cost: float = Field(1.5, gt=0)
+    on_time: Share = 0.9
+    speed_kmh: float | None = Field(None, ge=1, le=150)
+    approach_minutes: float | None = Field(None, ge=0, le=240)
+    couriers_as_advised: bool = False
     bad_labels: tuple[str, ...] = ("bad", "incorrect", "incorrectly", "missed", "wrong")
 
     model: Literal["blend", "trees", "network", "simple"] = "blend"
-    encoder: Literal["lstm", "mean"] = "lstm"
-    embeddings: Literal["frozen", "joint"] = "frozen"
+    encoder: Literal["lstm", "mean"] = "mean"
+    embeddings: Literal["frozen", "joint"] = "joint"
     live: bool = True
     city_orders: int = Field(5000, ge=500)
 

@@ -1,6 +1,6 @@
-"""What is ordinary in this business: the yardsticks that labels and live signals are held to."""
+"""Typical times and order sizes, and the bounds beyond which a label is not believed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from doorstep.prep.data.outcomes import PREP, Outcomes
 _SHORTEST, _STALE, _LONGEST = 1 / 20, 4, 12
 """Multiples of the median preparation time."""
 _MOST_MINUTES = 720
+_SLOWEST = 1.5
 _LARGEST = 3
 """An order over about 20 times the usual size is not assumed to take longer still."""
 
@@ -20,20 +21,24 @@ _LARGEST = 3
 class LabelBounds:
     typical: Floats
     """The median minutes of each target; NaN for one that the history lacks."""
+    sized_by: tuple[str, ...]
+    """The item count, the price and the user's own numbers."""
     size: Floats
-    """The median log item count and log price."""
+    """The median log of each."""
     by_size: Floats
     """What each of those adds to the log of preparation time."""
 
     @classmethod
     def of(cls, arrays: OrderArrays, outcomes: Outcomes) -> Self:
         typical = np.maximum(medians(outcomes.minutes), 0.1)
-        blank = cls(typical, np.nan_to_num(medians(_log_size(arrays))), np.zeros(2))
-        slowness = np.log(blank.trusted(outcomes)[:, PREP] / typical[PREP])
-        usable = ~np.isnan(slowness)
-        sizes = blank.sizes(arrays)[usable]
-        ridge = sizes.T @ sizes + 5 * np.eye(2)
-        return cls(typical, blank.size, np.linalg.solve(ridge, sizes.T @ slowness[usable]))
+        names = tuple(arrays.numbers)
+        size = np.nan_to_num(medians(_log_size(arrays, names)))
+        blank = cls(typical, names, size, np.zeros(len(names)))
+        # A first fit on all times, however long, tells which of them the order's size explains.
+        minutes = outcomes.minutes[:, PREP]
+        is_possible = (blank.shortest <= minutes) & (minutes <= _MOST_MINUTES)
+        rough = blank._fitted(arrays, np.where(is_possible, minutes, np.nan))
+        return blank._fitted(arrays, rough.trusted(arrays, outcomes)[:, PREP])
 
     @property
     def shortest(self) -> float:
@@ -56,21 +61,34 @@ class LabelBounds:
         return float(np.ceil(120 * self.longest))
 
     def sizes(self, arrays: OrderArrays) -> Floats:
-        """Log item count and log price against the usual, or zero where unknown."""
-        gaps = _log_size(arrays) - self.size
+        """The logs of `sized_by` against the usual, or zero where unknown."""
+        gaps = _log_size(arrays, self.sized_by) - self.size
         return np.where(np.isnan(gaps), 0, np.minimum(gaps, _LARGEST))
 
-    def plausible(self, outcomes: Outcomes) -> Floats:
-        """The targets' minutes, with wild ones emptied."""
-        minutes = np.where(outcomes.minutes <= self.longest, outcomes.minutes, np.nan)
+    def slowness(self, arrays: OrderArrays, minutes: Floats) -> Floats:
+        """The log of preparation minutes over what is usual for the order's size, within limits."""
+        gaps = np.log(minutes / self.typical[PREP]) - self.sizes(arrays) @ self.by_size
+        return np.asarray(np.clip(gaps, -_SLOWEST, _SLOWEST))
+
+    def plausible(self, arrays: OrderArrays, outcomes: Outcomes) -> Floats:
+        """The targets' minutes, with wild ones emptied. A very large order may take very long."""
+        for_its_size = _STALE * self.typical[PREP] * np.exp(self.sizes(arrays) @ self.by_size)
+        longest = np.clip(for_its_size, self.longest, _MOST_MINUTES)[:, None]
+        minutes = np.where(outcomes.minutes <= longest, outcomes.minutes, np.nan)
         minutes[minutes[:, PREP] < self.shortest, PREP] = np.nan
         return minutes
 
-    def trusted(self, outcomes: Outcomes) -> Floats:
+    def trusted(self, arrays: OrderArrays, outcomes: Outcomes) -> Floats:
         """Plausible minutes, less the preparation times that were marked as bad."""
-        minutes = self.plausible(outcomes)
+        minutes = self.plausible(arrays, outcomes)
         minutes[~np.isnan(outcomes.doubted), PREP] = np.nan
         return minutes
+
+    def _fitted(self, arrays: OrderArrays, minutes: Floats) -> Self:
+        usable = ~np.isnan(minutes)
+        sizes, logs = self.sizes(arrays)[usable], np.log(minutes[usable] / self.typical[PREP])
+        ridge = sizes.T @ sizes + 5 * np.eye(len(self.sized_by))
+        return replace(self, by_size=np.linalg.solve(ridge, sizes.T @ logs))
 
 
 def medians(table: Floats) -> Floats:
@@ -79,5 +97,10 @@ def medians(table: Floats) -> Floats:
     return np.array([np.median(values) if values.size else np.nan for values in filled])
 
 
-def _log_size(arrays: OrderArrays) -> Floats:
-    return np.asarray(np.log1p([arrays.item_count, arrays.numbers["price"]]).T)
+def signed_log(values: Floats) -> Floats:
+    return np.asarray(np.sign(values) * np.log1p(abs(values)))
+
+
+def _log_size(arrays: OrderArrays, names: tuple[str, ...]) -> Floats:
+    numbers = arrays.numbers | {"item_count": arrays.item_count}
+    return signed_log(np.array([numbers[name] for name in names]).T)

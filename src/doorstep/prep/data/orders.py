@@ -9,7 +9,9 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Flags, Floats, Ints
+from doorstep.core.names import all_folded
 from doorstep.history.tally import seconds
+from doorstep.learn.vocabulary import folded_words
 
 OUTLET_FIELDS = ("kitchen_id", "city", "zone", "brand", "cuisine")
 """What belongs to the outlet, so that a new order may leave it out."""
@@ -22,8 +24,15 @@ class Lines:
 
     order: Ints
     dishes: list[str]
+    """Folded, as all of the arrays' names are."""
+    spellings: list[str]
     quantity: Floats
     price: Floats
+
+    def picked(self, lines: Ints, order: Ints) -> Self:
+        """Those lines, as belonging to `order`."""
+        dishes, spellings = ([names[n] for n in lines] for names in (self.dishes, self.spellings))
+        return type(self)(order, dishes, spellings, self.quantity[lines], self.price[lines])
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,8 @@ class OrderArrays:
     """Seconds since 1970."""
     hour: Floats
     weekday: Floats
+    distance: Floats
+    """To the customer, in km."""
     texts: dict[str, Texts]
     numbers: dict[str, Floats]
     lines: Lines
@@ -49,11 +60,22 @@ class OrderArrays:
         return np.where(counted > 0, counted, self.numbers["item_count"])
 
     def without_lines(self, orders: Flags) -> Self:
-        lines = self.lines
-        kept = np.flatnonzero(~orders[lines.order])
-        dishes = [lines.dishes[line] for line in kept]
-        return replace(
-            self, lines=Lines(lines.order[kept], dishes, lines.quantity[kept], lines.price[kept])
+        kept = np.flatnonzero(~orders[self.lines.order])
+        return replace(self, lines=self.lines.picked(kept, self.lines.order[kept]))
+
+    def __getitem__(self, rows: Ints) -> Self:
+        """Those orders, which may repeat."""
+        first, last = (np.searchsorted(self.lines.order, end) for end in (rows, rows + 1))
+        order = np.repeat(np.arange(len(rows)), last - first)
+        lines = first[order] + np.arange(len(order)) - np.searchsorted(order, order)
+        return type(self)(
+            self.placed[rows],
+            self.hour[rows],
+            self.weekday[rows],
+            self.distance[rows],
+            {name: [values[row] for row in rows] for name, values in self.texts.items()},
+            {name: values[rows] for name, values in self.numbers.items()},
+            self.lines.picked(lines, order),
         )
 
 
@@ -72,7 +94,8 @@ class Layout:
         extra = [name for name in features if name not in own]
         numbers = [name for name in extra if orders[name].dtype.is_numeric()]
         texts = [name for name in extra if name not in numbers]
-        latest = orders.group_by("vendor_id").agg(pl.col(OUTLET_FIELDS).drop_nulls().last())
+        names = pl.DataFrame([all_folded(orders[name]) for name in ("vendor_id", *OUTLET_FIELDS)])
+        latest = names.group_by("vendor_id").agg(pl.col(OUTLET_FIELDS).drop_nulls().last())
         outlets = {
             name: dict(latest.select("vendor_id", name).drop_nulls().sort("vendor_id").rows())
             for name in OUTLET_FIELDS
@@ -80,6 +103,11 @@ class Layout:
         return cls(
             ("vendor_id", *OUTLET_FIELDS, *texts), ("item_count", "price", *numbers), outlets
         )
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        """The user's own text features."""
+        return tuple(name for name in self.texts if name not in ("vendor_id", *OUTLET_FIELDS))
 
     def arrays(self, orders: pl.DataFrame) -> OrderArrays:
         def column(name: str, kind: type[pl.DataType]) -> pl.Series:
@@ -93,10 +121,12 @@ class Layout:
             seconds(placed),
             placed.dt.hour().to_numpy() + placed.dt.minute().to_numpy() / 60,
             placed.dt.weekday().to_numpy() - 1.0,
-            self.filled({name: column(name, pl.String).to_list() for name in self.texts}),
+            column("distance_km", pl.Float64).to_numpy(),
+            self.filled({name: folded_words(column(name, pl.String)) for name in self.texts}),
             {name: column(name, pl.Float64).to_numpy() for name in self.numbers},
             Lines(
                 lines["order"].to_numpy().astype(np.int64),
+                folded_words(lines["item"]),
                 lines["item"].to_list(),
                 lines["quantity"].to_numpy(),
                 lines["price"].to_numpy(),

@@ -13,7 +13,10 @@ from doorstep.history.tally import seconds
 TARGETS = ("prep", "wait", "handover")
 PREP, WAIT, HANDOVER = range(3)
 
-_EVENTS = ("ready_at", "courier_arrived_at", "picked_up_at", "cancelled_at")
+_EVENTS = (
+    *("ready_at", "courier_sent_at", "courier_arrived_at"),
+    *("picked_up_at", "delivered_at", "cancelled_at"),
+)
 
 
 def _between(start: pl.Expr, end: pl.Expr) -> pl.Expr:
@@ -37,6 +40,14 @@ MINUTES = {
     "handover_minutes": pl.coalesce("handover_minutes", _between(_both_there, _picked)),
 }
 """Each target, as given or worked out from the times."""
+LEGS = {
+    "approach": _between(pl.col("courier_sent_at"), _arrived),
+    "arrival": _between(_placed, _arrived),
+    "handover": pl.coalesce(MINUTES["handover_minutes"], _between(_ready, _picked)),
+    "travel": _between(_picked, pl.col("delivered_at")),
+}
+"""The minutes of each part of the way to the customer, beside the cooking."""
+DOOR_MINUTES = _between(_placed, pl.col("delivered_at"))
 _KNOWN_AT = {
     "prep_minutes": _ready,
     "wait_minutes": _collected,

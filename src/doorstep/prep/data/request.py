@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, BeforeValidator, Field
 
+from doorstep.core.names import folded
 from doorstep.prep.data.log import MAX_LINES, MAX_QUANTITY
 from doorstep.prep.data.orders import Layout, Lines, OrderArrays
 from doorstep.tables import unpack_items
@@ -35,8 +36,9 @@ Items = Annotated[list[Line], BeforeValidator(_unpacked), Field(max_length=MAX_L
 
 
 def order_type(layout: Layout) -> type[BaseModel]:
-    own = [Role(name, "number") for name in layout.numbers if name not in ("item_count", "price")]
-    roles = (Role("placed_at", "time"), *texts(*layout.texts), *amounts("item_count", "price"))
+    sizes = ("item_count", "price", "distance_km")
+    own = [Role(name, "number") for name in layout.numbers if name not in sizes]
+    roles = (Role("placed_at", "time"), *texts(*layout.texts), *amounts(*sizes))
     return row_type((*roles, *own), vendor_id=(str, Field(min_length=1)), items=(Items, []))
 
 
@@ -54,10 +56,12 @@ def arrays_from(order: Mapping[str, Any], layout: Layout) -> OrderArrays:
         np.array([placed.timestamp()]),
         np.array([placed.hour + placed.minute / 60]),
         np.array([float(placed.weekday())]),
-        layout.filled({name: [order[name] or None] for name in layout.texts}),
+        np.array([order["distance_km"]], float),
+        layout.filled({name: [folded(order[name] or "") or None] for name in layout.texts}),
         {name: np.array([order[name]], float) for name in layout.numbers},
         Lines(
             np.zeros(len(lines), np.int64),
+            [folded(line["item"]) for line in lines],
             [line["item"] for line in lines],
             np.array([line["quantity"] for line in lines], float),
             np.array([line["price"] for line in lines], float),

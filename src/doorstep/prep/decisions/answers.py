@@ -3,34 +3,48 @@
 import numpy as np
 import polars as pl
 
-from doorstep.core.arrays import Floats
+from doorstep.core.arrays import Flags, Floats
 from doorstep.core.settings.prep import PrepSettings
 from doorstep.prep import policy
 from doorstep.prep.data.orders import OrderArrays
 from doorstep.prep.data.outcomes import HANDOVER, TARGETS, WAIT
-from doorstep.prep.features.signals import Signals
-from doorstep.prep.forecast.distribution import RANGE
+from doorstep.prep.forecast.distribution import RANGE, Forecast
+from doorstep.prep.forecast.door import SCENARIOS
 from doorstep.prep.forecast.predictor import Predictor
 
-_MINUTES = (
+_KITCHEN = (
     *("prep_median", "prep_quote", "prep_low", "prep_high", "courier_minutes"),
     *("wait_median", "handover_median"),
     *(f"{target}_estimate" for target in TARGETS),
 )
-ANSWERS = pl.Schema([*((name, pl.Float64) for name in _MINUTES), ("unsure", pl.Boolean)])
+_DOOR = ("send_courier_minutes", "door_promise", "door_median", "door_low", "door_high")
+ANSWERS = pl.Schema(
+    dict.fromkeys(_KITCHEN, pl.Float64) | {"unsure": pl.Boolean} | dict.fromkeys(_DOOR, pl.Float64)
+)
 
 
 def answers(
     predictor: Predictor,
     arrays: OrderArrays,
-    signals: Signals,
+    forecast: Forecast,
+    is_unfamiliar: Flags,
     log_prices: Floats,
     settings: PrepSettings,
 ) -> dict[str, Floats]:
-    forecast, calibration = predictor.forecast(arrays, signals), predictor.calibration
+    calibration, door = predictor.calibration, predictor.door
     low, high, median, courier = forecast.quantiles(*RANGE, 0.5, policy.courier_share(settings))
     quote = policy.quotes(forecast, settings.within, log_prices[:, None])[:, 0]
     waits = (forecast.estimates * calibration.to_median)[:, [WAIT, HANDOVER]]
-    minutes = np.array([median, quote, low, high, courier, *waits.T, *forecast.estimates.T])
-    unsure = calibration.is_unsure(high - low, signals)
-    return dict(zip(_MINUTES, minutes.round(2), strict=True)) | {"unsure": unsure}
+    kitchen = np.array([median, quote, low, high, courier, *waits.T, *forecast.estimates.T])
+
+    shares = np.array([settings.on_time, 0.5, *RANGE])
+    at_door = np.full((len(shares), len(arrays)), np.nan)
+    if door.reaches(settings):
+        scenarios = np.sort(door.minutes(arrays, forecast, courier, settings), axis=1)
+        at_door = scenarios[:, (shares * SCENARIOS).astype(int)].T
+    send = np.maximum(courier - door.approach(arrays, settings), 0)
+    return {
+        **dict(zip(_KITCHEN, kitchen.round(2), strict=True)),
+        "unsure": is_unfamiliar | (high - low > calibration.wide),
+        **dict(zip(_DOOR, np.array([send, *at_door]).round(2), strict=True)),
+    }

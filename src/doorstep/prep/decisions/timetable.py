@@ -1,100 +1,127 @@
 """Minutes by outlet, hour and order size, for systems that cannot call a model."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 import polars as pl
 
-from doorstep.core.arrays import Flags, Floats
-from doorstep.core.settings.prep import PrepSettings
+from doorstep.core.arrays import Flags, Floats, Frame
+from doorstep.core.names import all_folded
+from doorstep.learn.effects import shrunk_effects
+from doorstep.prep import policy
 from doorstep.prep.data.orders import OrderArrays
-from doorstep.prep.forecast.distribution import RANGE
+from doorstep.prep.forecast.distribution import RANGE, Calibration
 from doorstep.prep.live.feedback import DAY
 
+CELL = ("vendor_id", "hour", "items_from")
 _SIZES = pl.DataFrame({"items_from": [1, 2, 3, 5], "items_to": [1, 2, 4, None]})
-_TERMS = (
-    ["items_from"],
-    ["hour"],
-    ["vendor_id"],
-    ["vendor_id", "items_from"],
-    ["vendor_id", "hour"],
-)
-_PRIOR_ORDERS = (5, 20, 4, 30, 30)
-_HALF_LIFE = 28 * DAY
-_FACTORS = np.exp(np.linspace(-0.3, 1.6, 191))
+_PRIOR_ORDERS = {
+    ("items_from",): 5,
+    ("hour",): 20,
+    ("vendor_id",): 4,
+    ("vendor_id", "items_from"): 30,
+    ("vendor_id", "hour"): 30,
+}
+_HALF_LIVES = np.array([7, 28, 112]) * DAY
 _ORDERS_TO_JUDGE = 20_000
+_CELLS_AT_ONCE = 4096
 
 
-def timetable(arrays: OrderArrays, minutes: Floats, settings: PrepSettings) -> pl.DataFrame:
-    """A row for each size in each hour that an outlet has had orders.
+@dataclass(frozen=True)
+class Timetable:
+    cells: Frame
+    """A row for each size in each hour that an outlet has had orders."""
+    quotes: Floats
+    """Whole minutes for each cell, in a column for each of `breaches`."""
+    breaches: Floats
+    """The share of past orders that each column would have breached, falling."""
 
-    Effects on log time add up, each shrunk towards zero. Ranges and quotes are set by how the
-    effects learned on odd days do on even ones, and the reverse.
-    """
-    counts = arrays.item_count
-    sizes = (
-        pl.DataFrame({"items_from": [1], "items_to": [None]}, _SIZES.schema)
-        if np.isnan(counts).all()
-        else _SIZES
-    )
-    counts = np.nan_to_num(counts, nan=1 if np.isnan(counts).all() else np.nanmedian(counts))
-    starts = sizes["items_from"].to_numpy()
-    orders = pl.DataFrame(
-        {
-            "vendor_id": arrays.texts["vendor_id"],
-            "hour": arrays.hour.astype(np.int64),
-            "items_from": starts[np.searchsorted(starts[1:], counts, side="right")],
-        }
-    )
-    cells = orders.select("vendor_id", "hour").unique().join(sizes, how="cross").sort(pl.all())
-    both = pl.concat([orders, cells.select(orders.columns)])
-    groups = [both.select(pl.struct(term).rank("dense")).to_series().to_numpy() for term in _TERMS]
+    @classmethod
+    def fit(cls, arrays: OrderArrays, vendors: pl.Series, minutes: Floats, within: float) -> Self:
+        """Effects on log time add up, at the half-life that best predicts the latest orders.
 
-    known = ~np.isnan(minutes)
-    typical = np.median(minutes[known])
-    logs = np.clip(np.log(np.where(known, minutes, typical) / typical), -1, 1)
-    weight = np.exp2((arrays.placed - np.quantile(arrays.placed, 0.99)).clip(max=0) / _HALF_LIFE)
+        Distributions are fitted to how the effects learned on odd days do on even ones, and the
+        reverse. Quotes come from them by the model's own policy.
+        """
+        orders, sizes = cells_of(arrays)
+        cells = orders.select("vendor_id", "hour").unique().join(sizes, how="cross").sort(pl.all())
+        both = pl.concat([orders, cells.select(CELL)])
+        groups = [
+            both.select(pl.struct(term).rank("dense")).to_series().to_numpy()
+            for term in _PRIOR_ORDERS
+        ]
+        known, count = ~np.isnan(minutes), len(orders)
+        typical = np.median(minutes[known])
+        logs = np.clip(np.log(np.where(known, minutes, typical) / typical), -1, 1)
 
-    def learned_from(rows: Flags) -> Floats:
-        return np.asarray(typical * np.exp(_additive(groups, logs, weight * (rows & known))))
+        def learned(values: Floats, rows: Flags, half_life: float, caution: float = 1) -> Floats:
+            newest = np.quantile(arrays.placed[rows], 0.99) if rows.any() else 0
+            weight = np.exp2((arrays.placed - newest).clip(max=0) / half_life) * (rows & known)
+            priors = [caution * prior for prior in _PRIOR_ORDERS.values()]
+            effects = shrunk_effects(groups, priors, values, weight)
+            return np.asarray(sum(each[group] for each, group in zip(effects, groups, strict=True)))
 
-    is_odd = arrays.placed // DAY % 2 == 1
-    unseen = np.where(is_odd, *(learned_from(rows)[: len(orders)] for rows in (~is_odd, is_odd)))
-    unseen, actual = (values[known][-_ORDERS_TO_JUDGE:] for values in (unseen, minutes))
-    low, high, middle = np.quantile(actual / unseen, [*RANGE, 0.5])
-    usual = learned_from(known)[len(orders) :]
-    seen = orders.group_by(pl.all()).len("past_orders")
-    return (
-        cells.with_columns(
-            prep_quote=_whole(usual * _best_factor(unseen, actual, settings)).astype(np.int64),
-            prep_median=(usual * middle).round(1),
-            prep_low=(usual * low).round(1),
-            prep_high=(usual * high).round(1),
+        def crossed(values: Floats, half_life: float, caution: float = 1) -> tuple[Floats, Floats]:
+            """For the orders, from the other days alone; and for the cells."""
+            is_odd = arrays.placed // DAY % 2 == 1
+            halves = (learned(values, rows, half_life, caution) for rows in (~is_odd, is_odd))
+            unseen = np.where(is_odd, *(half[:count] for half in halves))
+            return unseen, learned(values, known, half_life, caution)[count:]
+
+        is_early = arrays.placed < np.quantile(arrays.placed, 0.8)
+        half_life = min(
+            _HALF_LIVES,
+            key=lambda life: (
+                abs(learned(logs, is_early, life)[:count] - logs) @ (known & ~is_early)
+            ),
         )
-        .join(seen, orders.columns, "left", maintain_order="left")
-        .with_columns(pl.col("past_orders").fill_null(0))
-    )
+        unseen, usual = crossed(logs, half_life)
+        misses = abs(logs - unseen)
+        unseen_scatter, scatter = crossed(misses - misses[known].mean(), _HALF_LIVES[-1], 4)
 
+        judged = np.flatnonzero(known)[-_ORDERS_TO_JUDGE:]
+        past = typical * np.exp(unseen[judged, None]), unseen_scatter[judged, None]
+        calibration = Calibration.fit(*past, minutes[judged, None], [True])
 
-def _additive(groups: list[Floats], logs: Floats, weight: Floats) -> Floats:
-    """Backfitting. `groups` run on past the orders, through the cells that are wanted."""
-    effects = np.zeros((len(groups), len(groups[0])))
-    for _ in range(4):
-        for term, (group, prior) in enumerate(zip(groups, _PRIOR_ORDERS, strict=True)):
-            effects[term] = 0
-            left = logs - effects[:, : len(logs)].sum(axis=0)
-            sums, counts = (
-                np.bincount(group[: len(logs)], values, group.max() + 1)
-                for values in (weight * left, weight)
+        def quoted(estimates: Floats, scatter: Floats) -> Floats:
+            forecast, parts = calibration.forecast(estimates, scatter), []
+            for start in range(0, len(estimates), _CELLS_AT_ONCE):
+                part = forecast[start : start + _CELLS_AT_ONCE]
+                parts.append(policy.quotes(part, within, policy.LOG_PRICES[None]))
+            return np.asarray(np.concatenate(parts).round().clip(1, 30_000), np.int16)
+
+        coming = typical * np.exp(usual[:, None]), scatter[:, None]
+        low, high, median = calibration.forecast(*coming).quantiles(*RANGE, 0.5).round(1)
+        spellings = dict(zip(all_folded(vendors), vendors, strict=True))
+        cells = (
+            cells.with_columns(prep_median=median, prep_low=low, prep_high=high)
+            .join(orders.group_by(CELL).len("past_orders"), CELL, "left", maintain_order="left")
+            .with_columns(
+                pl.col("past_orders").fill_null(0), pl.col("vendor_id").replace(spellings)
             )
-            effects[term] = (sums / (counts + prior))[group]
-    return np.asarray(effects.sum(axis=0))
+        )
+        breaches = (minutes[judged, None] > quoted(*past) + within).mean(axis=0)
+        return cls(cells, quoted(*coming), breaches)
+
+    def table(self, breach: float) -> pl.DataFrame:
+        """With the quotes that meet that target."""
+        levels = np.arange(len(self.breaches))
+        level = float(np.interp(-breach, -np.minimum.accumulate(self.breaches), levels))
+        lower, upper = self.quotes[:, [int(level), int(np.ceil(level))]].T
+        quotes = pl.Series("prep_quote", (lower + level % 1 * (upper - lower)).round()).cast(int)
+        return self.cells.clone().insert_column(self.cells.columns.index("prep_median"), quotes)
 
 
-def _best_factor(usual: Floats, actual: Floats, settings: PrepSettings) -> float:
-    overrun = actual - _whole(_FACTORS[:, None] * usual)
-    accuracy = (abs(overrun) <= settings.within).mean(axis=1)
-    excess = np.maximum((overrun > settings.within).mean(axis=1) - settings.breach, 0)
-    return float(_FACTORS[np.lexsort((-accuracy, excess))[0]])
-
-
-def _whole(minutes: Floats) -> Floats:
-    return np.maximum(np.round(minutes), 1)
+def cells_of(arrays: OrderArrays) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Each order's `CELL`, with its outlet folded, and the sizes that there are."""
+    counts, sizes = arrays.item_count, _SIZES
+    if np.isnan(counts).all():
+        counts, sizes = (
+            np.ones(len(counts)),
+            _SIZES.head(1).with_columns(items_to=pl.lit(None, pl.Int64)),
+        )
+    counts, starts = np.nan_to_num(counts, nan=np.nanmedian(counts)), sizes["items_from"].to_numpy()
+    size = starts[np.searchsorted(starts[1:], counts, side="right")]
+    columns = arrays.texts["vendor_id"], arrays.hour.astype(np.int64), size
+    return pl.DataFrame(dict(zip(CELL, columns, strict=True))), sizes

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import polars as pl
@@ -42,14 +42,15 @@ class Backtest(Result):
     @cached_property
     def errors(self) -> dict[str, pl.DataFrame]:
         """Errors by kitchen, hour and dish."""
-        within, orders = self.settings.within, self.finished
+        orders = self.finished
+        by = partial(scores.errors_by, within=self.settings.within, target=self.settings.breach)
         names = pl.col("lines").list.eval(pl.element().struct["item"]).list.unique()
         dishes = orders.with_columns(dish=names).explode("dish").drop_nulls("dish")
-        hours = scores.errors_by(orders, pl.col("placed_at").dt.hour().alias("hour"), within)
+        outlets = orders.with_columns(pl.last("vendor_id").over("outlet"))
         return {
-            "kitchen": scores.errors_by(orders, pl.col("vendor_id"), within),
-            "hour": hours.sort("hour"),
-            "dish": scores.errors_by(dishes, pl.col("dish"), within),
+            "kitchen": by(outlets, [pl.col("vendor_id"), pl.col("outlet")]),
+            "hour": by(orders, [pl.col("placed_at").dt.hour().alias("hour")]).sort("hour"),
+            "dish": by(dishes, [pl.col("dish")]),
         }
 
     def headline(self) -> str:

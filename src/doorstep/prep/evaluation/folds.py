@@ -3,7 +3,8 @@
 import polars as pl
 
 from doorstep.prep.data.log import KitchenLog
-from doorstep.prep.data.outcomes import MINUTES, TARGETS, Outcomes
+from doorstep.prep.data.outcomes import DOOR_MINUTES, MINUTES, TARGETS
+from doorstep.prep.evaluation.tables import table_quotes
 from doorstep.prep.model import PrepModel
 from doorstep.workflows.folds import Fold
 
@@ -12,13 +13,16 @@ def score_fold(log: KitchenLog, model: PrepModel, fold: Fold) -> tuple[PrepModel
     placed = log.between(fold.start, fold.end)
     earlier = log.frame.join(model.recent, "order_id", "semi")
     after = model.advance(pl.concat([earlier, placed]), fold.end)
-    actual = model.state.bounds.trusted(Outcomes.of(placed, model.settings.prep.bad_labels))
-    known = log.as_of(fold.start).frame.with_columns(**MINUTES)
+    actual = model.believed(placed)
+    past = log.as_of(fold.start).frame
+    known = past.with_columns(**MINUTES)
     medians = known.group_by("vendor_id").agg(pl.col(*MINUTES).median())
     overall = known.select(pl.col(*MINUTES).median())
     baselines = placed.select("vendor_id").join(medians, "vendor_id", "left", maintain_order="left")
     return after, after.answer(placed).with_columns(
         *placed.select("placed_at", "vendor_id", "lines", prep_recorded=MINUTES["prep_minutes"]),
+        *table_quotes(model, past, placed),
+        *placed.select(door_minutes=DOOR_MINUTES),
         *(pl.Series(name, actual[:, n], nan_to_null=True) for n, name in enumerate(MINUTES)),
         *(
             baselines[column].fill_null(overall[column]).alias(f"{target}_baseline")

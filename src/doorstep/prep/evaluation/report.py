@@ -4,6 +4,7 @@ import polars as pl
 
 from doorstep.prep.evaluation import scores
 from doorstep.prep.evaluation.backtest import Backtest
+from doorstep.prep.evaluation.tables import PIVOT_DAYS, TABLES
 from doorstep.reports import Figure, Report, Section, charts, report_of
 
 _TOLERANCES = (1, 2, 3, 5, 10)
@@ -15,7 +16,8 @@ _ENCODERS = {"mean": "Mean of word vectors", "lstm": "Bidirectional LSTM"}
 @report_of.register
 def prep_report(result: Backtest) -> Report:
     found, settings, placed = result.figures, result.settings, result.scored["placed_at"]
-    sections = [_accuracy(result), _confidence(result), _courier(result), *_errors(result)]
+    sections = [_advice(result), *_door(result), _courier(result), *_errors(result)]
+    sections += [_accuracy(result), _tables(result), _confidence(result)]
     return Report(
         "Preparation times",
         result.headline(),
@@ -23,8 +25,8 @@ def prep_report(result: Backtest) -> Report:
         "quoted from what was known before it was placed.",
         [
             Figure(
-                f"{found['prep_error']:.2f} min",
-                "average error",
+                f"{found['quote_error']:.2f} min",
+                "average error of the quote",
                 f"outlet's median: {found['baseline_prep_error']:.2f}",
             ),
             Figure(
@@ -41,6 +43,67 @@ def prep_report(result: Backtest) -> Report:
         ],
         sections + ([_map(result)] if result.order_map.height else []),
     )
+
+
+def _advice(result: Backtest) -> Section:
+    found, settings, finished = result.figures, result.settings, result.finished
+    ours, theirs = (
+        finished.select(scores.courier_cost(arrival, settings)).item()
+        for arrival in ("courier_minutes", "prep_baseline")
+    )
+    advice = []
+    if found["prep_error"] < found["baseline_prep_error"]:
+        advice.append(
+            f"Quote from the model. Its best guess was off by {found['prep_error']:.2f} minutes on "
+            f"average, and the outlet's median by {found['baseline_prep_error']:.2f}. The quote "
+            f"leans late to avoid breaches, and was off by {found['quote_error']:.2f}."
+        )
+    else:
+        advice.append("Keep quoting each outlet's median: on these orders the model is no closer.")
+    if ours < theirs:
+        advice.append(
+            f"Time couriers by courier_minutes. That cuts the cost of waiting couriers and cooling "
+            f"food by {1 - ours / theirs:.0%}, against timing them by the outlet's median."
+        )
+    noise = 2 * (settings.breach * (1 - settings.breach) / pl.col("orders")).sqrt()
+    late = result.errors["kitchen"].filter(pl.col("breach") > settings.breach + noise)
+    if late.height:
+        named = late.head(3).select("outlet", "breach").rows()
+        worst = ", ".join(f"{name} ({share:.0%} breached)" for name, share in named)
+        advice.append(
+            f"Look first at {worst}. "
+            f"Outlets clearly over the target: {late.height:,}. doorstep prep scorecard shows "
+            "their slow hours and dishes."
+        )
+    return Section("What to do", advice)
+
+
+def _door(result: Backtest) -> list[Section]:
+    found = result.figures
+    if "door_on_time" not in found:
+        return []
+    text = (
+        f"The promise at the door averaged {found['door_mean_promise']:.1f} minutes and was kept "
+        f"for {found['door_on_time']:.1%} of orders, against a target of "
+        f"{result.settings.on_time:.1%}. The best guess was off by {found['door_error']:.2f} "
+        f"minutes, and the 80% range held {found['door_in_range']:.1%} of the time."
+    )
+    return [Section("At the customer's door", [text])]
+
+
+def _tables(result: Backtest) -> Section:
+    found = result.figures
+    rows = [
+        (title, found[f"{name}_accuracy"], found[f"{name}_breach"])
+        for name, title in TABLES.items()
+    ]
+    text = (
+        "Where no model can be called, a table gives the quote. The pivot table is by outlet and "
+        f"order size, over the {PIVOT_DAYS} days before each period. Fewer breaches cost accuracy, "
+        "so compare the first two rows, and the last two."
+    )
+    table = pl.DataFrame(rows, ["Quoted from", "Accurate %", "Breached %"], orient="row")
+    return Section("Without a live model", [text, table])
 
 
 def _accuracy(result: Backtest) -> Section:
@@ -72,7 +135,7 @@ def _accuracy(result: Backtest) -> Section:
 def _confidence(result: Backtest) -> Section:
     groups = result.finished.group_by("unsure").agg(
         pl.len().alias("Orders"),
-        scores.error("prep").alias("Error, minutes"),
+        scores.error("prep", "quote").alias("Quote's error, minutes"),
         (pl.col("prep_high") - pl.col("prep_low")).mean().alias("Width of range, minutes"),
         scores.in_range().alias("Inside the range %"),
     )
@@ -93,9 +156,7 @@ def _courier(result: Backtest) -> Section:
                 pl.lit(method).alias("Courier timed by"),
                 waiting.alias("Courier waits, minutes"),
                 cooling.alias("Food waits, minutes"),
-                (settings.waiting_cost * waiting + settings.cooling_cost * cooling).alias(
-                    "Cost an order"
-                ),
+                scores.courier_cost(arrival, settings).alias("Cost an order"),
             )
         )
     text = (
@@ -113,26 +174,33 @@ def _courier(result: Backtest) -> Section:
 
 def _errors(result: Backtest) -> list[Section]:
     hours = result.errors["hour"].select(
-        "hour", pl.col("error").alias(_OURS), pl.col("baseline_error").alias(_BASELINE)
+        "hour", pl.col("quote_error").alias(_OURS), pl.col("baseline_error").alias(_BASELINE)
     )
-    chart = charts.lines(hours.rename({"hour": "Hour of the order"}), "Average error, minutes")
-    sections = [Section("Errors by hour", [chart])]
+    chart = charts.lines(
+        hours.rename({"hour": "Hour of the order"}), "Average error of the quote, minutes"
+    )
+    sections = []
     headings = {
-        "vendor_id": "Outlet",
+        "outlet": "Outlet",
         "dish": "Orders with",
-        "orders": "KitchenLog",
+        "orders": "Orders",
         "median_minutes": "Median minutes",
-        "error": "Error",
+        "quote_error": "Quote's error",
         "baseline_error": "Outlet's median: error",
         "accuracy": "Accurate %",
         "breach": "Breached %",
     }
     for name in ("kitchen", "dish"):
         if (table := result.errors[name]).height:
-            text = f"The busiest come first. All {table.height:,} are in errors_by_{name}.csv."
-            shown = table.head(_ROWS_SHOWN).rename(headings, strict=False)
+            shown = table.head(_ROWS_SHOWN).drop("vendor_id", "error", strict=False)
+            shown = shown.rename(headings, strict=False)
+            text = "Those with the most breaches beyond the target come first."
+            if shown.height < table.height:
+                text += (
+                    f" These are {shown.height} of the {table.height:,} in errors_by_{name}.csv."
+                )
             sections.append(Section(f"Errors by {name}", [text, shown]))
-    return sections
+    return [*sections, Section("Errors by hour", [chart])]
 
 
 def _map(result: Backtest) -> Section:

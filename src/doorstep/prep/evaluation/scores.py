@@ -4,8 +4,9 @@ import polars as pl
 
 from doorstep.core.settings.prep import PrepSettings
 from doorstep.prep.data.outcomes import TARGETS
+from doorstep.prep.evaluation.tables import TABLES
 
-_ACTUAL = pl.col("prep_minutes")
+_ACTUAL, _DOOR = pl.col("prep_minutes"), pl.col("door_minutes")
 
 
 def error(target: str, of: str = "median") -> pl.Expr:
@@ -30,12 +31,24 @@ def courier_minutes(arrival: str) -> tuple[pl.Expr, pl.Expr]:
     return early.clip(0).mean(), (-early).clip(0).mean()
 
 
+def courier_cost(arrival: str, settings: PrepSettings) -> pl.Expr:
+    waiting, cooling = courier_minutes(arrival)
+    return settings.waiting_cost * waiting + settings.cooling_cost * cooling
+
+
 def figures(scored: pl.DataFrame, settings: PrepSettings) -> dict[str, float]:
     within = settings.within
     values = scored.select(
         *(error(target).alias(f"{target}_error") for target in TARGETS),
         *(error(target, "baseline").alias(f"baseline_{target}_error") for target in TARGETS),
+        *(accuracy(within, name).alias(f"{name}_accuracy") for name in TABLES),
+        *(breach(within, name).alias(f"{name}_breach") for name in TABLES),
         orders=_ACTUAL.count(),
+        quote_error=error("prep", "quote"),
+        door_error=error("door"),
+        door_on_time=(pl.col("door_promise") >= _DOOR).mean(),
+        door_in_range=_DOOR.is_between("door_low", "door_high").mean(),
+        door_mean_promise=pl.mean("door_promise"),
         prep_error_all_labels=(pl.col("prep_recorded") - pl.col("prep_median")).abs().mean(),
         accuracy=accuracy(within),
         baseline_accuracy=accuracy(within, "baseline"),
@@ -49,14 +62,17 @@ def figures(scored: pl.DataFrame, settings: PrepSettings) -> dict[str, float]:
     return {name: value for name, value in values.row(0, named=True).items() if value is not None}
 
 
-def errors_by(finished: pl.DataFrame, group: pl.Expr, within: float) -> pl.DataFrame:
-    """A row for each group, the busiest first."""
+def errors_by(
+    finished: pl.DataFrame, group: list[pl.Expr], within: float, target: float
+) -> pl.DataFrame:
+    """A row for each group, those with the most breaches beyond the `target` first."""
     table = finished.group_by(group).agg(
         orders=pl.len(),
         median_minutes=_ACTUAL.median(),
         error=error("prep"),
+        quote_error=error("prep", "quote"),
         baseline_error=error("prep", "baseline"),
         accuracy=accuracy(within),
         breach=breach(within),
     )
-    return table.sort("orders", pl.first(), descending=[True, False])
+    return table.sort(pl.col("orders") * (target - pl.col("breach")), pl.first())

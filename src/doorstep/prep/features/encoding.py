@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Flags, Floats
-from doorstep.learn.vocabulary import Vocabulary
+from doorstep.learn.vocabulary import UNSEEN, Vocabulary
 from doorstep.learn.words import WordVectors
 from doorstep.prep.data.label_bounds import medians
-from doorstep.prep.data.orders import OrderArrays
+from doorstep.prep.data.orders import Lines, OrderArrays
 from doorstep.prep.data.outcomes import PREP, TARGETS
 from doorstep.prep.features.signals import Signals
 
@@ -29,8 +29,9 @@ _MOST_CODES = 2000
 _TABLE = (
     *("usual", "numbers", "item price", "hour", "hour sine", "hour cosine", "weekday", "outlet"),
     *("lines", "no lines", "slowest line", "second line", "mean line", "lasting", "fleeting"),
-    "blind",
+    *("blind", "categories"),
 )
+_OF_THE_SLOWEST_LINE = ("here", "anywhere", "spread", "new here")
 _IS_PREP = np.arange(len(TARGETS)) == PREP
 
 
@@ -40,6 +41,8 @@ class Encoder:
 
     words: WordVectors
     dishes: Vocabulary
+    spellings: tuple[str, ...]
+    """Of each of `dishes`, in words."""
     categories: dict[str, Vocabulary]
     fillers: Floats
     """What stands in for a missing number."""
@@ -51,18 +54,23 @@ class Encoder:
     def learn(cls, arrays: OrderArrays, seed: int) -> Self:
         lines = arrays.lines
         sold = pl.DataFrame(
-            {"order": lines.order, "dish": pl.Series(lines.dishes, dtype=pl.String)}
+            [lines.order, lines.dishes, lines.spellings],
+            {"order": pl.Int64, "dish": pl.String, "spelling": pl.String},
+            orient="col",
         )
-        baskets = sold.group_by("order").agg("dish")["dish"].to_list()
+        baskets = sold.group_by("order").agg("spelling")["spelling"].to_list()
+        dishes = Vocabulary.of(sold["dish"], _ORDERS_FOR_A_CODE, _COMMON_DISHES)
+        spellings = dict(sold.group_by("dish").agg(pl.col("spelling").mode().min()).rows())
         categories = {
             name: Vocabulary.of(pl.Series(values, dtype=pl.String), _ORDERS_FOR_A_CODE, _MOST_CODES)
             for name, values in arrays.texts.items()
         }
         return cls(
             WordVectors.learn(baskets, WORD_SIZE, seed),
-            Vocabulary.of(sold["dish"], _ORDERS_FOR_A_CODE, _COMMON_DISHES),
+            dishes,
+            tuple(spellings[dish] for dish in dishes.words),
             {name: words for name, words in categories.items() if len(words) > 1},
-            np.nan_to_num(medians(_numbers(arrays))),
+            np.nan_to_num(medians(_log(arrays.numbers | {"item_count": arrays.item_count}))),
             float(np.nan_to_num(medians(lines.price[:, None])[0])) or 1,
         )
 
@@ -75,18 +83,19 @@ class Encoder:
         """`blind` orders are shown none of the kitchen's fleeting signals."""
         count, lines, track_records = len(arrays), arrays.lines, signals.track_records
         price = np.where(np.isnan(lines.price), self.line_price, lines.price) / self.line_price
-        vectors = self._vectors(lines.dishes)
+        vectors, records = self._vectors(lines), track_records.dishes
         described = np.column_stack(
-            [track_records.lines, np.log(lines.quantity), np.log1p(price), vectors]
+            [*records.values(), np.log(lines.quantity), np.log1p(price), vectors]
         )
 
-        slowest_first = np.lexsort((-track_records.lines[:, 0], lines.order))
+        slowest_first = np.lexsort((-records["here"], lines.order))
         place = np.arange(len(lines.order)) - np.searchsorted(lines.order, lines.order)
         is_read = place < LINES_READ
         slots = lines.order[is_read], place[is_read]
         padded = np.zeros((count, LINES_READ, described.shape[1]), np.float32)
         present = np.zeros((count, LINES_READ), np.float32)
         padded[slots], present[slots] = described[slowest_first[is_read]], 1
+        slowest, second = (dict(zip(records, padded[:, n].T, strict=False)) for n in range(2))
 
         weight = np.maximum(lines.quantity, 1e-6) * np.maximum(price, 1e-3)
         meaning = np.zeros((count, WORD_SIZE), np.float32)
@@ -96,14 +105,15 @@ class Encoder:
         dishes = np.zeros((count, len(self.dishes) + 1), np.float32)
         np.add.at(dishes, (lines.order, self.dishes.codes(lines.dishes)), lines.quantity)
 
-        numbers = _numbers(arrays)
+        numbers = _log(arrays.numbers | {"item_count": arrays.item_count})
         numbers = np.where(np.isnan(numbers), self.fillers, numbers)
+        named = dict(zip(arrays.numbers, numbers.T, strict=True))
         line_count = arrays.total(np.ones(len(weight)))
         turn = arrays.hour * (np.pi / 12)
         features = {
             "usual": signals.usual,
             "numbers": numbers,
-            "item price": numbers[:, 1] - numbers[:, 0],
+            "item price": named["price"] - named["item_count"],
             "hour": arrays.hour,
             "hour sine": np.sin(turn),
             "hour cosine": np.cos(turn),
@@ -111,12 +121,13 @@ class Encoder:
             "outlet": track_records.outlet,
             "lines": np.log1p(line_count),
             "no lines": line_count == 0,
-            "slowest line": padded[:, 0, :4],
-            "second line": padded[:, 1, 0],
-            "mean line": arrays.total(track_records.lines[:, 1]) / np.maximum(line_count, 1),
+            "slowest line": np.array([slowest[name] for name in _OF_THE_SLOWEST_LINE]).T,
+            "second line": second["here"],
+            "mean line": arrays.total(records["anywhere"]) / np.maximum(line_count, 1),
             "lasting": signals.lasting,
             "fleeting": signals.fleeting * ~blind[:, None],
             "blind": blind,
+            "categories": track_records.categories,
         }
         table = np.column_stack([features[name] for name in self.table])
         codes = [words.codes(arrays.texts[name]) + 1 for name, words in self.categories.items()]
@@ -131,20 +142,22 @@ class Encoder:
             "present": present,
         }
 
-    def _vectors(self, dishes: list[str]) -> Floats:
-        common = self.dishes.codes(dishes)
-        return self._common_vectors[common] if (common >= 0).all() else self.words.of(dishes)
+    def _vectors(self, lines: Lines) -> Floats:
+        codes = self.dishes.codes(lines.dishes)
+        vectors = self._common_vectors[codes]
+        if (rare := np.flatnonzero(codes == UNSEEN)).size:
+            vectors[rare] = self.words.of([lines.spellings[line] for line in rare])
+        return np.asarray(vectors)
 
     @cached_property
     def _common_vectors(self) -> Floats:
-        return self.words.of(self.dishes.words)
+        return self.words.of([*self.spellings, None])
 
 
 def picked(inputs: Inputs, rows: Floats | slice) -> Inputs:
     return {name: values[rows] for name, values in inputs.items()}
 
 
-def _numbers(arrays: OrderArrays) -> Floats:
+def _log(numbers: dict[str, Floats]) -> Floats:
     """On a logarithmic scale that also takes zero and below."""
-    numbers = arrays.numbers | {"item_count": arrays.item_count}
     return np.asarray(np.arcsinh(list(numbers.values())).T)

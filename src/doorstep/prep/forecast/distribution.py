@@ -4,9 +4,19 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import expit, logit
 
-from doorstep.core.arrays import Flags, Floats
-from doorstep.learn.distribution import DELAYED, LOCATION, NEVER, SPREAD, TYPICAL, Durations
+from doorstep.core.arrays import Flags, Floats, Ints
+from doorstep.learn.distribution import (
+    DELAY,
+    DELAY_SPREAD,
+    DELAYED,
+    LOCATION,
+    NEVER,
+    SPREAD,
+    TYPICAL,
+    Durations,
+)
 from doorstep.learn.head import FIXED, Head
 from doorstep.prep.data.label_bounds import medians
 from doorstep.prep.data.outcomes import PREP
@@ -15,6 +25,11 @@ from doorstep.prep.features.signals import Signals
 RANGE = (0.1, 0.9)
 _UNSURE_SHARE = 0.1
 _FEWEST_ORDERS = 2.5
+_UNSHRUNK = 1.12
+"""Estimates are shrunk, so those of an order's draws differ less than their true times would."""
+_KNOTS = 21
+_SAMPLED = (np.arange(15) + 0.5) / 15
+_LOGISTIC_VARIANCE = np.pi**2 / 3
 _LOG_GRID = np.sinh(np.linspace(-3.5, 3.5, 57)) * 0.3
 
 
@@ -44,6 +59,44 @@ class Forecast:
         part = np.minimum(np.maximum((wanted - low) / (high - low + 1e-12), 0), 1)
         logs = _LOG_GRID[above - 1] * (1 - part) + _LOG_GRID[above] * part
         return np.asarray(np.exp(logs + location.T) * self.estimates[:, PREP])
+
+    def many_quantiles(self, shares: Floats) -> Floats:
+        """Minutes, a row for each order. Rising `shares` are interpolated between a few."""
+        odds = logit(shares)
+        knots = np.linspace(odds[0], odds[-1], _KNOTS)
+        place = np.interp(odds, knots, np.arange(_KNOTS))
+        left = np.minimum(place.astype(int), _KNOTS - 2)
+        minutes = self.quantiles(*expit(knots)).T
+        return np.asarray(minutes[:, left] + np.diff(minutes)[:, left] * (place - left))
+
+    def pooled(self, owner: Ints) -> Self:
+        """One forecast for the draws of each order, with the `RANGE` of their mixture."""
+        first = np.flatnonzero(np.diff(owner, prepend=-1))
+        if len(first) == len(owner):
+            return self
+        counts = np.bincount(owner)
+
+        def mean(values: Floats) -> Floats:
+            return np.asarray(np.add.reduceat(values, first, axis=-1) / counts)
+
+        logs, raw = np.log(self.estimates.T), mean(self.ratios.raw)
+        gaps = logs[PREP] - mean(logs[PREP])[owner]
+        between = mean((_UNSHRUNK * gaps) ** 2) / _LOGISTIC_VARIANCE
+        for spread in (SPREAD, DELAY_SPREAD):
+            raw[spread] = np.log(np.exp(2 * raw[spread]) + between) / 2
+        pooled = type(self)(np.exp(mean(logs)).T, Durations(raw))
+
+        # Matching the variance gives the tails, but too narrow a range for a flat mixture.
+        is_mixed = counts > 1
+        samples = np.log(self.quantiles(*_SAMPLED)) + (_UNSHRUNK - 1) * gaps
+        wanted = np.quantile(samples.T[is_mixed[owner]].reshape(is_mixed.sum(), -1), RANGE, axis=1)
+        centre = raw[LOCATION, is_mixed] + np.log(pooled.estimates[is_mixed, PREP])
+        found = np.log(pooled[is_mixed].quantiles(*RANGE)) - centre
+        stretch = (wanted[1] - wanted[0]) / (found[1] - found[0])
+        stretched = raw.copy()
+        stretched[np.ix_(np.array([SPREAD, DELAY, DELAY_SPREAD]), is_mixed)] += np.log(stretch)
+        stretched[LOCATION, is_mixed] += wanted[0] - stretch * found[0] - centre
+        return type(self)(pooled.estimates, Durations(stretched))
 
 
 @dataclass(frozen=True)
@@ -88,10 +141,10 @@ class Calibration:
         covariates = (_with_estimate(estimates, covariates) - self.centre) / self.scale
         return Forecast(estimates, self.head.durations(np.minimum(np.maximum(covariates, -8), 8)))
 
-    def is_unsure(self, width: Floats, signals: Signals) -> Flags:
-        """The range is wide, or the outlet or one of the dishes has hardly been seen."""
-        is_new = signals.track_records.evidence.min(axis=1) < _FEWEST_ORDERS
-        return np.asarray(is_new | (width > self.wide))
+
+def is_new(signals: Signals) -> Flags:
+    """Whether the outlet or one of the dishes has hardly been seen."""
+    return np.asarray(signals.track_records.evidence.min(axis=1) < _FEWEST_ORDERS)
 
 
 def covariates_from(signals: Signals, blind: Flags) -> Floats:

@@ -9,6 +9,7 @@ from doorstep.prep.data.orders import OrderArrays, Texts
 from doorstep.prep.features.encoding import Encoder, Inputs, picked
 from doorstep.prep.features.signals import Signals
 from doorstep.prep.forecast.distribution import Calibration, Forecast, covariates_from
+from doorstep.prep.forecast.door import Door
 from doorstep.prep.methods.scorer import Scorer
 
 
@@ -35,6 +36,7 @@ class Predictor:
     encoder: Encoder
     scorers: Scorers
     calibration: Calibration
+    door: Door
     typical: Floats
     is_live: bool
 

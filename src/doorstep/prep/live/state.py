@@ -1,5 +1,6 @@
 """The kitchens' live state: a function of the events, which can be read as of any moment."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,6 +16,7 @@ from doorstep.prep.data.outcomes import HANDOVER, PREP, WAIT, Outcomes
 from doorstep.prep.features import track_records
 from doorstep.prep.features.queue import Queue
 from doorstep.prep.features.signals import Signals
+from doorstep.prep.features.track_records import Priors
 
 _MINUTE, _HOUR, _DAY = 60.0, 3600.0, 86_400.0
 _ARRIVALS = np.array([8 * _MINUTE, 30 * _MINUTE, 2 * _HOUR, 7 * _DAY])
@@ -24,7 +26,6 @@ _HOURS, _DAYS = slice(3), slice(3, None)
 """The half-lives of the pace that are under a day, and the rest."""
 _PICKUPS = np.array([_HOUR, _DAY, 21 * _DAY])
 _HALF_LIVES = (
-    track_records.HALF_LIVES,
     _ARRIVALS,
     np.concatenate([_PACE, _PACE, _PACE[-2:]]),
     np.tile(_PICKUPS, 4),
@@ -36,6 +37,7 @@ _LEVELS = 3
 @dataclass(frozen=True)
 class KitchenState:
     bounds: LabelBounds
+    priors: Priors
     since: float
     """Events before this second are folded into checkpoints; later ones can be replayed."""
     names: Vocabulary
@@ -51,13 +53,21 @@ class KitchenState:
     """When recent orders were placed."""
 
     @classmethod
-    def empty(cls, bounds: LabelBounds) -> Self:
+    def of(
+        cls, bounds: LabelBounds, arrays: OrderArrays, outcomes: Outcomes, categories: Iterable[str]
+    ) -> Self:
+        """All of history replayed, with the records' priors and half-life chosen on it."""
+        slowness = bounds.slowness(arrays, bounds.trusted(arrays, outcomes)[:, PREP])
+        priors = Priors.of(arrays, slowness, categories)
+        half_life = track_records.best_half_life(arrays, outcomes.known[:, PREP], slowness, priors)
         keys, none = np.zeros(0, np.int64), np.zeros(0)
         slow, arrivals, pace, pickups = (
-            Tally.of(keys, none, np.zeros((0, len(lives))), lives) for lives in _HALF_LIVES
+            Tally.of(keys, none, np.zeros((0, len(lives))), lives)
+            for lives in (np.full(4, half_life), *_HALF_LIVES)
         )
         queue = Queue.of(keys, none, none, none, none)
-        return cls(bounds, 0, Vocabulary(), slow, arrivals, pace, pickups, queue, np.zeros(1))
+        empty = cls(bounds, priors, 0, Vocabulary(), slow, arrivals, pace, pickups, queue, none)
+        return empty.replayed(arrays, outcomes, 0)
 
     def replayed(self, arrays: OrderArrays, outcomes: Outcomes, since: float) -> Self:
         """The state with all events from `since` on taken from these orders.
@@ -65,13 +75,14 @@ class KitchenState:
         They must reach back two horizons before `since`: an event up to one horizon old is
         measured against the track records of its order's time, which are replayed too.
         """
-        bounds, placed = self.bounds, arrays.placed
-        slow_names, level_names = track_records.record_names(arrays), _level_names(arrays)
+        bounds, priors, placed = self.bounds, self.priors, arrays.placed
+        slow_names = track_records.record_names(arrays, priors.categories)
+        level_names = _level_names(arrays)
         names = self.names.extended_by(pl.Series(slow_names + level_names, dtype=pl.String))
         slow_keys, keys = names.codes(slow_names), names.codes(level_names)
         orders = np.tile(np.arange(len(arrays)), _LEVELS)
 
-        minutes = bounds.plausible(outcomes)
+        minutes = bounds.plausible(arrays, outcomes)
         last = placed + bounds.horizon
         known = np.where((outcomes.known < last[:, None]) & (minutes >= 0), outcomes.known, np.nan)
         doubted = np.where(outcomes.doubted < last, outcomes.doubted, np.nan)
@@ -79,12 +90,14 @@ class KitchenState:
         by_size = bounds.sizes(arrays) @ bounds.by_size
         slowness = np.log(minutes[:, PREP] / bounds.typical[PREP])
 
-        slow = _Events(slow_keys, track_records.record_orders(arrays), since - bounds.horizon)
-        values = track_records.record_values(np.clip(slowness - by_size, -1.5, 1.5))
+        slow_orders = track_records.record_orders(arrays, len(priors.categories))
+        slow = _Events(slow_keys, slow_orders, since - bounds.horizon)
+        values = track_records.record_values(bounds.slowness(arrays, minutes[:, PREP]))
         tally = slow.onto(
             self.track_records, (ready, values), _undone(ready, values, doubted, self.track_records)
         )
-        usual = by_size + track_records.read_records(tally, slow_keys, arrays, placed).slowness
+        records = track_records.read_records(tally, slow_keys, arrays, placed, priors)
+        usual = by_size + records.slowness
 
         fast = _Events(keys, orders, since)
         gaps = np.clip(slowness - usual, -0.8, 0.8)[:, None]
@@ -95,6 +108,7 @@ class KitchenState:
         work = np.array([placed, left, usual_seconds, np.fmax(arrays.item_count, 1)])
         return type(self)(
             bounds,
+            priors,
             since,
             names,
             track_records=tally,
@@ -108,8 +122,8 @@ class KitchenState:
     def signals(self, arrays: OrderArrays) -> Signals:
         count, bounds = len(arrays), self.bounds
         at = np.maximum(arrays.placed, self.since)
-        slow_keys = self.names.codes(track_records.record_names(arrays))
-        slow = track_records.read_records(self.track_records, slow_keys, arrays, at)
+        slow_keys = self.names.codes(track_records.record_names(arrays, self.priors.categories))
+        slow = track_records.read_records(self.track_records, slow_keys, arrays, at, self.priors)
 
         keys, times = self.names.codes(_level_names(arrays)), np.concatenate([at] * _LEVELS)
         arrivals, pace, pickups = (

@@ -18,7 +18,6 @@ _EMBEDDING = 4
 _LEAST_SPREAD = 0.02
 _MEMORY = 8
 _BODY = (64, 32)
-_EPOCHS = 10
 _BATCH = 256
 _STEPS = (150, 5000)
 _RATE = 4e-3
@@ -44,6 +43,7 @@ class Network:
         code_counts: list[int],
         settings: PrepSettings,
         seed: int,
+        epochs: int,
     ) -> Self:
         """Fit to `targets`, as multiples of their typical times. An empty one is masked."""
         rng = np.random.default_rng(seed)
@@ -54,7 +54,7 @@ class Network:
             "known": (~np.isnan(targets)).astype(np.float32),
         }
         rows = blank._standardised(inputs) | labels
-        steps = int(np.clip(_EPOCHS * len(table) / _BATCH, *_STEPS))
+        steps = int(np.clip(epochs * len(table) / _BATCH, *_STEPS))
 
         def fit(weights: Weights, rows: Inputs, steps: int) -> Weights:
             cost = _Cost(losses(settings))

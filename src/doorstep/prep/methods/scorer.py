@@ -1,6 +1,6 @@
 """Point estimates of the three times, from boosted trees, the network or a blend of both."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,17 +8,48 @@ import numpy as np
 from doorstep.core.arrays import Floats
 from doorstep.core.settings.prep import PrepSettings
 from doorstep.learn.trees import Trees, grow_trees
-from doorstep.prep.data.outcomes import PREP
-from doorstep.prep.features.encoding import Inputs
+from doorstep.prep.data.outcomes import PREP, TARGETS
+from doorstep.prep.features.encoding import Inputs, picked
 from doorstep.prep.methods.losses import losses
 from doorstep.prep.methods.network import Network
 
-_TREES = {"num_leaves": 20, "min_data_in_leaf": 20, "feature_fraction": 0.5}
-_ROUNDS = (250, 60, 60)
-_TOTAL_RATE = (12, 6, 6)
+_TREES = {"feature_fraction": 0.5, "max_bin": 127}
+_LEAVES = (8, 32)
+_RATE, _MOST_ROUNDS, _PATIENCE = 0.07, 500, 25
+_PICKUP_TREES = (20, 60)
+"""Leaves and rounds for waits and hand-overs, which hold little signal."""
 _LABELS_FOR_TREES = 150
-_ORDERS_FOR_ALL_ROUNDS = 10_000
+_EPOCHS = (10, 40)
+"""Longer training is tried only while the network keeps gaining."""
+_SHARES = np.linspace(0, 1, 5)
+_WORTH_A_NETWORK = 0.998
 _LEAST = 0.02
+
+
+@dataclass(frozen=True)
+class Sample:
+    inputs: Inputs
+    targets: Floats
+    """Multiples of each target's typical time, or NaN."""
+
+    def __getitem__(self, rows: Floats | slice) -> Self:
+        return type(self)(picked(self.inputs, rows), self.targets[rows])
+
+    def for_trees(self, target: int) -> tuple[Floats, Floats, Floats]:
+        """Inputs, multiples of the usual time, and weights that make errors count in minutes."""
+        known = ~np.isnan(self.targets[:, target])
+        usual = self.inputs["usual"][known, target]
+        return _flat(self.inputs, target)[known], self.targets[known, target] / usual, usual
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """What did best on held-out orders."""
+
+    leaves: int
+    rounds: int
+    epochs: int
+    network_shares: Floats
 
 
 @dataclass(frozen=True)
@@ -27,39 +58,89 @@ class Scorer:
 
     trees: dict[int, Trees]
     network: Network | None
-
-    @classmethod
-    def fit(
-        cls,
-        inputs: Inputs,
-        targets: Floats,
-        code_counts: list[int],
-        settings: PrepSettings,
-        seed: int,
-    ) -> Self:
-        trees, network = {}, None
-        for target, loss in enumerate(losses(settings)):
-            known = ~np.isnan(targets[:, target])
-            if settings.model in ("trees", "blend") and known.sum() >= _LABELS_FOR_TREES:
-                rate = _TOTAL_RATE[target] / _ROUNDS[target]
-                params = _TREES | loss.for_trees() | {"learning_rate": rate, "seed": seed}
-                rounds = _ROUNDS[target] * min(1, np.sqrt(known.sum() / _ORDERS_FOR_ALL_ROUNDS))
-                ratios = (targets / inputs["usual"])[known, target]
-                trees[target] = grow_trees(
-                    _flat(inputs, target)[known], ratios, params, int(rounds)
-                )
-        if settings.model in ("network", "blend"):
-            network = Network.train(inputs, targets, code_counts, settings, seed)
-        return cls(trees, network)
+    network_shares: Floats
+    """The network's weight for each target. The trees, or else the usual time, have the rest."""
 
     def predict(self, inputs: Inputs) -> Floats:
-        usual, network = inputs["usual"], self.network
-        estimates = (usual if network is None else network.predict(inputs)).astype(np.float64)
+        estimates = inputs["usual"].astype(np.float64)
         for target, trees in self.trees.items():
-            from_trees = usual[:, target] * trees.predict(_flat(inputs, target))
-            blended = (from_trees + estimates[:, target]) / 2
-            estimates[:, target] = from_trees if network is None else blended
+            estimates[:, target] *= trees.predict(_flat(inputs, target))
+        if self.network is not None:
+            estimates += self.network_shares * (self.network.predict(inputs) - estimates)
         return np.maximum(estimates, _LEAST)
+
+
+@dataclass(frozen=True)
+class Learner:
+    code_counts: list[int]
+    settings: PrepSettings
+    seed: int
+
+    def tuned(self, earlier: Sample, later: Sample) -> tuple[Scorer, Capacity]:
+        """Learn from `earlier`, with the size of trees and the blend that do best on `later`."""
+        model = self.settings.model
+        shares = np.full(len(TARGETS), float(model == "network"))
+        best, capacity = Scorer({}, None, shares), Capacity(0, 0, 0, shares)
+        if model in ("trees", "blend"):
+            tried = {n: self._grown(earlier, PREP, n, _MOST_ROUNDS, later) for n in _LEAVES}
+            errors = {
+                leaves: self._loss(replace(best, trees={PREP: trees}).predict(later.inputs), later)
+                for leaves, trees in tried.items()
+            }
+            leaves = min(errors, key=lambda leaves: errors[leaves][PREP])
+            best = replace(best, trees={PREP: tried[leaves]} | self._pickup_trees(earlier))
+            capacity = Capacity(leaves, len(tried[leaves]), 0, shares)
+        if model not in ("network", "blend"):
+            return best, capacity
+        others = best.predict(later.inputs)
+        to_beat = self._loss(others, later)[PREP] if model == "blend" else np.inf
+        tried_shares = _SHARES if model == "blend" else _SHARES[-1:]
+        for epochs in _EPOCHS:
+            network = self._network(earlier, epochs)
+            change = network.predict(later.inputs) - others
+            blends = np.array([self._loss(others + part * change, later) for part in tried_shares])
+            if (error := blends[:, PREP].min()) >= _WORTH_A_NETWORK * to_beat:
+                break
+            shares, to_beat = tried_shares[blends.argmin(axis=0)], error
+            best = Scorer(best.trees, network, shares)
+            capacity = replace(capacity, epochs=epochs, network_shares=shares)
+        return best, capacity
+
+    def fitted(self, capacity: Capacity, sample: Sample) -> Scorer:
+        trees, shares = {}, capacity.network_shares
+        if capacity.rounds and (~np.isnan(sample.targets[:, PREP])).sum() >= _LABELS_FOR_TREES:
+            trees[PREP] = self._grown(sample, PREP, capacity.leaves, capacity.rounds)
+            trees |= self._pickup_trees(sample)
+        network = self._network(sample, capacity.epochs) if capacity.epochs else None
+        return Scorer(trees, network, shares)
+
+    def _grown(
+        self, sample: Sample, target: int, leaves: int, rounds: int, later: Sample | None = None
+    ) -> Trees:
+        params = _TREES | losses(self.settings)[target].for_trees()
+        params |= {"num_leaves": leaves, "learning_rate": _RATE, "seed": self.seed}
+        inputs, ratios, weight = sample.for_trees(target)
+        held_out = None if later is None else later.for_trees(target)[:2]
+        return grow_trees(
+            inputs, ratios, params, rounds, weight=weight, held_out=held_out, patience=_PATIENCE
+        )
+
+    def _pickup_trees(self, sample: Sample) -> dict[int, Trees]:
+        labels = (~np.isnan(sample.targets)).sum(axis=0)
+        return {
+            target: self._grown(sample, target, *_PICKUP_TREES)
+            for target in range(len(TARGETS))
+            if target != PREP and labels[target] >= _LABELS_FOR_TREES
+        }
+
+    def _network(self, sample: Sample, epochs: int) -> Network:
+        return Network.train(
+            sample.inputs, sample.targets, self.code_counts, self.settings, self.seed, epochs
+        )
+
+    def _loss(self, estimates: Floats, sample: Sample) -> Floats:
+        shortfalls = zip(losses(self.settings), (sample.targets - estimates).T, strict=True)
+        return np.array([np.nansum(loss.of(np, shortfall)) for loss, shortfall in shortfalls])
 
 
 def _flat(inputs: Inputs, target: int) -> Floats:

@@ -5,20 +5,20 @@ The key lives apart from the model: with both, every phone number could be tried
 
 import hashlib
 import os
+import re
 import secrets
 from pathlib import Path
 
 import polars as pl
-import polars.selectors as cs
 import typer
 
 from doorstep.core.atomic import replacing
 from doorstep.core.errors import DoorstepError
-from doorstep.risk.data.raw_features import OWN
+from doorstep.risk.data.raw_features import OWN, Columns
 
 KEY_VARIABLE = "DOORSTEP_HASH_KEY"
 HASHED = "hashed:"
-_CONTACT = r"@|(?:^|[\s:+(])(?:\d[\s().\-]{0,2}){6,14}\d(?:$|[\s,;/])"
+_CONTACT = re.compile(r"@|(?:^|[\s:+(])(?:\d[\s().\-]{0,2}){6,14}\d(?:$|[\s,;/])")
 
 
 def concealed(frame: pl.DataFrame, mark: str | None) -> tuple[pl.DataFrame, str | None]:
@@ -26,16 +26,26 @@ def concealed(frame: pl.DataFrame, mark: str | None) -> tuple[pl.DataFrame, str 
 
     `mark` identifies the key that a model has used so far, if any; the mark to keep is returned.
     """
-    personal = cs.by_name("recipient", require_all=False) | cs.starts_with(OWN)
-    for column in frame.select(personal & cs.string()):
-        contacts = column.filter(column.str.contains(_CONTACT)).unique()
-        if contacts.is_empty():
-            continue
-        key = _key(mark)
-        mark = _hash("", key)
-        hashes = [_hash(contact, key) for contact in contacts.to_list()]
-        frame = frame.with_columns(column.replace(contacts, hashes))
-    return frame, mark
+    texts = {c.name: c.to_list() for c in frame if _is_personal(c.name) and c.dtype == pl.String}
+    hidden, mark = hashed_contacts(texts, mark)
+    return frame.with_columns(pl.Series(n, values, pl.String) for n, values in hidden.items()), mark
+
+
+def hashed_contacts(columns: Columns, mark: str | None) -> tuple[Columns, str | None]:
+    """The columns that `concealed` changes, and the mark."""
+    hidden = {}
+    for name in filter(_is_personal, columns):
+        texts = {value for value in columns[name] if isinstance(value, str)}
+        if contacts := list(filter(_CONTACT.search, texts)):
+            key = _key(mark)
+            mark = _hash("", key)
+            hashes = {contact: _hash(contact, key) for contact in contacts}
+            hidden[name] = [hashes.get(value, value) for value in columns[name]]
+    return hidden, mark
+
+
+def _is_personal(name: str) -> bool:
+    return name == "recipient" or name.startswith(OWN)
 
 
 def _hash(text: str, key: bytes) -> str:

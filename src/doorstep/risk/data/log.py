@@ -11,6 +11,7 @@ from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
 from doorstep.history.clock import without_mistyped
 from doorstep.history.log import EventLog
+from doorstep.risk.data.action_log import ACTION_ROLES, actions_of
 from doorstep.risk.data.contacts import concealed
 from doorstep.risk.data.raw_features import (
     IDENTITIES,
@@ -40,6 +41,7 @@ DISPATCHES = Schema(
         Role("outcome_at", "time", outcome=True),
         Role("delivered_at", "time", outcome=True),
         Role("closed_at", "time", outcome=True),
+        *ACTION_ROLES,
         *texts(*IDENTITIES, "address", "vendor_id", "carrier", "service", "channel"),
         *texts("payment_type", "category"),
         *amounts("attempt", "price", "item_count", "weight_g"),
@@ -53,7 +55,7 @@ DISPATCHES = Schema(
 
 @dataclass(frozen=True)
 class DispatchLog(EventLog):
-    """A row for each attempt, with its features, `failed` and `known_at`."""
+    """A row for each attempt, with its features, its outcome and what the desk did."""
 
     key_mark: str | None = None
     """Identifies the key that phones and emails were hashed with."""
@@ -102,6 +104,7 @@ def read_history(
     frame = table.frame.with_columns(dispatched_at=leaving)
     outcome = _outcome(frame, settings.risk.outcome_known_after)
     rows = frame.select(*KEY, **outcome, **features_of(frame, settings.calendar))
+    rows = rows.hstack(actions_of(frame, sources, settings))
     if leaving == "placed_at":
         rows = rows.drop(OF_THE_DISPATCH_TIME)
     return DispatchLog(rows.clear(), settings, (table,)).merge(rows)

@@ -1,24 +1,44 @@
-"""What is known about a dispatch before it leaves, as plain numbers and lower-case text."""
+"""What is known about a dispatch before it leaves, as plain numbers and lower-case text.
 
+They are worked out on plain lists, so that one order at a checkout pays for no frame.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
 
 import polars as pl
 
+from doorstep.core.arrays import Floats
 from doorstep.core.calendars import holidays_in
+from doorstep.core.names import folded
 from doorstep.core.settings.calendar import CalendarSettings
+from doorstep.history.tally import seconds
 
+Columns = Mapping[str, list[Any]]
+"""Values by name, with None where empty. Times are seconds since 1970."""
 OWN = "feature:"
 """Marks the user's own columns, so that their names cannot clash with ours."""
 IDENTITIES = ("customer_id", "customer_phone", "customer_email")
 OF_THE_DISPATCH_TIME = ("weekday", "hour", "holiday", "lead_days")
 NO_ADDRESS = {"address_words": "  ", "address_length": 0, "address_numbered": False}
-_PHONE = r"^\(?\+?[\d\s().\-]{7,}$"
-_MASKED = r"(?i)^x{4,}(@|$)|\*{3}"
+_TYPES: dict[str, type[pl.DataType]] = {
+    **dict.fromkeys(("hour", "placed_hour"), pl.Int8),
+    **dict.fromkeys(("holiday", "address_numbered"), pl.Boolean),
+    **dict.fromkeys(("lead_days", "address_length"), pl.Int64),
+}
+"""Of the derived features that are not text."""
+_POSTCODES = ("postcode", "postcode_sector", "postcode_district", "postcode_area")
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_PHONE = re.compile(r"\(?\+?[\d\s().\-]{7,}")
+_MASKED = re.compile(r"^x{4,}(@|$)|\*{3}")
 """How exports hide a contact. Many customers would share it."""
 _NATIONAL_DIGITS = 10
-_BRITISH_POSTCODE = r"^([A-Z]{1,2})(\d[A-Z\d]?)(\d)[A-Z]{2}$"
+_BRITISH_POSTCODE = re.compile(r"([A-Z]{1,2})(\d[A-Z\d]?)(\d)[A-Z]{2}")
 
 
 @dataclass(frozen=True)
@@ -77,76 +97,114 @@ def feature(name: str) -> Feature:
     return FEATURES.get(name) or Feature(column.replace("_", " "), name, column)
 
 
-def features_of(frame: pl.DataFrame, calendar: CalendarSettings) -> dict[str, pl.Expr]:
+def features_of(frame: pl.DataFrame, calendar: CalendarSettings) -> dict[str, pl.Series]:
     """The features that `frame`'s columns give, by name."""
-    sent = pl.col("dispatched_at")
-    years = tuple(frame["dispatched_at"].dt.year().unique().sort())
     copied = [name for name in frame.columns if name in COPIED or name.startswith(OWN)]
-    features = {name: _tidied(frame[name]) for name in copied}
-    features |= {
-        "attempt": pl.col("attempt") if "attempt" in frame.columns else pl.lit(None, pl.Float64),
-        "weekday": sent.dt.strftime("%A"),
-        "hour": sent.dt.hour(),
-        "holiday": sent.dt.date().is_in(_holidays(calendar, years)),
+    features = {name: frame[name] for name in copied}
+    features["attempt"] = frame.get_column(
+        "attempt", default=pl.Series([None] * len(frame), dtype=pl.Float64)
+    )
+    texts = {
+        name: frame[name].to_list() for name in frame.columns if frame[name].dtype == pl.String
     }
-    if identities := [name for name in IDENTITIES if name in frame.columns]:
-        features["recipient"] = pl.coalesce(_identity(frame[name]) for name in identities)
-    if "placed_at" in frame.columns:
-        placed = pl.col("placed_at")
-        features["lead_days"] = (sent.dt.date() - placed.dt.date()).dt.total_days()
-        features["placed_at"] = placed
-        features["placed_weekday"] = placed.dt.strftime("%A")
-        features["placed_hour"] = placed.dt.hour()
-    if "address" in frame.columns:
-        features |= _address_features()
-    if "dest_postcode" in frame.columns:
-        features |= _postcode_features()
+    sent, placed = (
+        frame[name].dt.replace_time_zone(None).to_numpy() if name in frame else None
+        for name in ("dispatched_at", "placed_at")
+    )
+    assert sent is not None
+    for name, values in (text_features(texts) | time_features(sent, placed, calendar)).items():
+        features[name] = pl.Series(values, dtype=_TYPES.get(name, pl.String))
+    return features if placed is None else features | {"placed_at": frame["placed_at"]}
+
+
+def columns_of(rows: pl.DataFrame, names: Iterable[str]) -> Columns:
+    """Those of `names` that the rows have."""
+    given = (rows[name] for name in names if name in rows)
+    return {c.name: seconds(c).tolist() if c.dtype.is_temporal() else c.to_list() for c in given}
+
+
+def text_features(given: Columns) -> dict[str, list[Any]]:
+    """From the text columns."""
+    copied = [name for name in given if name in COPIED or name.startswith(OWN)]
+    features = {name: _each(_tidied, given[name]) for name in copied}
+    readers = zip(IDENTITIES, (_identity, _phone, _identity), strict=True)
+    if known := [_each(read, given[name]) for name, read in readers if name in given]:
+        features["recipient"] = [next(filter(None, ids), None) for ids in zip(*known, strict=True)]
+    for column, read, names in (
+        ("address", _address, tuple(NO_ADDRESS)),
+        ("dest_postcode", _postcode, _POSTCODES),
+    ):
+        if column in given:
+            found = _each(read, given[column])
+            features |= {name: [parts[n] for parts in found] for n, name in enumerate(names)}
     return features
 
 
-def _tidied(column: pl.Series) -> pl.Expr:
-    values = pl.selectors.by_name(column.name)
-    if column.dtype == pl.String:
-        return values.str.strip_chars().str.to_lowercase().replace("", None)
-    return values
+def time_features(
+    sent: Floats, placed: Floats | None, calendar: CalendarSettings
+) -> dict[str, list[Any]]:
+    """From local times, as NumPy's."""
+    day, weekday, hour = _parts_of(sent)
+    holiday = _each(lambda day: day in _holidays(calendar, day.year), day.tolist())
+    features: dict[str, list[Any]] = {"weekday": weekday, "hour": hour, "holiday": holiday}
+    if placed is not None:
+        placed_day, features["placed_weekday"], features["placed_hour"] = _parts_of(placed)
+        gaps = (day - placed_day).tolist()
+        features["lead_days"] = [None if gap is None else gap.days for gap in gaps]
+    return features
 
 
-def _identity(column: pl.Series) -> pl.Expr:
-    """One spelling for a phone number, with or without its country code, spaces or first zero."""
-    text = _tidied(column)
-    digits = text.str.replace_all(r"\D", "").str.tail(_NATIONAL_DIGITS)
-    if column.name == "customer_phone":
-        return pl.when(digits.str.len_bytes() >= 7).then(digits)
-    text = pl.when(~text.str.contains(_MASKED)).then(text)
+def _parts_of(times: Floats) -> tuple[Floats, list[str | None], list[int | None]]:
+    days = times.astype("M8[D]")
+    weekdays = _each(lambda day: day and _WEEKDAYS[day.weekday()], days.tolist())
+    return days, weekdays, _each(lambda at: at and at.hour, times.astype("M8[h]").tolist())
+
+
+def _each(work: Callable[[Any], Any], values: list[Any]) -> list[Any]:
+    """Each distinct value is worked on once."""
+    done = {value: work(value) for value in set(values)}
+    return [done[value] for value in values]
+
+
+def _tidied(text: str | None) -> str | None:
+    return (text or "").strip().lower() or None
+
+
+def _phone(text: str | None) -> str | None:
+    """One spelling for a number, with or without its country code, spaces or first zero."""
+    digits = re.sub(r"\D", "", text or "")[-_NATIONAL_DIGITS:]
+    return digits if len(digits) >= 7 else None
+
+
+def _identity(given: str | None) -> str | None:
+    if (text := _tidied(given)) is None or _MASKED.search(text):
+        return None
     # A plain number may be an id, which must keep every digit.
-    is_phone = text.str.contains(_PHONE) & text.str.contains(r"^0|\D")
-    return pl.when(is_phone).then(digits).otherwise(text)
+    is_phone = _PHONE.fullmatch(text) and (text.startswith("0") or not text.isdigit())
+    return (is_phone and _phone(text)) or folded(text)
 
 
-def _address_features() -> dict[str, pl.Expr]:
+def _address(given: str | None) -> tuple[str, int, bool]:
     """Its words and how complete it is. Numbers and emails, which could be contacts, go."""
-    address = pl.col("address").fill_null("").str.to_lowercase().str.replace_all(r"\S*@\S*", " ")
-    words = address.str.replace_all(r"[^\p{L}\p{M}]+", " ").str.strip_chars()
-    return {
-        "address_words": " " + words + " ",
-        "address_length": words.str.len_chars(),
-        "address_numbered": address.str.contains(r"\d"),
-    }
+    address = " ".join(part for part in (given or "").lower().split() if "@" not in part)
+    words = " ".join("".join(map(_letter_or_space, address)).split())
+    return f" {words} ", len(words), any(map(str.isdecimal, address))
 
 
-def _postcode_features() -> dict[str, pl.Expr]:
-    code = pl.col("dest_postcode").str.to_uppercase().str.replace_all(r"[^A-Z0-9]", "")
-    is_british = code.str.contains(_BRITISH_POSTCODE)
-    area, district = code.str.extract("^([A-Z]+)"), code.str.head(-3)
-    sector = district + " " + code.str.slice(-3, 1)
-    return {
-        "postcode": code,
-        "postcode_sector": pl.when(is_british).then(sector).otherwise(code.str.head(4)),
-        "postcode_district": pl.when(is_british).then(district).otherwise(code.str.head(3)),
-        "postcode_area": pl.when(is_british).then(area).otherwise(code.str.head(2)),
-    }
+@cache
+def _letter_or_space(sign: str) -> str:
+    return sign if unicodedata.category(sign)[0] in "LM" else " "
 
 
-@lru_cache(maxsize=32)
-def _holidays(calendar: CalendarSettings, years: tuple[int, ...]) -> list[date]:
-    return [holiday.day for holiday in holidays_in(calendar, years)]
+def _postcode(given: str | None) -> tuple[str | None, ...]:
+    if given is None:
+        return (None,) * len(_POSTCODES)
+    code = re.sub("[^A-Z0-9]", "", given.upper())
+    if british := _BRITISH_POSTCODE.fullmatch(code):
+        return code, f"{code[:-3]} {british[3]}", code[:-3], british[1]
+    return code, code[:4], code[:3], code[:2]
+
+
+@lru_cache(maxsize=256)
+def _holidays(calendar: CalendarSettings, year: int) -> frozenset[date]:
+    return frozenset(holiday.day for holiday in holidays_in(calendar, (year,)))

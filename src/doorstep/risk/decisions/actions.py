@@ -1,42 +1,53 @@
 """Giving each day's limited actions to the dispatches where they save most."""
 
 import hashlib
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.core.errors import DoorstepError
+from doorstep.core.names import folded
 from doorstep.core.settings import Settings
 from doorstep.core.settings.risk import Action, RiskSettings
-from doorstep.risk.data.raw_features import OWN
+from doorstep.risk.data.raw_features import OWN, Columns
 
 NO_ACTION = -1
+PLAN = pl.Schema(
+    {
+        "action": pl.String,
+        "expected_saving": pl.Float64,
+        "held_out": pl.Boolean,
+        "planned_action": pl.String,
+    }
+)
 
 
-def plan_actions(rows: pl.DataFrame, chance: Floats, settings: Settings) -> pl.DataFrame:
-    """Each row's `action`, `expected_saving` and `held_out`, and the `planned_action`."""
+def plan_actions(
+    rows: Columns,
+    chance: Floats,
+    days: Iterable[Any],
+    effects: Mapping[str, float],
+    settings: Settings,
+) -> dict[str, list[Any]]:
+    """The columns of `PLAN`. Each of `days` is the rows that share a day's capacity."""
     actions = settings.risk.actions
-    savings = _savings(rows, chance, settings.risk)
+    savings = _savings(rows, chance, effects, settings.risk)
     capacities = np.array([np.inf if a.capacity is None else a.capacity for a in actions])
-    chosen = np.full(rows.height, NO_ACTION)
-    if actions:
-        days = rows.with_row_index().group_by(pl.col("dispatched_at").dt.date()).agg("index")
-        for day in days["index"]:
-            chosen[day] = assign(savings[day], capacities)
-    planned = np.flatnonzero(chosen != NO_ACTION)
-    held, saving = np.zeros(rows.height, bool), np.zeros(rows.height)
-    held[planned] = _drawn(rows["order_id"][planned], settings.seed, settings.risk.hold_out)
-    saving[planned] = savings[planned, chosen[planned]]
-    names = pl.Series([None, *(action.name for action in actions)], dtype=pl.String)
-    plan = pl.DataFrame({"name": names[chosen + 1], "held": held, "saving": saving})
-    is_planned = pl.col("name").is_not_null()
-    return plan.select(
-        action=pl.when(~pl.col("held")).then("name"),
-        expected_saving=pl.when(is_planned & ~pl.col("held")).then(pl.col("saving").round(2)),
-        held_out=pl.when(is_planned).then("held"),
-        planned_action="name",
-    )
+    chosen = np.full(len(chance), NO_ACTION)
+    for day in days if actions else ():
+        chosen[day] = assign(savings[day], capacities)
+    planned, ids = np.flatnonzero(chosen != NO_ACTION).tolist(), rows["order_id"]
+    plan: dict[str, list[Any]] = {name: [None] * len(chance) for name in PLAN}
+    for row in planned:
+        plan["planned_action"][row] = name = actions[chosen[row]].name
+        plan["held_out"][row] = held = _is_drawn(ids[row], settings.seed, settings.risk.hold_out)
+        if not held:
+            plan["action"][row] = name
+            plan["expected_saving"][row] = round(float(savings[row, chosen[row]]), 2)
+    return plan
 
 
 def assign(savings: Floats, capacities: Floats) -> Ints:
@@ -75,42 +86,51 @@ def _transport(rows: Ints, actions: Ints, gains: Floats, capacities: Floats) -> 
     return np.asarray(best.x > 0.5)
 
 
-def _savings(rows: pl.DataFrame, chance: Floats, risk: RiskSettings) -> Floats:
+def _savings(
+    rows: Columns, chance: Floats, effects: Mapping[str, float], risk: RiskSettings
+) -> Floats:
     """What each action is expected to save on each row, after its cost."""
     if risk.actions and not (risk.failure_cost or risk.price_lost):
         raise DoorstepError("actions need the cost of a failed delivery. Set risk.failure_cost")
-    loss = np.full(rows.height, risk.failure_cost, float)
+    loss = np.full(len(chance), risk.failure_cost, float)
     if risk.actions and risk.price_lost:
-        loss += risk.price_lost * _column(rows, "price", "risk.price_lost").fill_null(0).to_numpy()
-    savings = np.zeros((rows.height, len(risk.actions)))
+        prices = _column(rows, "price", "risk.price_lost")
+        loss += risk.price_lost * np.array([price or 0 for price in prices])
+    savings = np.zeros((len(chance), len(risk.actions)))
     for place, action in enumerate(risk.actions):
-        savings[:, place] = (chance * loss * action.effect - action.cost) * _applies(action, rows)
+        prevented = chance * effects[folded(action.name)]
+        savings[:, place] = (prevented * loss - action.cost) * _applies(action, rows)
     return savings
 
 
-def _applies(action: Action, rows: pl.DataFrame) -> Flags:
-    applies = np.ones(rows.height, bool)
+def columns_used(risk: RiskSettings) -> list[str]:
+    """Those that `plan_actions` may read."""
+    only = [name for action in risk.actions for name in action.only]
+    return ["order_id", "price", *only, *(OWN + name for name in only)]
+
+
+def _applies(action: Action, rows: Columns) -> Flags:
+    applies = np.ones(len(rows["order_id"]), bool)
     for name, values in action.only.items():
-        column = _column(rows, name, f'the action "{action.name}"')
-        if column.dtype.is_float():  # attempt "2" is held as 2.0
-            column = column.cast(pl.String).str.strip_suffix(".0")
-        column = column.cast(pl.String).str.to_lowercase()
-        wanted = [value.strip().lower() for value in values]
-        applies &= column.is_in(wanted).fill_null(False).to_numpy()
+        column, wanted = _column(rows, name, f'the action "{action.name}"'), {*map(folded, values)}
+        fitting = {value for value in set(column) - {None} if _spelt(value) in wanted}
+        applies &= np.array([value in fitting for value in column], bool)
     return applies
 
 
-def _column(rows: pl.DataFrame, name: str, user: str) -> pl.Series:
+def _spelt(value: object) -> str:
+    """Attempt "2" is held as 2.0."""
+    return str(value).removesuffix(".0") if isinstance(value, float) else folded(str(value))
+
+
+def _column(rows: Columns, name: str, user: str) -> list[Any]:
     for known_as in (name, OWN + name):
-        if known_as in rows.columns:
+        if known_as in rows:
             return rows[known_as]
     raise DoorstepError(f"{user} needs a {name} column: one of the model's inputs or features")
 
 
-def _drawn(order_ids: pl.Series, seed: int, share: float) -> Flags:
+def _is_drawn(order_id: str | None, seed: int, share: float) -> bool:
     """A coin toss that depends on the order and the seed alone, so a rerun repeats it."""
-    if not share:
-        return np.zeros(len(order_ids), bool)
-    tosses = (hashlib.blake2b(f"{seed}:{id_}".encode(), digest_size=8) for id_ in order_ids)
-    draws = np.frombuffer(b"".join(toss.digest() for toss in tosses), "<u8") / 2**64
-    return np.asarray(draws < share)
+    toss = hashlib.blake2b(f"{seed}:{order_id}".encode(), digest_size=8).digest()
+    return order_id is not None and int.from_bytes(toss, "little") / 2**64 < share

@@ -1,5 +1,6 @@
 """The dispatch desk's list."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,8 @@ import polars as pl
 from doorstep.core.arrays import Floats
 from doorstep.core.settings import Settings
 from doorstep.risk.data.log import KEY
-from doorstep.risk.decisions.actions import plan_actions
+from doorstep.risk.data.raw_features import columns_of
+from doorstep.risk.decisions.actions import PLAN, columns_used, plan_actions
 from doorstep.tables import write_table
 
 BANDS = ("low", "medium", "high")
@@ -22,6 +24,8 @@ class Ranking:
     frame: pl.DataFrame
     """Each day's dispatches, the likeliest to fail first."""
     notes: tuple[str, ...] = ()
+    advice: tuple[str, ...] = ()
+    """What each action's hold-out has measured, and how long it must run."""
 
     def headline(self) -> str:
         frame = self.frame
@@ -40,21 +44,30 @@ class Ranking:
         write_table(self.frame.with_columns(pl.selectors.float().round(4)), path)
 
     def __repr__(self) -> str:
-        return "\n".join([self.headline(), *(f"  {note}" for note in self.notes), str(self.frame)])
+        notes = (f"  {note}" for note in self.notes)
+        return "\n".join([self.headline(), *self.advice, *notes, str(self.frame)])
 
     def _repr_html_(self) -> str:
         return self.frame._repr_html_()
 
 
 def desk_list(
-    rows: pl.DataFrame, chance: Floats, excess: Floats, reasons: pl.Series, settings: Settings
+    rows: pl.DataFrame,
+    chance: Floats,
+    excess: Floats,
+    reasons: list[str | None],
+    effects: Mapping[str, float],
+    settings: Settings,
 ) -> pl.DataFrame:
     """`excess` is each row's log odds of failing above the usual."""
     listed = rows.select(KEY).with_columns(
         chance_of_failure=chance,
         p_delivered=1 - chance,
         band=pl.Series(BANDS)[np.searchsorted(BAND_EDGES, excess)],
-        reasons=reasons.replace("", None),
+        reasons=pl.Series(reasons, dtype=pl.String),
     )
-    order = [pl.col("dispatched_at").dt.date(), "p_delivered", "order_id"]
-    return listed.hstack(plan_actions(rows, chance, settings)).sort(order)
+    day = pl.col("dispatched_at").dt.date()
+    days = rows.with_row_index().group_by(day).agg("index")["index"]
+    columns = columns_of(rows, columns_used(settings.risk))
+    plan = pl.DataFrame(plan_actions(columns, chance, days, effects, settings), PLAN)
+    return listed.hstack(plan).sort(day, "p_delivered", "order_id")

@@ -1,13 +1,13 @@
 """Why a dispatch looks risky, in plain words."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-import polars as pl
 
 from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.risk.data.contacts import HASHED
-from doorstep.risk.data.raw_features import feature
+from doorstep.risk.data.raw_features import Columns, feature
 from doorstep.risk.features.encoding import Input
 
 MAX_REASONS = 3
@@ -20,43 +20,43 @@ _YES_OR_NO = {
 
 
 def reasons(
-    rows: pl.DataFrame, is_risky: Flags, columns: Sequence[Input], matrix: Floats, terms: Floats
-) -> pl.Series:
+    rows: Columns, is_risky: Flags, columns: Sequence[Input], matrix: Floats, terms: Floats
+) -> list[str | None]:
     """The inputs that add most to each risky row's odds of failing, the weightiest first."""
-    topics = np.array([feature(column.feature).topic for column in columns])
-    chosen = np.full((MAX_REASONS, rows.height), -1)
-    chosen[:, is_risky] = _weightiest(terms[is_risky], topics)
-    told = pl.repeat(None, chosen.size, dtype=pl.String, eager=True)
+    chosen = np.full((len(matrix), MAX_REASONS), -1)
+    if is_risky.any():
+        topics = [feature(column.feature).topic for column in columns]
+        chosen[is_risky] = _weightiest(terms[is_risky], topics)
+    told = np.full(chosen.shape, None)
     for place in np.unique(chosen[chosen >= 0]):
-        slots = np.flatnonzero(chosen == place)
-        where, column = slots % rows.height, columns[place]
-        told.scatter(slots, _wording(column, rows[column.feature][where], matrix[where, place]))
-    ranks = [told.slice(rank * rows.height, rows.height) for rank in range(MAX_REASONS)]
-    return pl.select(reasons=pl.concat_str(ranks, separator="; ", ignore_nulls=True)).to_series()
+        where, rank = np.nonzero(chosen == place)
+        values = rows[columns[place].feature]
+        wanted = [values[row] for row in where.tolist()]
+        told[where, rank] = _wording(columns[place], wanted, matrix[where, place])
+    return ["; ".join(filter(None, texts)) or None for texts in told.tolist()]
 
 
-def _weightiest(terms: Floats, topics: Floats) -> Ints:
-    """For each rank and row, the leading input of the topic at that rank, or -1."""
-    groups = [np.flatnonzero(topics == topic) for topic in np.unique(topics)]
-    totals = np.column_stack([terms[:, group].sum(axis=1) for group in groups])
-    leaders = np.column_stack([group[terms[:, group].argmax(axis=1)] for group in groups])
+def _weightiest(terms: Floats, topics: Sequence[str]) -> Ints:
+    """For each row and rank, the leading input of the topic at that rank, or -1."""
+    topic = np.unique(topics, return_inverse=True)[1]
+    totals = terms @ (topic[:, None] == np.arange(topic.max() + 1))
     rows, chosen = np.arange(len(terms)), []
     for _ in range(MAX_REASONS):
         best = totals.argmax(axis=1)
-        chosen.append(np.where(totals[rows, best] >= LEAST_LOG_ODDS, leaders[rows, best], -1))
+        leader = np.where(topic == best[:, None], terms, -np.inf).argmax(axis=1)
+        chosen.append(np.where(totals[rows, best] >= LEAST_LOG_ODDS, leader, -1))
         totals[rows, best] = 0
-    return np.array(chosen)
+    return np.array(chosen).T
 
 
-def _wording(column: Input, values: pl.Series, inputs: Floats) -> pl.Series:
+def _wording(column: Input, values: list[Any], inputs: Floats) -> list[str]:
     """Each distinct value is worded once."""
     if column.feature == "recipient" or column.kind == "word":
-        values = pl.Series(inputs > (0.3 if column.kind == "count" else 0))
+        values = (inputs > (0.3 if column.kind == "count" else 0)).tolist()
     elif column.feature == "order_gap":
-        values = values.abs() < 24
-    plain = values.to_list()
-    texts = {value: _sentence(column, value) for value in set(plain)}
-    return pl.Series([texts[value] for value in plain], dtype=pl.String)
+        values = [abs(hours) < 24 for hours in values]
+    texts = {value: _sentence(column, value) for value in set(values)}
+    return [texts[value] for value in values]
 
 
 def _sentence(column: Input, value: str | float | bool | None) -> str:

@@ -16,14 +16,19 @@ from doorstep.risk.data.log import KEY
 from doorstep.tables import Table
 
 RULE = "simple rule"
+DISPATCH, NIGHT_BEFORE, CHECKOUT = "at dispatch", "the night before", "at the checkout"
 REVIEWED = 0.1
 """The share of each day's dispatches that the headline supposes a desk can look at."""
+_TRUE_WITHIN = 0.1
+"""Chances count as true within sampling noise and this share of the failure rate."""
 
 
 @dataclass(frozen=True, repr=False)
 class Backtest(Result):
     chances: pl.DataFrame
     """Each dispatch's outcome, and its chance of failing under each model and the rule."""
+    moments: pl.DataFrame
+    """The first model's chances by what was known at each `moment`, with the outcomes."""
     models: tuple[str, ...]
     """The first is the one that the headline and `predictions` speak of."""
     training_seconds: dict[str, float]
@@ -60,6 +65,29 @@ class Backtest(Result):
     def has_signal(self) -> bool:
         return classification.has_signal(self.failed, self._place_in_day(self.models[0]))
 
+    @cached_property
+    def by_moment(self) -> pl.DataFrame:
+        """Scores at dispatch, for the list as made the night before, and for `quote`."""
+        rows = []
+        for (moment,), part in self.moments.drop_nulls("failed").group_by(
+            "moment", maintain_order=True
+        ):
+            failed, chance = part["failed"].cast(pl.Float64).to_numpy(), part["chance"].to_numpy()
+            if 0 < failed.mean() < 1:
+                rates = {"orders": len(failed), "stated": chance.mean(), "failed": failed.mean()}
+                rows.append({"moment": moment, **rates, **asdict(Quality.of(failed, chance))})
+        return pl.DataFrame(rows)
+
+    @cached_property
+    def chances_are_true(self) -> bool:
+        rate = self.failed.mean()
+        noise = np.sqrt(rate * (1 - rate) * classification.BINS / len(self.failed))
+        return bool(self.scores["calibration_error"][0] <= noise + _TRUE_WITHIN * rate)
+
+    @cached_property
+    def days(self) -> int:
+        return self.known["dispatched_at"].dt.date().n_unique()
+
     def caught(self, model: str, reviewed: Floats) -> Floats:
         """The share of failures found by reviewing these shares of each day's list."""
         return classification.caught(self.failed, self._place_in_day(model), reviewed)
@@ -81,11 +109,23 @@ class Backtest(Result):
                 "These data hold no usable signal: the ranking is not clearly better than chance "
                 f"(AUC {ours['auc']:.2f}). Do not single out orders by it."
             )
-        return (
-            f"Reviewing the riskiest tenth of each day's dispatches would have caught "
-            f"{ours['caught_in_top_tenth']:.0%} of failures, against "
-            f"{rule['caught_in_top_tenth']:.0%} for a simple rule."
+        days = 1 if self.failed.sum() >= 5 * self.days else min(7, self.days)
+        sent, failures = (
+            count * days / self.days for count in (len(self.failed), self.failed.sum())
         )
+        period = "a day" if days == 1 else f"in {days} days"
+        return (
+            f"Review the riskiest tenth of dispatches, {REVIEWED * sent:,.0f} {period}, to catch "
+            f"{ours['caught_in_top_tenth'] * failures:,.0f} of {failures:,.0f} failures; a simple "
+            f"rule catches {rule['caught_in_top_tenth'] * failures:,.0f}. {self.verdict()}"
+        )
+
+    def verdict(self) -> str:
+        """Whether the chances can be taken at their word."""
+        gap = f"{100 * self.scores['calibration_error'][0]:.1f} points"
+        if self.chances_are_true:
+            return f"The stated chances held, to within {gap} on average."
+        return f"The stated chances were off by {gap}, so trust their order more than their size."
 
     def score_table(self) -> str:
         """The scores, laid out for a terminal."""
@@ -102,10 +142,12 @@ class Backtest(Result):
     def summary(self) -> dict[str, Any]:
         return {
             "has_signal": self.has_signal,
+            "chances_are_true": self.chances_are_true,
             "dispatches": self.chances.height,
             "outcomes_known": self.known.height,
             "failure_rate": self.failed.mean(),
             "models": self.scores.to_dicts(),
+            "moments": self.by_moment.to_dicts(),
         }
 
     def tables(self) -> dict[str, pl.DataFrame]:

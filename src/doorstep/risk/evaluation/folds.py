@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
+from doorstep.core.arrays import Floats
 from doorstep.core.errors import DoorstepError
+from doorstep.history.tally import seconds
 from doorstep.risk.data.log import KEY, DispatchLog
-from doorstep.risk.evaluation.backtest import RULE, Backtest
+from doorstep.risk.evaluation.backtest import CHECKOUT, DISPATCH, NIGHT_BEFORE, RULE, Backtest
 from doorstep.risk.evaluation.rule import rule_chances
+from doorstep.risk.live.effects import risk_left
 from doorstep.risk.model import RiskModel
 from doorstep.risk.training import fit, require_outcomes
 from doorstep.workflows.backtest import replay
@@ -23,20 +27,50 @@ def side_by_side(log: DispatchLog, names: Sequence[str], folds: Sequence[Fold]) 
             f"the dispatches from {folds[0].start:%Y-%m-%d} to {folds[-1].end:%Y-%m-%d} need both "
             "failures and deliveries to be scored. Choose an earlier --start or more --folds"
         )
-    chances, seconds = {}, {}
-    for name in names:
-        own = replace(log, settings=log.settings.overriding("risk", model=name))
-        replayed = replay(own, folds, fit, _score_fold)
-        chances[name], seconds[name] = replayed.scored["chance"], replayed.training_seconds
+    replays = {
+        name: replay(
+            replace(log, settings=log.settings.overriding("risk", model=name)),
+            folds,
+            fit,
+            partial(_score_fold, also_earlier=name == names[0]),
+        )
+        for name in names
+    }
+    replayed = replays[names[0]]
+    chances = {
+        name: each.scored.filter(moment=DISPATCH)["chance"] for name, each in replays.items()
+    }
     chances[RULE] = rule_chances(log.frame, folds)
-    frame = scored.select(*KEY, "failed").with_columns(fold=replayed.scored["fold"], **chances)
+    fold = replayed.scored.filter(moment=DISPATCH)["fold"]
+    frame = scored.select(*KEY, "failed").with_columns(fold=fold, **chances)
+    spent = {name: each.training_seconds for name, each in replays.items()}
     table = replace(table, remarks=(*table.remarks, *replayed.model.encoder.notes()))
-    return Backtest(table.with_own_ids(frame), tuple(names), seconds, table)
+    return Backtest(table.with_own_ids(frame), replayed.scored, tuple(names), spent, table)
 
 
-def _score_fold(log: DispatchLog, model: RiskModel, fold: Fold) -> tuple[RiskModel, pl.DataFrame]:
+def _score_fold(
+    log: DispatchLog, model: RiskModel, fold: Fold, also_earlier: bool
+) -> tuple[RiskModel, pl.DataFrame]:
     """Outcomes reach the state at their own times, so each dispatch sees only earlier ones."""
     awaited = log.frame.filter(pl.coalesce("known_at", "dispatched_at") >= fold.start)
-    model = model.advance(replace(log, frame=awaited).as_of(fold.end).frame, fold.end)
+    before, model = (
+        model,
+        model.advance(replace(log, frame=awaited).as_of(fold.end).frame, fold.end),
+    )
+
+    def said(moment: str, rows: pl.DataFrame, chances: Floats) -> pl.DataFrame:
+        chance = chances * risk_left(rows, model.state.effects)
+        return rows.select("order_id", "failed", moment=pl.lit(moment), chance=chance)
+
     scored = model.state.recent.filter(fold.holds("dispatched_at"))
-    return model, pl.DataFrame({"chance": model.chances(scored, scored["score"].to_numpy())})
+    scored = scored.with_columns(log.between(fold.start, fold.end)["failed"])
+    parts = [said(DISPATCH, scored, model.chances(scored, scored["score"].to_numpy()))]
+    if also_earlier:
+        midnight = pl.col("dispatched_at").dt.truncate("1d")
+        listed = scored.select(pl.max_horizontal(midnight, pl.col("^placed_at$"))).to_series()
+        parts.append(said(NIGHT_BEFORE, scored, model.chances_as_of(scored, seconds(listed))))
+    if also_earlier and "lead_days" in scored:
+        placed = log.frame.filter(pl.col("order_id").is_first_distinct(), fold.holds("placed_at"))
+        if placed.height:
+            parts.append(said(CHECKOUT, placed, model.checkout_chances(placed, before.departures)))
+    return model, pl.concat(parts)

@@ -28,7 +28,7 @@ def backtest_report(result: Backtest) -> Report:
         f"of which {result.failed.mean():.1%} failed. Each was predicted from what was known "
         "when it left.",
         _figures(result),
-        [_catch(result), _models(result), _calibration(result), _weeks(result)],
+        [_catch(result), _calibration(result), _moments(result), _weeks(result), _models(result)],
     )
 
 
@@ -64,7 +64,37 @@ def _catch(result: Backtest) -> Section:
         "The desk works down each day's list from the top. The simple rule ranks by the past "
         "failure rate of the payment type, split by whether the recipient has failed before."
     )
-    return Section("Failures caught against orders reviewed", [about, chart])
+    shares, a_day = np.array([0.02, 0.05, 0.1, 0.2, 0.3]), result.failed.sum() / result.days
+    caught, reviews = (
+        result.caught(result.models[0], shares),
+        shares * len(result.failed) / result.days,
+    )
+    table = {
+        "Reviewed %": shares,
+        "Reviews a day": reviews,
+        "Failures caught a day": caught * a_day,
+        "Of all failures %": caught,
+        "Reviews that find one %": caught * a_day / reviews,
+    }
+    return Section("How many to review", [about, pl.DataFrame(table), chart])
+
+
+def _moments(result: Backtest) -> Section:
+    headings = {
+        "moment": "Asked",
+        "orders": "Orders",
+        "stated": "Stated %",
+        "failed": "Failed %",
+        "calibration_error": "Calibration error %",
+        "auc": "AUC",
+    }
+    about = (
+        "A list made the night before knows only the outcomes up to midnight. A checkout knows "
+        "those up to the order, but not when it will leave, and is scored on the first attempts "
+        "of the orders placed in the period."
+    )
+    table = result.by_moment.select(*headings).rename(headings)
+    return Section("Asking earlier", [about, table])
 
 
 def _models(result: Backtest) -> Section:
@@ -103,7 +133,7 @@ def _calibration(result: Backtest) -> Section:
             "By equal-count bins": charts.calibration(equal, _RATES, (0, reach)),
         }
         drawn.append(charts.panels(panels, TITLES[model]))
-    return Section("Are the chances true?", [about, *drawn])
+    return Section("Are the chances true?", [result.verdict(), about, *drawn])
 
 
 def _weeks(result: Backtest) -> Section:

@@ -14,14 +14,18 @@ WEEK_PRIOR = 100
 """The information, about one unit a failure, at which a week's own rate counts for half."""
 
 
-def day_effects(rows: pl.DataFrame) -> Floats:
-    """Each row's week and day effect in log odds, less what its kind of day always has."""
-    failed = rows["failed"].cast(pl.Float64).to_numpy()
+def day_effects(rows: pl.DataFrame, left: Floats | float = 1.0) -> Floats:
+    """Each row's week and day effect in log odds, less what its kind of day always has.
+
+    `left` is the share of each row's risk that the desk's action left.
+    """
+    failed = rows["failed"].cast(pl.Float64).to_numpy() / left
     dates = rows["dispatched_at"].dt.date().to_physical().to_numpy()
-    rate = failed.mean()
+    rate = min(failed.mean(), 0.99)
     week = (dates.max() - dates) // 7
     weight = WEEK_PRIOR / (rate * (1 - rate))
     expected = ((np.bincount(week, failed) + weight * rate) / (np.bincount(week) + weight))[week]
+    expected = np.minimum(expected, 0.99)
 
     _, first, day = np.unique(dates, return_index=True, return_inverse=True)
     noise = 1 / np.bincount(day, expected * (1 - expected))

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Floats
-from doorstep.history.tally import seconds
-from doorstep.learn.vocabulary import Vocabulary
-from doorstep.risk.data.raw_features import FEATURES, OWN, feature
+from doorstep.core.names import all_folded
+from doorstep.learn.vocabulary import Vocabulary, folded_words
+from doorstep.risk.data.raw_features import FEATURES, OWN, Columns, columns_of, feature
 from doorstep.risk.features.track_records import Record, Span, prior_weight, shrunk_log_odds
 
 MAX_LEVELS = 30
@@ -46,21 +46,31 @@ class Encoder:
     """Features left out because being empty, or filled, gives the outcome away."""
 
     @classmethod
-    def learn(cls, rows: pl.DataFrame) -> Self:
-        """Choose the inputs from dispatches whose outcomes are known."""
+    def learn(cls, rows: pl.DataFrame, left: Floats, earlier: int) -> Self:
+        """Choose the inputs from dispatches whose outcomes are known.
+
+        `left` is the share of each row's risk that the desk's action left. Address words are
+        chosen on the `earlier` rows alone, since the rest will judge the model.
+        """
         failed = rows["failed"]
-        rate = float(failed.to_numpy().mean())
+        rate = float(int(failed.sum()) / np.maximum(failed.to_numpy(), left).sum())
         names = [name for name in rows.columns if name in FEATURES or name.startswith(OWN)]
         varying = [rows[name] for name in sorted(names) if rows[name].min() != rows[name].max()]
         leaking = tuple(values.name for values in varying if _gives_outcome_away(values, failed))
         usable = (values for values in varying if values.name not in leaking)
-        columns = [column for values in usable for column in _inputs_for(values, failed, rate)]
+        columns = [
+            column for values in usable for column in _inputs_for(values, failed, rate, earlier)
+        ]
         if "placed_at" not in rows.columns:
             columns = [column for column in columns if column.span != "since ordering"]
         return cls(tuple(columns or [Input("attempt", "number")]), rate, leaking)
 
     def features(self) -> list[str]:
         return list(dict.fromkeys(column.feature for column in self.columns))
+
+    def read(self, rows: pl.DataFrame) -> Columns:
+        """What `matrix` needs of the rows."""
+        return columns_of(rows, ("placed_at", *self.features()))
 
     def notes(self) -> list[str]:
         names = sorted({feature(name).column or name for name in self.leaking})
@@ -69,14 +79,14 @@ class Encoder:
     def recorded(self) -> set[str]:
         return {column.feature for column in self.columns if column.kind == "record"}
 
-    def matrix(self, rows: pl.DataFrame, past: Mapping[str, Record], at: Floats) -> Floats:
+    def matrix(self, rows: Columns, past: Mapping[str, Record], at: Floats) -> Floats:
         """The inputs of each row, with records as they stood at its time in `at`."""
-        placed = seconds(rows["placed_at"]) if "placed_at" in rows.columns else at
+        placed = np.array(rows["placed_at"]) if "placed_at" in rows else at
         records = {
             name: record.before(rows[name], at, placed if name == "recipient" else None)
             for name, record in past.items()
         }
-        matrix = np.empty((rows.height, len(self.columns)), np.float32, order="F")
+        matrix = np.empty((len(at), len(self.columns)), np.float32, order="F")
         for place, column in enumerate(self.columns):
             if column.kind == "record":
                 failed, sent = records[column.feature][column.span].T
@@ -88,22 +98,24 @@ class Encoder:
         return matrix
 
 
-def _from_feature(column: Input, values: pl.Series) -> Floats:
+def _from_feature(column: Input, values: list[Any]) -> Floats:
     if column.kind == "level":
-        return column.levels.codes(values) + 1
+        return column.levels.codes(folded_words(values)) + 1
     if column.kind == "word":
-        has_word = values.str.contains(f" {column.levels.words[0]} ", literal=True)
-        return has_word.fill_null(False).to_numpy()
-    return values.cast(pl.Float64).fill_null(column.usual).to_numpy().clip(-1e30, 1e30)
+        word = f" {column.levels.words[0]} "
+        return np.array([word in (address or "") for address in values])
+    numbers = np.array([column.usual if value is None else value for value in values], float)
+    return np.asarray(np.minimum(np.maximum(numbers, -1e30), 1e30))
 
 
-def _inputs_for(values: pl.Series, failed: pl.Series, rate: float) -> list[Input]:
+def _inputs_for(values: pl.Series, failed: pl.Series, rate: float, earlier: int) -> list[Input]:
     name = values.name
     if values.dtype != pl.String:
         return [Input(name, "number", usual=float(np.median(values.drop_nulls().cast(pl.Float64))))]
     if name == "address_words":
-        words = _telling_words(values, failed, rate)
+        words = _telling_words(values[:earlier], failed[:earlier])
         return [Input(name, "word", levels=Vocabulary((word,))) for word in words]
+    values = all_folded(values)
     if name == "recipient":
         prior, spans = prior_weight(values, failed, rate), get_args(Span)
         records = [Input(name, "record", prior=prior, span=span) for span in spans]
@@ -117,7 +129,8 @@ def _inputs_for(values: pl.Series, failed: pl.Series, rate: float) -> list[Input
     return inputs
 
 
-def _telling_words(addresses: pl.Series, failed: pl.Series, rate: float) -> list[str]:
+def _telling_words(addresses: pl.Series, failed: pl.Series) -> list[str]:
+    rate = (int(failed.sum()) + 0.5) / (len(failed) + 1)
     words = pl.DataFrame({"word": addresses.str.split(" ").list.unique(), "failed": failed})
     evidence = (pl.mean("failed") - rate).abs() * (pl.len() / (rate * (1 - rate))).sqrt()
     telling = (

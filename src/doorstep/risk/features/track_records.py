@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Floats
+from doorstep.core.names import all_folded
 from doorstep.history.tally import Tally, seconds
-from doorstep.learn.vocabulary import Vocabulary
+from doorstep.learn.vocabulary import Vocabulary, folded_words
 
 DAY = 86_400.0
 HALF_LIVES = np.array([180, 180, 7, 7]) * DAY
@@ -37,26 +38,32 @@ class Record:
     def empty(cls) -> Self:
         return cls(Vocabulary(), no_events(HALF_LIVES))
 
-    def extended(self, values: pl.Series, outcomes: pl.DataFrame) -> Self:
-        """This checkpoint with later outcomes on top."""
+    def extended(self, values: pl.Series, outcomes: pl.DataFrame, left: Floats) -> Self:
+        """This checkpoint with later outcomes on top.
+
+        A delivery counts for the share of its risk that the desk's action `left`.
+        """
+        values = all_folded(values)
         keys = self.keys.extended_by(values)
         failed = outcomes["failed"].cast(pl.Float64).to_numpy()
-        counts = np.column_stack([failed, np.ones_like(failed)] * 2)
+        counts = np.column_stack([failed, np.maximum(failed, left)] * 2)
         tally = self.tally.extended(keys.codes(values), seconds(outcomes["known_at"]), counts)
         return type(self)(keys, tally)
 
     def checkpoint(self, at: float) -> Self:
         return replace(self, tally=self.tally.checkpoint(at))
 
-    def before(self, values: pl.Series, at: Floats, since: Floats | None) -> dict[Span, Floats]:
+    def before(
+        self, values: list[str | None], at: Floats, since: Floats | None
+    ) -> dict[Span, Floats]:
         """Failures and dispatches, side by side, over each span."""
-        keys = self.keys.codes(values)
-        ever, lately = np.hsplit(self.tally.before(keys, at), 2)
-        spans: dict[Span, Floats] = {"ever": ever, "lately": lately}
+        keys = self.keys.codes(folded_words(values))
+        totals = self.tally.before(keys, at)
+        spans: dict[Span, Floats] = {"ever": totals[:, :2], "lately": totals[:, 2:]}
         if since is not None:
             since = np.fmin(since, at).clip(at - LOOK_BACK.total_seconds())
             faded = np.exp2((since - at) / HALF_LIVES[0])[:, None]
-            spans["since ordering"] = ever - faded * self.tally.before(keys, since)[:, :2]
+            spans["since ordering"] = spans["ever"] - faded * self.tally.before(keys, since)[:, :2]
         return {span: counts.round(6) for span, counts in spans.items()}
 
 

@@ -16,9 +16,12 @@ PRIORS = (25, 200)
 LONGEST_MATURITY = timedelta(days=30)
 
 
-def with_outcomes(tally: Tally, rows: pl.DataFrame) -> Tally:
-    """Add what happened to scored rows, beside what was expected, at their `counted_at`."""
-    chance = expit(rows["score"].to_numpy())
+def with_outcomes(tally: Tally, rows: pl.DataFrame, left: Floats) -> Tally:
+    """Add what happened to scored rows, beside what was expected, at their `counted_at`.
+
+    `left` is the share of each row's risk that the desk's action left.
+    """
+    chance = expit(rows["score"].to_numpy()) * left
     failed = rows["failed"].cast(pl.Float64).to_numpy()
     sums = np.column_stack([np.ones_like(chance), failed, chance, chance * (1 - chance)] * 2)
     return tally.extended(np.zeros(rows.height, np.int64), seconds(rows["counted_at"]), sums)

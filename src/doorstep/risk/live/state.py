@@ -6,15 +6,17 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Floats, Frame
 from doorstep.core.settings import Settings
 from doorstep.history.clock import end_of_business
-from doorstep.history.tally import Tally, seconds
+from doorstep.history.tally import Tally
 from doorstep.risk.data.log import DispatchLog
 from doorstep.risk.features.track_records import LOOK_BACK, Record, no_events
 from doorstep.risk.live import drift
+from doorstep.risk.live.effects import Trials, risk_left, with_trials
 
 OPEN_FOR = timedelta(days=60)
 """How long after a dispatch its outcome can still arrive."""
@@ -30,38 +32,52 @@ class DispatchState:
     """An outcome counts towards the failure level no sooner than this after its dispatch."""
     earlier_records: dict[str, Record]
     earlier_drift: Tally
+    earlier_trials: Trials
+    effects: dict[str, float]
+    """What each action is taken to have prevented, so that its success is not read as safety."""
 
     @classmethod
     def of(
-        cls, rows: pl.DataFrame, recorded: Iterable[str], maturity: timedelta, as_of: datetime
+        cls,
+        rows: pl.DataFrame,
+        recorded: Iterable[str],
+        maturity: timedelta,
+        as_of: datetime,
+        effects: dict[str, float],
     ) -> Self:
         """All of history, not yet scored."""
         records = {name: Record.empty() for name in sorted(recorded)}
         first = rows["dispatched_at"][0] - OPEN_FOR - LOOK_BACK
         rows = rows.with_columns(score=pl.lit(None, pl.Float64))
-        return cls(rows, first, as_of, maturity, records, no_events(drift.HALF_LIVES))
+        return cls(rows, first, as_of, maturity, records, no_events(drift.HALF_LIVES), {}, effects)
 
     @cached_property
     def records(self) -> dict[str, Record]:
         outcomes = self.recent.filter(self._is_replayed(pl.col("known_at")))
-        earlier = self.earlier_records.items()
-        return {name: record.extended(outcomes[name], outcomes) for name, record in earlier}
+        earlier, left = self.earlier_records.items(), risk_left(outcomes, self.effects)
+        return {name: record.extended(outcomes[name], outcomes, left) for name, record in earlier}
 
     @cached_property
     def drift(self) -> Tally:
-        rows = self.recent.select("score", "failed", counted_at=self._counted_at())
+        rows = self.recent.select(
+            "score", "failed", "action", "held_out", counted_at=self._counted_at()
+        )
         replayed = rows.filter(self._is_replayed(pl.col("counted_at")))
-        return drift.with_outcomes(self.earlier_drift, replayed)
+        return drift.with_outcomes(self.earlier_drift, replayed, risk_left(replayed, self.effects))
+
+    @cached_property
+    def trials(self) -> Trials:
+        return with_trials(self.earlier_trials, self.recent)
 
     @cached_property
     def next_day(self) -> datetime:
         """When a dispatch that has no time yet is taken to leave."""
         return end_of_business(self.recent["dispatched_at"]) + timedelta(days=1, seconds=-1)
 
-    def moments(self, rows: pl.DataFrame) -> Floats:
-        """When each row is judged: at its dispatch, or at the nearest time that we know of."""
+    def moments(self, times: Floats) -> Floats:
+        """When rows are judged: at these times, or at the nearest that we know of."""
         earliest = self.checkpoint.timestamp() + LOOK_BACK.total_seconds()
-        return seconds(rows["dispatched_at"]).clip(earliest, self.as_of.timestamp())
+        return np.minimum(np.maximum(times, earliest), self.as_of.timestamp())
 
     def is_open(self) -> pl.Expr:
         """Whether a dispatch can still be added or changed."""
@@ -94,10 +110,11 @@ class DispatchState:
             return self
         last_event = pl.coalesce(self._counted_at(), "dispatched_at")
         live = self.recent.filter(last_event >= cut)["order_id"]
-        at = cut.timestamp()
+        at, is_kept = cut.timestamp(), pl.col("order_id").is_in(live.implode())
         return replace(
             self,
-            recent=self.recent.filter(pl.col("order_id").is_in(live.implode())),
+            recent=self.recent.filter(is_kept),
+            earlier_trials=with_trials(self.earlier_trials, self.recent.filter(~is_kept)),
             checkpoint=cut,
             earlier_records={name: record.checkpoint(at) for name, record in self.records.items()},
             earlier_drift=self.drift.checkpoint(at),

@@ -1,8 +1,8 @@
 """Fitting a model, and weighing and calibrating it on later dates than it was fitted on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, logit
@@ -12,21 +12,43 @@ from doorstep.core.settings import Settings
 from doorstep.learn.classification import has_signal
 from doorstep.risk.features.encoding import Input
 from doorstep.risk.methods.logistic import Logistic
-from doorstep.risk.methods.trees import Sample, TreeKind, TreeModel, grow
+from doorstep.risk.methods.trees import LARGE, SMALL, Sample, TreeKind, TreeModel, grow
 
 LATER_SHARE = 0.25
 MAX_TRIAL_ROWS = 50_000
 FEWEST_TO_CHECK = 15
 """Outcomes of each kind that the earlier and the later dates both need."""
-_TREE_KINDS: dict[str, TreeKind] = {
-    "default": "boosting",
-    "boosting": "boosting",
-    "forest": "forest",
-    "tree": "tree",
-}
-_WEIGHT_SPREAD, _SLOPE_SPREAD = 0.15, 0.25
-"""Prior standard deviations of the gap between two blend weights, and of their sum."""
+_WEIGHT_SPREAD, _SLOPE_SPREAD = 0.3, 0.25
+"""Prior standard deviations of the gap between two blend weights, and of their common scale."""
+_WORTH_TREES = 0.0025
+"""The share of the log loss that the default's trees must save, after two standard errors. Their
+kind, rounds and weights are all chosen on the same rows, which flatters them."""
 _LEAST_WEIGHT = 0.01
+
+
+@dataclass(frozen=True)
+class _Method:
+    weights: tuple[float, float]
+    """The prior ones, of the logistic model and the trees."""
+    kind: TreeKind | None = None
+    size: Mapping[str, float] = field(default_factory=lambda: SMALL)
+    corrects: bool = False
+    """Whether the trees learn only what the logistic model leaves."""
+
+
+_LOGISTIC = _Method((1, 0))
+_METHODS = {
+    "default": (
+        _LOGISTIC,
+        _Method((1, 1), "boosting", corrects=True),
+        _Method((0.5, 0.5), "boosting", LARGE),
+    ),
+    "logistic": (_LOGISTIC,),
+    "tree": (_Method((0, 1), "tree"),),
+    "forest": (_Method((0, 1), "forest"),),
+    "boosting": (_Method((0, 1), "boosting"),),
+}
+"""For each model, its candidates. The first stands unless another is clearly better."""
 
 
 @dataclass(frozen=True)
@@ -63,40 +85,54 @@ class Scorer:
         return parts
 
 
-def fit_scorer(
-    sample: Sample, times: Floats, columns: Sequence[Input], settings: Settings
-) -> Scorer:
-    name = settings.risk.model
-    is_later = times >= np.quantile(times, 1 - LATER_SHARE)
-    earlier, later = sample[np.flatnonzero(~is_later)[-MAX_TRIAL_ROWS:]], sample[is_later]
+def earlier_count(times: Floats) -> int:
+    """How many of the rows, oldest first, come before those that are held out."""
+    return int(np.searchsorted(times, np.quantile(times, 1 - LATER_SHARE)))
+
+
+def fit_scorer(sample: Sample, split: int, columns: Sequence[Input], settings: Settings) -> Scorer:
+    """The method, its size and its weights are chosen on the rows from `split` on."""
+    methods = _METHODS[settings.risk.model]
+
+    def for_fitting(rows: Sample) -> Sample:
+        return _balanced(rows, settings.seed) if settings.risk.balance else rows
+
+    def logistic_of(rows: Sample) -> Logistic:
+        return Logistic.fit(rows.matrix, columns, rows.failed, rows.offset)
+
+    def fitted(method: _Method, rows: Sample, logistic: Logistic, **rounds: Any) -> Scorer:
+        if method.kind is None:
+            return Scorer(logistic, None, method.weights)
+        if method.corrects:
+            rows = _after(logistic, rows)
+            if "until" in rounds:
+                rounds["until"] = _after(logistic, rounds["until"])
+        trees = grow(method.kind, rows, columns, settings.seed, size=method.size, **rounds)
+        return Scorer(logistic, trees, method.weights)
+
+    earlier, later = sample[max(split - MAX_TRIAL_ROWS, 0) : split], sample[split:]
+    whole = for_fitting(sample)
     if min(_rarer_count(earlier), _rarer_count(later)) < FEWEST_TO_CHECK:
-        return _fit("logistic" if name == "default" else name, sample, columns, settings)
-    trial = _fit(name, earlier, columns, settings, until=later)
-    parts = trial.parts(later.matrix)
-    weights = _blend_weights(parts, later, trial.weights)
-    scorer = _fit(name, sample, columns, settings, like=trial.trees)
-    return replace(scorer, weights=weights, has_signal=has_signal(later.failed, parts @ weights))
+        return fitted(methods[0], whole, logistic_of(whole))
+    earlier = for_fitting(earlier)
+    logistic = logistic_of(earlier) if methods[0].weights[0] else Logistic(())
+    trials = [fitted(method, earlier, logistic, until=for_fitting(later)) for method in methods]
+    blends = [_blend(trial.parts(later.matrix), later, trial.weights) for trial in trials]
+    best = _best([log_odds + later.offset for _, log_odds in blends], later.failed)
+    weights, log_odds = blends[best]
+    scorer = fitted(methods[best], whole, logistic_of(whole), like=trials[best].trees)
+    return replace(scorer, weights=weights, has_signal=has_signal(later.failed, log_odds))
 
 
-def _fit(
-    name: str,
-    sample: Sample,
-    columns: Sequence[Input],
-    settings: Settings,
-    *,
-    until: Sample | None = None,
-    like: TreeModel | None = None,
-) -> Scorer:
-    if settings.risk.balance:
-        sample, until = _balanced(sample, settings.seed), until and _balanced(until, settings.seed)
-    blends_logistic = name in ("default", "logistic")
-    logistic = Logistic(())
-    if blends_logistic or until is None:
-        logistic = Logistic.fit(sample.matrix, columns, sample.failed, sample.offset)
-    if name == "logistic":
-        return Scorer(logistic, None, (1, 0))
-    trees = grow(_TREE_KINDS[name], sample, columns, settings.seed, until=until, like=like)
-    return Scorer(logistic, trees, (0.5, 0.5) if blends_logistic else (0, 1))
+def _after(logistic: Logistic, rows: Sample) -> Sample:
+    return replace(rows, offset=rows.offset + logistic.terms(rows.matrix).sum(axis=1))
+
+
+def _best(log_odds: Sequence[Floats], failed: Floats) -> int:
+    losses = np.logaddexp(0, log_odds) - failed * np.array(log_odds)
+    gains = losses[0] - losses
+    surely = gains.mean(axis=1) - 2 * gains.std(axis=1) / np.sqrt(len(failed))
+    return int(np.argmax(gains.mean(axis=1) * (surely > _WORTH_TREES * losses[0].mean())))
 
 
 def _rarer_count(sample: Sample) -> int:
@@ -112,13 +148,15 @@ def _balanced(sample: Sample, seed: int) -> Sample:
     return sample[np.sort(np.concatenate(kept))]
 
 
-def _blend_weights(parts: Floats, later: Sample, prior: tuple[float, float]) -> tuple[float, float]:
-    """Platt scaling of the parts together, held near the `prior` weights."""
+def _blend(
+    parts: Floats, later: Sample, prior: tuple[float, float]
+) -> tuple[tuple[float, float], Floats]:
+    """Platt scaling of the parts together, held near the `prior` weights; and its log odds."""
     from scipy.optimize import minimize
 
     design = np.column_stack([parts - parts.mean(axis=0), np.ones(len(parts))])
     start = np.array([*prior, logit(later.failed.mean())])
-    directions = [np.array([1, 1, 0]) / _SLOPE_SPREAD]
+    directions = [np.array([1, 1, 0]) / sum(prior) / _SLOPE_SPREAD]
     if all(prior):
         directions.append(np.array([0.5, -0.5, 0]) / _WEIGHT_SPREAD)
     precision = sum(np.outer(direction, direction) for direction in directions)
@@ -132,4 +170,4 @@ def _blend_weights(parts: Floats, later: Sample, prior: tuple[float, float]) -> 
 
     bounds = [(_LEAST_WEIGHT, 3) if weight else (0, 0) for weight in prior]
     best = minimize(cost, start, jac=True, bounds=[*bounds, (None, None)]).x
-    return float(best[0]), float(best[1])
+    return (float(best[0]), float(best[1])), design @ best

@@ -1,6 +1,6 @@
 """The decision tree, the random forest and gradient boosting, all grown by LightGBM."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -27,16 +27,16 @@ _PARAMS: dict[TreeKind, dict[str, Any]] = {
     },
     "boosting": {
         "objective": "binary",
-        "learning_rate": 0.1,
-        "num_leaves": 12,
-        "min_sum_hessian_in_leaf": 10,
-        "lambda_l2": 50,
-        "feature_fraction": 0.5,
+        "learning_rate": 0.08,
         "bagging_fraction": 0.6,
         "bagging_freq": 1,
     },
 }
+SMALL = {"num_leaves": 12, "min_sum_hessian_in_leaf": 10, "lambda_l2": 50, "feature_fraction": 0.5}
+LARGE = {"num_leaves": 40, "min_sum_hessian_in_leaf": 3, "lambda_l2": 10, "feature_fraction": 0.7}
+"""Sizes of boosted trees."""
 _ROUNDS = {"tree": 1, "forest": 100, "boosting": 100}
+_MOST_BOOSTING_ROUNDS = 400
 _FEWEST_BOOSTING_ROUNDS = 20
 _PATIENCE = 20
 
@@ -48,10 +48,12 @@ class Sample:
     matrix: Floats
     failed: Floats
     offset: Floats
-    """The log odds that each row owes to its good or bad spell."""
+    """The log odds that each row owes to its good or bad spell, and to the desk's action."""
+    left: Floats
+    """The share of its risk that the action left."""
 
     def __getitem__(self, rows: Any) -> "Sample":
-        return Sample(self.matrix[rows], self.failed[rows], self.offset[rows])
+        return Sample(self.matrix[rows], self.failed[rows], self.offset[rows], self.left[rows])
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ def grow(
     columns: Sequence[Input],
     seed: int,
     *,
+    size: Mapping[str, float] = SMALL,
     until: Sample | None = None,
     like: TreeModel | None = None,
 ) -> TreeModel:
@@ -82,13 +85,16 @@ def grow(
     data = lgb.Dataset(sample.matrix, sample.failed, categorical_feature=levels)
     rounds, stopping = _ROUNDS[kind], {}
     if kind == "boosting":
-        usual = logit(sample.failed.mean())
+        params, usual = params | dict(size), logit(sample.failed.mean())
         data.set_init_score(usual + sample.offset)
         if until is not None:
             later = data.create_valid(until.matrix, until.failed, init_score=usual + until.offset)
             stop = lgb.early_stopping(_PATIENCE, verbose=False)
             stopping = {"valid_sets": [later], "callbacks": [stop]}
+            rounds = _MOST_BOOSTING_ROUNDS
         if like is not None:
             grown = round(1.2 * like.trees.booster.num_trees())
-            rounds = min(rounds, max(grown, _FEWEST_BOOSTING_ROUNDS))
+            rounds = max(grown, _FEWEST_BOOSTING_ROUNDS)
+    else:
+        data.set_weight(np.maximum(sample.failed, sample.left))
     return TreeModel(kind, Trees(lgb.train(params, data, rounds, **stopping).model_to_string()))

@@ -1,0 +1,192 @@
+"""Missing and absurd fields: derived from the others, or drawn from the most similar past orders.
+
+A number is its regression on the order's known numbers, in logs, plus a similar order's residual
+(multiple imputation by local residual draws). A category is that similar order's own.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from doorstep.core.arrays import Flags, Floats, Ints
+from doorstep.prep.data.label_bounds import signed_log
+from doorstep.prep.data.orders import Layout, OrderArrays
+
+DRAWS = 16
+_NEIGHBOURS = 96
+_DONORS, _AMONG_LATEST = 600, 20_000
+_MOST_LEVELS = 40
+_EXPECTED_SHARE = 0.8
+"""A field that is filled less often than this is learned with its gaps instead."""
+_ABSURD = 100
+"""Times the 99th percentile."""
+_DERIVED = 0.05
+"""A number whose log is predicted this closely needs no draws."""
+_ITEMS, _PRICE, _TOTAL = "item_count", "price", "total of the lines"
+
+
+def donors_among(orders: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+    """A sample to draw from, with no ids and no column that could name a person."""
+    latest = orders.tail(_AMONG_LATEST)
+    sample = latest.gather_every(-(-latest.height // _DONORS) or 1)
+    texts = [name for name in layout.categories if sample[name].n_unique() <= _MOST_LEVELS]
+    return sample.select("placed_at", "vendor_id", "lines", *texts, *layout.numbers)
+
+
+@dataclass(frozen=True)
+class Imputer:
+    menu: dict[str, float]
+    """Each dish's latest price."""
+    limits: dict[str, float]
+    names: tuple[str, ...] = ()
+    """The numbers that orders are expected to have."""
+    logs: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    """Those numbers of each donor, less their means."""
+    means: Floats = field(default_factory=lambda: np.zeros(0))
+    texts: dict[str, Floats] = field(default_factory=dict)
+    """The outlet and the expected categories of each donor."""
+
+    @classmethod
+    def of(cls, donors: OrderArrays, layout: Layout) -> Self:
+        lines = donors.lines
+        sizes = donors.numbers | {_ITEMS: donors.item_count, "line price": lines.price}
+        blank = cls({}, {name: _limit(values) for name, values in sizes.items()})
+        if len(donors) < DRAWS:
+            return blank
+        donors = blank._screened(donors)
+        prices = zip(lines.dishes, donors.lines.price.tolist(), strict=True)
+        blank = replace(blank, menu={dish: price for dish, price in prices if price == price})
+        numbers = blank._numbers(donors)
+        names = [name for name in numbers if np.isfinite(numbers[name]).mean() >= _EXPECTED_SHARE]
+        logs = signed_log(np.array([numbers[name] for name in names]).reshape(-1, len(donors)).T)
+        means = np.nanmean(logs, axis=0)
+        texts = {
+            name: np.array([value or "" for value in donors.texts[name]])
+            for name in ("vendor_id", *layout.categories)
+        }
+        texts = {name: v for name, v in texts.items() if (v != "").mean() >= _EXPECTED_SHARE}
+        logs = np.nan_to_num(logs - means)
+        return replace(blank, names=tuple(names), logs=logs, means=means, texts=texts)
+
+    def filled(self, arrays: OrderArrays) -> OrderArrays:
+        """The orders with their absurd and missing numbers replaced by the likeliest."""
+        arrays = self._screened(arrays)
+        logs = self._logs(arrays)
+        gaps = np.isnan(logs)
+        for rows, missing in _patterns(gaps):
+            logs[np.ix_(rows, missing)] = logs[np.ix_(rows, ~missing)] @ self._slopes(missing)
+        return self._with_logs(arrays, logs, gaps)
+
+    def drawn(self, arrays: OrderArrays) -> tuple[OrderArrays, Ints]:
+        """Complete orders, several for one that has a gap, and the row that each stands for."""
+        arrays = self._screened(arrays)
+        logs, own = self._logs(arrays), np.arange(len(arrays))
+        texts = {name: np.array([v or "" for v in arrays.texts[name]]) for name in self.texts}
+        gaps = np.column_stack([np.isnan(logs), *(values == "" for values in texts.values())])
+        if not gaps.any():
+            return arrays, own
+        counts, draws = np.ones(len(arrays), np.int64), []
+        for rows, pattern in _patterns(gaps):
+            missing, no_text = np.split(pattern, [len(self.names)])
+            slopes, known = self._slopes(missing), logs[np.ix_(rows, ~missing)]
+            logs[np.ix_(rows, missing)] = known @ slopes
+            residuals = np.zeros_like(self.logs)
+            residuals[:, missing] = self.logs[:, missing] - self.logs[:, ~missing] @ slopes
+            if no_text.any() or (residuals.std(axis=0)[self._is_input] > _DERIVED).any():
+                near = self._nearest(known, missing, {name: v[rows] for name, v in texts.items()})
+                lacking = [
+                    v for v, lacks in zip(self.texts.values(), no_text, strict=True) if lacks
+                ]
+                donors = _stratified(near, np.lexsort([residuals.sum(axis=1), *lacking]))
+                counts[rows] = DRAWS
+                draws.append((rows, donors.ravel(), residuals))
+
+        owner = np.repeat(own, counts)
+        logs, texts = logs[owner], {name: v[owner].astype(object) for name, v in texts.items()}
+        for rows, donors, residuals in draws:
+            places = np.flatnonzero(np.isin(owner, rows))
+            logs[places] += residuals[donors]
+            for name, values in texts.items():
+                is_empty = values[places] == ""
+                values[places[is_empty]] = self.texts[name][donors[is_empty]].tolist()
+        arrays = self._with_logs(arrays[owner], logs, gaps[owner, : len(self.names)])
+        completed = {name: [value or None for value in values] for name, values in texts.items()}
+        return replace(arrays, texts=arrays.texts | completed), owner
+
+    def is_absurd(self, arrays: OrderArrays) -> Flags:
+        """Whether an order has a number far beyond any that was seen, and taken as missing."""
+        numbers = arrays.numbers | {_ITEMS: arrays.item_count}
+        beyond = [abs(values) > self.limits[name] for name, values in numbers.items()]
+        return np.asarray(np.any(beyond, axis=0))
+
+    def _screened(self, arrays: OrderArrays) -> OrderArrays:
+        lines, limits = arrays.lines, self.limits
+        numbers = {n: np.where(abs(v) > limits[n], np.nan, v) for n, v in arrays.numbers.items()}
+        quantity = np.where(lines.quantity > limits[_ITEMS], 1, lines.quantity)
+        price = np.where(lines.price > limits["line price"], np.nan, lines.price)
+        return replace(
+            arrays, numbers=numbers, lines=replace(lines, quantity=quantity, price=price)
+        )
+
+    def _numbers(self, arrays: OrderArrays) -> dict[str, Floats]:
+        lines = arrays.lines
+        listed = np.array([self.menu.get(dish, np.nan) for dish in lines.dishes])
+        total = arrays.total(lines.quantity * np.where(np.isnan(lines.price), listed, lines.price))
+        derived = {_ITEMS: arrays.item_count, _TOTAL: np.where(total > 0, total, np.nan)}
+        return arrays.numbers | derived
+
+    def _logs(self, arrays: OrderArrays) -> Floats:
+        numbers = self._numbers(arrays)
+        table = (
+            np.array([numbers[name] for name in self.names]).reshape(len(self.names), len(arrays)).T
+        )
+        return np.asarray(signed_log(table) - self.means)
+
+    def _with_logs(self, arrays: OrderArrays, logs: Floats, gaps: Flags) -> OrderArrays:
+        logs = logs + self.means
+        numbers, values = dict(arrays.numbers), np.sign(logs) * np.expm1(abs(logs))
+        for place in np.flatnonzero(gaps.any(axis=0) & self._is_input):
+            name = self.names[place]
+            least = 0 if name in (_ITEMS, _PRICE) else -np.inf
+            numbers[name] = np.where(gaps[:, place], values[:, place].clip(least), numbers[name])
+        return replace(arrays, numbers=numbers)
+
+    @property
+    def _is_input(self) -> Flags:
+        return np.array([name != _TOTAL for name in self.names], bool)
+
+    def _slopes(self, missing: Flags) -> Floats:
+        known = self.logs[:, ~missing]
+        ridge = known.T @ known + 0.1 * np.eye(known.shape[1])
+        return np.linalg.solve(ridge, known.T @ self.logs[:, missing])
+
+    def _nearest(self, known: Floats, missing: Flags, texts: dict[str, Floats]) -> Ints:
+        scale = self.logs[:, ~missing].std(axis=0) + 1e-3
+        theirs, distance = self.logs[:, ~missing] / scale, np.zeros((len(known), len(self.logs)))
+        for ours, column in zip((known / scale).T, theirs.T, strict=True):
+            distance += (ours[:, None] - column) ** 2
+        for name, values in texts.items():
+            distance += (values[:, None] != self.texts[name]) & (values != "")[:, None]
+        return np.argsort(distance, axis=1, kind="stable")[:, :_NEIGHBOURS]
+
+
+def _stratified(near: Ints, order: Ints) -> Ints:
+    """`DRAWS` of each row's donors, evenly spread along `order`."""
+    places = ((np.arange(DRAWS) + 0.5) / DRAWS * near.shape[1]).astype(int)
+    return np.asarray(order[np.sort(order.argsort()[near], axis=1)[:, places]])
+
+
+def _limit(values: Floats) -> float:
+    sizes = abs(values[np.isfinite(values) & (values != 0)])
+    return float(_ABSURD * np.quantile(sizes, 0.99, method="lower")) if sizes.size else np.inf
+
+
+def _patterns(gaps: Flags) -> Iterator[tuple[Ints, Flags]]:
+    """The rows that lack the same fields, and those fields."""
+    rows = np.flatnonzero(gaps.any(axis=1))
+    if rows.size:
+        patterns, kind = np.unique(gaps[rows], axis=0, return_inverse=True)
+        yield from ((rows[kind == number], pattern) for number, pattern in enumerate(patterns))
