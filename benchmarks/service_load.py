@@ -22,6 +22,7 @@ import uvloop
 from fastapi import FastAPI
 from service_client import DOORSTEP, Server, started
 
+HEADINGS = f"{'':<30}{'a second':>10}{'p50 ms':>9}{'p99 ms':>9}{'CPU µs each':>12}"
 empty = FastAPI()
 
 
@@ -39,13 +40,19 @@ class Run:
     megabytes: float
 
 
-async def load(server: Server, bodies: list[bytes], count: int, connections: int) -> Run:
+async def load(
+    server: Server,
+    bodies: list[bytes],
+    count: int,
+    connections: int,
+    path: bytes = b"/v1/eta/quote",
+) -> Run:
     """Each connection sends its next request as soon as the last is answered."""
     head = (
-        b"POST /v1/eta/quote HTTP/1.1\r\nHost: localhost\r\n"
+        b"POST %s HTTP/1.1\r\nHost: localhost\r\n"
         b"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n"
     )
-    requests = itertools.cycle([head % len(body) + body for body in bodies])
+    requests = itertools.cycle([head % (path, len(body)) + body for body in bodies])
     numbers, seconds = iter(range(count)), np.empty(count)
 
     async def converse() -> None:
@@ -105,7 +112,7 @@ def main() -> None:
     with started(sys.executable, "-m", "uvicorn", *peer) as server:
         floor = [uvloop.run(load(server, bodies, tenth, many)) for _ in range(2)][1:]
 
-    print(f"{'':<30}{'a second':>10}{'p50 ms':>9}{'p99 ms':>9}{'CPU µs each':>12}")
+    print(HEADINGS)
     show("quotes, 1 connection", [alone])
     share = show(f"quotes, {many} connections", quotes) / show("empty endpoint", floor)
     print(f"Quotes run at {share:.0%} of the empty endpoint's rate.")

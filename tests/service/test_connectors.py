@@ -8,6 +8,7 @@ import hmac
 import json
 import re
 from collections import Counter
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import permutations
 
@@ -17,6 +18,8 @@ import polars.selectors as cs
 import pytest
 
 from doorstep.connectors import client as http
+from doorstep.ledger import Ledger
+from doorstep.ledger.cursors import write_cursor
 from doorstep.service.guard import Access
 from doorstep.simulate.parcels import exported
 
@@ -335,3 +338,58 @@ def test_shopify_s_erasure_requests_erase(serve, tmp_path, topic):
     request = {"customer": {"email": "a@example.com"}, "orders_to_redact": [9001]}
     assert signed(client, "shopify", request, topic).json() == {"erased": 1}
     assert not any(b"EH4 9ZZ" in file.read_bytes() for file in tmp_path.glob("*.db*"))
+
+
+RATES = """rates = [
+  {name = "Standard", service = "standard", price = 3.95, currency = "GBP", free_from = 50},
+  {name = "express", price = 7.5, currency = "GBP", countries = ["GB"]},
+]
+[eta]
+model = "boosted"
+[run.eta]
+"""
+
+
+def test_from_an_empty_folder_to_a_report_a_checkout_date_and_a_delay_notice(
+    doorstep, site, parcels, serve, tmp_path
+):
+    (model := tmp_path / "eta.doorstep").unlink()
+    parcels = parcels.filter(pl.col("carrier") != "Own fleet").gather_every(2)
+    recent = parcels.filter(pl.col("placed_at") > NOW.replace(tzinfo=None) - timedelta(days=75))
+    site.answer = platforms = Platforms(as_of(recent, 16))
+    configure(tmp_path, site, "shopify", more=RATES)
+    assert doorstep("pull").code == 0
+    assert (
+        doorstep("eta", "backtest", "pulled/orders.csv", "--folds", 1, "--out", "report").code == 0
+    )
+    assert (tmp_path / "report/report.html").exists()
+    assert "Trained" in doorstep("run").out
+
+    orders = as_of(recent, 0)
+    stuck = orders.filter(pl.col("placed_at") > NOW.replace(tzinfo=None) - timedelta(days=14))
+    stuck = stuck.filter("in_stock", pl.col("delivered_at").is_not_null())["order_id"][0]
+    platforms.orders = orders.with_columns(
+        pl.when(pl.col("order_id") != stuck).then("delivered_at").alias("delivered_at")
+    )
+    with closing(Ledger("doorstep.db")) as ledger:  # as if those pulls had been made back then
+        write_cursor(ledger, f"shopify {site.url}/", {"since": hours_ago(16 * 24).isoformat()})
+    done = doorstep("run")
+    assert done.code == 0, done.err
+    notices = pl.read_csv(tmp_path / "doorstep-run/notices.csv")
+    assert "#" + re.search(r"\d+", stuck)[0] in notices["order_id"]
+
+    access = Access("k" * 20, "q" * 20)
+    client = serve(model, db="doorstep.db", access=access, config="doorstep.toml")
+    item = {"sku": "SKU7", "vendor": "V3", "quantity": 3, "price": 1999, "grams": 100}
+    asked = {"rate": {"destination": {"country": "GB", "postal_code": "EH4"}, "items": [item]}}
+    for key in ("", "k" * 20):
+        assert client.ask(f"/v1/hooks/shopify/rates?key={key}", asked).status_code == 401
+    standard, express = client.ok(f"/v1/hooks/shopify/rates?key={'q' * 20}", asked)["rates"]
+    assert (standard["total_price"], express["total_price"]) == ("0", "750")
+    first, last = (
+        datetime.strptime(standard[f"{end}_delivery_date"], "%Y-%m-%d %H:%M:%S %z")
+        for end in ("min", "max")
+    )
+    assert NOW.date() < first.date() <= last.date() < NOW.date() + timedelta(days=25)
+    asked["rate"]["destination"]["country"] = "FR"
+    assert len(client.ok(f"/v1/hooks/shopify/rates?key={'q' * 20}", asked)["rates"]) == 1

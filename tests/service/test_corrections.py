@@ -1,6 +1,10 @@
 """Scans, corrections and events that match no order."""
 
+from datetime import datetime, timedelta
+
 import polars as pl
+
+from doorstep.eta import EtaFollower
 
 
 def chances(client, shop, day):
@@ -42,6 +46,20 @@ def test_a_wrong_time_is_corrected_to_a_later_one(serve, shop):
     client.ok("/v1/events", [{"order_id": "A", "event": "delivered", "at": shop.day(1)}])
     found = client.patch("/v1/orders/A", json={"delivered_at": shop.day(9).isoformat()}).json()
     assert [event["at"][:10] for event in found["events"]] == [str(shop.day(9).date())]
+
+
+def test_a_failed_attempt_makes_an_order_likelier_to_be_late(serve, shop):
+    client, order = serve(), shop.orders(0, 1).row(0, named=True)
+    due = datetime.fromisoformat(client.ok("/v1/orders", order)["latest"])
+    due = due.replace(tzinfo=client.registry.zone)
+    estimates = []
+    for event, hour in (("shipped", -30), ("out_for_delivery", 7), ("attempted", 11)):
+        at = due + timedelta(hours=hour)
+        client.ok("/v1/events", [{"order_id": order["order_id"], "event": event, "at": at}])
+        client.registry.live(EtaFollower).until = at + timedelta(minutes=1)
+        estimates.append(client.ok(f"/v1/orders/{order['order_id']}")["estimate"])
+    assert [estimate["stage"] for estimate in estimates[1:]] == ["out_for_delivery", "attempted"]
+    assert estimates[1]["breach_chance"] < 0.5 < estimates[2]["breach_chance"]
 
 
 def test_events_that_match_no_order_are_counted_until_it_comes(serve, shop):

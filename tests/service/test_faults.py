@@ -30,7 +30,8 @@ def test_the_demo_needs_no_files_and_finishes_its_requests_when_stopped(command,
     client = command("--demo")
     paths = client.ok("/openapi.json")
     schemas = paths["components"]["schemas"]
-    for path, name in ("eta/options", "Choice"), ("prep/quote", "Meal"), ("orders", "NewOrder"):
+    examples = {"eta/options": "Choice", "eta/cart": "Cart", "prep/quote": "Meal"}
+    for path, name in (examples | {"orders": "NewOrder"}).items():
         client.ok(f"/v1/{path}", schemas[name]["examples"][0])
     client.ok("/v1/risk/rank", schemas["Dispatch"]["examples"])
     assert client.ok("/v1/status")["eta"]["record"][0]["judged"] > 50

@@ -1,5 +1,8 @@
 """Requests generated from the OpenAPI description, sound and unsound, never get a 500."""
 
+import shutil
+from pathlib import Path
+
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
@@ -7,7 +10,9 @@ from schemathesis import GenerationMode
 
 
 def test_no_generated_request_breaks_the_service(serve, model_file, kitchens, dispatches):
-    client = serve(model_file, kitchens[0], dispatches[0])
+    # Copies, since an erasure rewrites them.
+    copies = (Path(shutil.copy(job[0], model_file.parent)) for job in (kitchens, dispatches))
+    client = serve(model_file, *copies)
     schema = schemathesis.openapi.from_dict(client.ok("/openapi.json"))
     statuses = []
     for operation in (result.ok() for result in schema.get_all_operations()):

@@ -58,6 +58,31 @@ def test_an_unknown_vendor_and_postcode_get_a_wider_promise(serve, shop):
     assert wider.select(width).item() > usual.select(width).item()
 
 
+def test_an_answer_lists_what_the_model_could_not_use(serve):
+    client, odd = serve(), {"vendor_id": "Nobody", "gift_wrap": True}
+    quote = client.ok("/v1/eta/quote", odd | {"order_id": "A", "carrier": "Own fleet"})
+    assert (quote["unused"], quote["unrecognised"]) == (["gift_wrap"], {"vendor_id": "Nobody"})
+    cart = client.ok("/v1/eta/cart", {"lines": [{}, odd], "services": ["express", "drone"]})
+    assert cart["unused"] == ["lines.1.gift_wrap"]
+    assert cart["unrecognised"] == {"lines.1.vendor_id": "Nobody", "services.1": "drone"}
+
+
+def test_a_cart_equals_the_librarys_and_its_order_gets_the_same_promise(serve, shop):
+    client, shared = serve(), {"dest_postcode": "EH4", "placed_at": shop.now}
+    lines = [{"vendor_id": "V1", "in_stock": True}, {"vendor_id": "V3", "restock_days": 12}]
+    options = client.ok("/v1/eta/cart", shared | {"lines": lines})["options"]
+    expected = shop.model.cart(shared, lines)
+    assert [(o["service"], o["latest"]) for o in options] == [
+        (quote.service, str(quote.latest)) for quote in expected
+    ]
+    chosen = options[-1]
+    assert [parcel["lines"] for parcel in chosen["parcels"]] == [[0], [1]]
+    order = shared | {"order_id": "A", "lines": lines, "service": chosen["service"]}
+    promise = client.ok("/v1/orders", order)
+    assert [promise[name] for name in DATES] == [chosen[name] for name in DATES]
+    assert client.ok("/v1/orders/A")["estimate"]["likely"] > chosen["parcels"][0]["latest"]
+
+
 def test_the_product_page_and_the_options_equal_the_librarys(serve, shop):
     client, orders = serve(), shop.orders(0, 1).head(1)
     known = orders.select("placed_at", "product_id", "dest_postcode").row(0, named=True)
@@ -85,6 +110,8 @@ def test_the_product_page_and_the_options_equal_the_librarys(serve, shop):
         ("/v1/eta/quote", {"postcode": "EH4"}, 422, "as dest_postcode"),
         ("/v1/eta/quote", {"items": [{"sku": "SKU7"}]}, 422, "`lines` of a cart"),
         ("/v1/eta/quotes", [{}, {"vendor": "V1"}], 422, "1.vendor:"),
+        ("/v1/eta/cart", {"lines": [{}, {"sku": "SKU7"}]}, 422, "lines.1.sku:"),
+        ("/v1/eta/cart", {"lines": []}, 422, "lines:"),
         ("/v1/orders", {"order_id": "A", "zip": "EH4"}, 422, "as dest_postcode"),
         ("/v1/eta/quotes", [{}] * 1001, 413, "1000"),
         ("/v1/orders", {"vendor_id": "V1"}, 422, "order_id:"),

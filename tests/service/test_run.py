@@ -98,7 +98,12 @@ def test_stale_data_and_broken_promises_fail_the_run_and_alert(
     shop.model.save(folder / "eta.doorstep")
     parcels = shop.parcels.filter(pl.col("placed_at") > shop.day(-15))
     assert (run(shop.day(3), parcels).code, site.posts) == (0, [])
-    stale = run(shop.day(8))
+    orders = pl.read_csv(folder / "orders.csv")
+    is_last = pl.int_range(pl.len()) == pl.len() - 1
+    undated_loss = pl.when(is_last).then(pl.lit("lost")).otherwise("status").alias("status")
+    orders.with_columns(undated_loss).write_csv(folder / "orders.csv")
+    stale = run(shop.day(12))
+    assert "Notices: none" in stale.out
     assert (stale.code, "stale" in stale.err, b"stale" in site.posts[0][1]) == (1, True, True)
 
     order_id = shop.orders(0, 1)["order_id"][0]

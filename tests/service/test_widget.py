@@ -41,6 +41,15 @@ def test_a_product_page_shows_the_service_s_dates_in_its_own_language(visit, pag
     assert "bought" not in page.url
 
 
+def test_a_cart_has_a_row_for_each_service_and_follows_its_lines(visit, page):
+    rows = visit("en-GB", """data-lines='[{"vendor_id": "V1"}]'""").locator("p")
+    expect(rows).to_have_count(3)
+    express = rows.filter(has_text="express: Arrives")
+    before = express.inner_text().partition(".")[0]
+    page.evaluate("""document.scripts[0].dataset.lines = '[{"restock_days": 20}]'""")
+    expect(express).not_to_contain_text(before)
+
+
 def test_it_counts_down_by_the_service_s_clock_and_falls_back_when_that_is_down(visit, page, site):
     quote = {"earliest": "2026-01-06", "latest": "2026-01-08", "order_by": "2026-01-05T14:00:00Z"}
     headers = {

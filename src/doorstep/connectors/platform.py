@@ -87,7 +87,12 @@ def new_order(order_id: str, placed_at: datetime, lines: list[Json], **fields: A
 
 
 def filled(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value not in (None, "")}
+    """The fields that have a value, less any half of a character that JSON has let through."""
+    return {
+        name: value.encode(errors="replace").decode() if isinstance(value, str) else value
+        for name, value in fields.items()
+        if value not in (None, "")
+    }
 
 
 def tracking(

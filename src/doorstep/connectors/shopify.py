@@ -67,6 +67,7 @@ def from_order(given: Json) -> list[Update]:
         dest_postcode=address.get("zip"),
         dest_city=address.get("city"),
         dest_region=address.get("province_code"),
+        dest_country=address.get("country_code"),
         parcels=sent + (given.get("fulfillment_status") == "partial") or None,
     )
     cancelled = given.get("cancelled_at")

@@ -27,7 +27,12 @@ fragment Shipped on Order {
   displayFulfillmentStatus
   subtotalPriceSet { shopMoney { amount } }
   shippingLine { title }
-  shipping_address: shippingAddress { zip city province_code: provinceCode }
+  shipping_address: shippingAddress {
+    zip
+    city
+    province_code: provinceCode
+    country_code: countryCodeV2
+  }
   lineItems(first: $lines) { nodes { sku vendor quantity requires_shipping: requiresShipping } }
   fulfillments(first: $parcels) {
     id: legacyResourceId

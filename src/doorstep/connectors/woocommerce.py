@@ -47,6 +47,7 @@ def _from_order(given: Json) -> list[Update]:
         dest_postcode=address["postcode"],
         dest_city=address["city"],
         dest_region=address["state"],
+        dest_country=address.get("country"),
     )
     events = []
     if completed := given["date_completed_gmt"]:

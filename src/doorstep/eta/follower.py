@@ -15,10 +15,12 @@ from doorstep.eta.data.log import EVENTS, OrderLog
 from doorstep.eta.decisions import lanes, reasons, tracking
 from doorstep.eta.decisions.promiser import Quote
 from doorstep.eta.model import EtaModel
+from doorstep.history.clock import end_of_business
 from doorstep.history.promises import promised_rows, track_record
-from doorstep.history.records import SCANS, Order, OrderRecord, Promise
+from doorstep.history.records import Order, OrderRecord, Promise
 from doorstep.tables import Role
 from doorstep.tables.fields import local
+from doorstep.tables.orders import SCANS
 from doorstep.workflows.follow import Follower
 
 RECORD_SPAN = timedelta(days=28)
@@ -28,7 +30,7 @@ _INSTANT = timedelta(microseconds=1)
 _STATES_KEPT = 3
 _UNSEEN = 0.002
 _WHOLE_NETWORK = "the whole network"
-_SCANS = tuple(f"{name}_at" for name in SCANS)
+_FROM_CARRIERS = ("delivered_at", *SCANS)
 
 
 class EtaFollower(Follower[EtaModel]):
@@ -40,7 +42,7 @@ class EtaFollower(Follower[EtaModel]):
     job = "eta"
 
     def __init__(self, saved: EtaModel, version: str) -> None:
-        times = (Role(name, "time") for name in (*EVENTS, "cancelled_at", *_SCANS))
+        times = (Role(name, "time") for name in (*EVENTS, "cancelled_at", *SCANS))
         self.roles = (*saved.roles, *times)
         self.timeline = saved.promiser.timeline
         super().__init__(saved, version)
@@ -90,8 +92,9 @@ class EtaFollower(Follower[EtaModel]):
         target = orders[0].fields.get("on_time", model.settings.eta.on_time)
         read = [model.read_order(order.fields | {"placed_at": order.placed_at}) for order in orders]
         promises = []
-        for order, quote in zip(orders, model.quotes(read, target), strict=True):
-            terms = as_terms(quote, target, self.version) | {"arm": arm}
+        for order, alone in zip(orders, model.quotes(read, target), strict=True):
+            quote, more = _as_cart(model, order, target) if "lines" in order.fields else (alone, {})
+            terms = as_terms(quote, target, self.version) | {"arm": arm} | more
             due_at, days = self._due(quote, order.placed_at)
             promises.append(Promise("eta", arm, self.version, terms, due_at, days))
         return promises
@@ -112,7 +115,7 @@ class EtaFollower(Follower[EtaModel]):
     def outlook(self, told: Mapping[str, datetime]) -> pl.DataFrame:
         """As `track`, for the promised orders whose carrier's events are still coming.
 
-        They age no further than the latest event, so that a stalled feed makes nobody late.
+        They age no further than the carriers' events run, so a stalled feed makes nobody late.
         `told` holds later dates than the promise, by `bare_id`. They stand while they can.
         """
         orders, quiet = self._open().drop_nulls("due_at"), self.quiet_feeds()
@@ -124,8 +127,9 @@ class EtaFollower(Follower[EtaModel]):
         zone = self.saved.settings.calendar.zone
         steps = {key: self.timeline.position(local(at, zone)) for key, at in told.items()}
         given = pl.Series([steps.get(bare_id(i)) for i in orders["order_id"]], dtype=pl.Float64)
-        last = self.rows().select(pl.max_horizontal(*EVENTS, *_SCANS).max()).item()
-        now = min(max(last or self.saved.as_of, self.saved.as_of), self.present())
+        times = pl.concat(self.rows()[name].drop_nulls().rename("at") for name in _FROM_CARRIERS)
+        last = end_of_business(times) if len(times) else self.saved.as_of
+        now = min(max(last, self.saved.as_of), self.present())
         return self._tracked(orders.with_columns(told=given.floor()), now)
 
     def record(self, tracked: pl.DataFrame) -> pl.DataFrame:
@@ -174,7 +178,7 @@ class EtaFollower(Follower[EtaModel]):
         known, rows = self.saved_rows, self.rows_of([record]) if record else self.rows()
         if record:
             known = known.filter(ids_like(known["order_id"], rows["order_id"]) == record.order_id)
-        log = OrderLog(known, self.saved.settings).merge(rows, ["due_at", *_SCANS])
+        log = OrderLog(known, self.saved.settings).merge(rows, ["due_at"])
         return log.frame.drop_nulls("placed_at").filter(status="open")
 
     def _tracked(self, orders: pl.DataFrame, now: datetime) -> pl.DataFrame:
@@ -221,6 +225,16 @@ class EtaFollower(Follower[EtaModel]):
 
     def _start_of(self, tick: int) -> datetime:
         return self.timeline.moment(tick * self.timeline.tick)
+
+
+def _as_cart(model: EtaModel, order: Order, target: float) -> tuple[Quote, dict[str, int]]:
+    """The promise that its cart showed, and the line by which it is to be tracked."""
+    fields, lines = order.fields | {"placed_at": order.placed_at}, order.fields["lines"]
+    service: Any = fields.get("service")
+    [quote] = model.cart(fields, lines, services=[service], on_time=target)
+    last = max(quote.parcels, key=lambda parcel: (parcel.latest, parcel.likely))
+    slowest = max(last.lines, key=lambda number: lines[number].get("restock_days", 0))
+    return quote, {"slowest_line": slowest}
 
 
 def as_terms(quote: Quote, target: float, version: str) -> dict[str, Any]:

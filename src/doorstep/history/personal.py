@@ -16,7 +16,8 @@ IMPERSONAL = frozenset(
         *("vendor_id", "carrier", "carrier_type", "service", "order_type", "channel"),
         *("in_stock", "restock_days", "item_count", "sku_count", "weight_g"),
         *(f"origin_{part}" for part in ("postcode", "city", "zone", "region", "lat", "lon")),
-        *("dest_region", "dest_zone", "kitchen_id", "city", "zone", "brand", "cuisine"),
+        *("dest_country", "dest_region", "dest_zone"),
+        *("vendor_name", "kitchen_id", "city", "zone", "brand", "cuisine"),
     )
 )
 """The sender's side of an order, and its region. A field that is not listed here is erased."""

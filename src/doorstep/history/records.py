@@ -16,6 +16,7 @@ EventName = Literal[
     Ending,
     "untracked",
     "ready",
+    "courier_sent",
     "courier_arrived",
     "picked_up",
     "dispatched",

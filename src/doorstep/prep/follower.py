@@ -8,12 +8,13 @@ import polars as pl
 
 from doorstep.history.records import OrderRecord
 from doorstep.prep.data.request import in_order
+from doorstep.prep.data.schemas import KITCHEN_ORDERS
 from doorstep.prep.model import PrepModel
 from doorstep.tables.fields import typed
 from doorstep.tables.roles import Role, amounts, texts
 from doorstep.workflows.follow import Follower
 
-_TIMES = ("placed", "ready", "courier_arrived", "picked_up", "cancelled", "heard")
+_TIMES = (*(r.name for r in KITCHEN_ORDERS.roles if r.kind == "time"), "heard_at")
 
 
 class PrepFollower(Follower[PrepModel]):
@@ -38,7 +39,7 @@ class PrepFollower(Follower[PrepModel]):
         roles = (
             *texts("order_id", *layout.texts),
             *amounts(*layout.numbers),
-            *(Role(f"{name}_at", "time") for name in _TIMES),
+            *(Role(name, "time") for name in _TIMES),
         )
         rows: list[dict[str, Any]] = [
             record.row() | {"heard_at": record.heard_at} for record in records

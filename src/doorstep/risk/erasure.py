@@ -10,7 +10,7 @@ from doorstep.risk.data.contacts import concealed
 from doorstep.risk.data.raw_features import NO_ADDRESS, features_of
 from doorstep.risk.model import RiskModel
 
-_KEPT = {"failed", "score", "attempt", "weekday", "hour", "holiday", "lead_days"}
+_KEPT = {"failed", "score", "action", "held_out", "attempt", "weekday", "hour", "holiday"}
 
 
 def erase(model: RiskModel, erasure: Erasure) -> RiskModel:

@@ -18,6 +18,7 @@ def take_in_export(ledger: Ledger, log: EventLog, now: datetime) -> list[Order]:
     """Record what is new in it, and return its new orders, oldest first."""
     roles = (role.name for role in eta.JOB.schema.without_outcomes().roles if not role.needed)
     names, new = [name for name in (*roles, *log.features) if name in log.frame], []
+    made = min(log.clock(), now)
     for part in log.frame.iter_slices(_ROWS_AT_ONCE):
         updates = []
         records = ledger.order_records(part["order_id"].to_list())
@@ -25,17 +26,23 @@ def take_in_export(ledger: Ledger, log: EventLog, now: datetime) -> list[Order]:
             fields = {name: row[name] for name in names if row[name] is not None}
             placed = row["placed_at"].astimezone(UTC)
             order = Order(row["order_id"], placed, fields | {"jobs": ["eta"]})
-            updates.append(Update(order.order_id, order, tuple(_events(row, record, now))))
+            updates.append(Update(order.order_id, order, tuple(_events(row, record, made, now))))
         new += take_in(ledger, updates)
     return new
 
 
-def _events(row: Mapping[str, Any], record: OrderRecord, now: datetime) -> Iterator[Event]:
-    """A time that differs from the ledger's corrects it. A blank takes nothing back."""
+def _events(
+    row: Mapping[str, Any], record: OrderRecord, made: datetime, now: datetime
+) -> Iterator[Event]:
+    """A time that differs from the ledger's corrects it. A blank takes nothing back.
+
+    An ending with no time is dated when the export was `made`, so that it cannot move the clock.
+    """
     times = {name: row.get(f"{name}_at") for name in (*_STAGES, *SCANS)}
     status, names = row["status"], {event.event for event in record.happened}
     if status in ENDINGS:
-        times[status] = row["delivered_at"] or row["closed_at"] or (status not in names and now)
+        undated = None if status in names else max(made, row["placed_at"])
+        times[status] = row["delivered_at"] or row["closed_at"] or undated
     elif status == "unknown" and (times["shipped"] or not names & {"shipped", *SCANS}):
         times["untracked"] = max(filter(None, (row["placed_at"], *times.values())))
     elif status == "open":

@@ -46,7 +46,7 @@ def make_app(registry: ModelRegistry, access: Access, *, simulated: bool = False
     add_quote_routes(app, registry)
     add_kitchen_routes(app, registry)
     add_order_routes(app, registry)
-    add_hook_routes(app, registry)
+    add_hook_routes(app, registry, access)
     add_storefront_routes(app, access, simulated)
     add_console_routes(app, registry, access, collectors, simulated)
     app.exception_handler(DoorstepError)(_refused)

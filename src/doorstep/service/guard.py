@@ -52,6 +52,10 @@ class Access:
             if not re.fullmatch(r"https?://[^/*\s]+", origin):
                 raise DoorstepError(f"--allow-origin {origin} is not like https://shop.example")
 
+    def may_quote(self, key: str) -> bool:
+        is_right = hmac.compare_digest(key.encode(), self.quote_key.encode())
+        return not self.key or (bool(key) and is_right)
+
     def is_trusted(self, headers: Headers) -> bool:
         return not self.key or _holds(headers, self.key)
 

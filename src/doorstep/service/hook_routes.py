@@ -1,4 +1,4 @@
-"""Platforms' webhooks. They carry no key of ours: each is known by its signature."""
+"""Platforms' webhooks. They cannot send our key in a header, so each is checked here."""
 
 import asyncio
 import json
@@ -11,12 +11,24 @@ from fastapi import FastAPI, HTTPException, Request
 from doorstep.connectors import PLATFORMS
 from doorstep.connectors.platform import translating
 from doorstep.history.personal import Erasure
+from doorstep.service.carts import checkout_rates
+from doorstep.service.guard import Access
 from doorstep.service.recording import promised
 from doorstep.service.registry import ModelRegistry
 from doorstep.workflows.intake import take_in
 
 
-def add_hook_routes(app: FastAPI, registry: ModelRegistry) -> None:
+def add_hook_routes(app: FastAPI, registry: ModelRegistry, access: Access) -> None:
+    @app.post("/v1/hooks/shopify/rates")
+    async def rates(body: dict[str, Any], key: str = "") -> dict[str, Any]:
+        """Shopify's carrier-service callback. `key` is the quote-only key."""
+        account = registry.settings.connectors.shopify
+        if not (account and account.rates):
+            raise HTTPException(404, "this is off until connectors.shopify.rates is set")
+        if not access.may_quote(key):
+            raise HTTPException(401, "end the callback's URL with ?key= and the quote-only key")
+        return await asyncio.to_thread(checkout_rates, body, registry)
+
     @app.post("/v1/hooks/{name}")
     async def hook(name: str, request: Request) -> dict[str, Any]:
         """A webhook of `shopify`, `woocommerce`, `aftership`, `easypost` or `generic`."""

@@ -1,6 +1,7 @@
 """The bodies of requests and answers. An order's fields are the column roles."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -23,6 +24,7 @@ from doorstep.tables import Schema
 from doorstep.tables.fields import LARGEST, STRICTNESS, YEARS, Time, annotation, local
 
 MAX_BATCH = 1000
+MAX_LINES = 100
 CLOCK_SKEW = timedelta(minutes=5)
 
 Batch = Body(max_length=MAX_BATCH)
@@ -30,6 +32,7 @@ Item = TypeVar("Item")
 Done = TypeVar("Done")
 Id = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]+$")]
 Number = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
+Scalar = bool | Annotated[StrictInt, Field(gt=-(2**63), lt=2**63)] | Number | StrictStr | None
 Day = Annotated[date, Field(ge=date(YEARS[0], 1, 1), le=date(YEARS[-1], 12, 31))]
 
 
@@ -70,6 +73,15 @@ def each(
     return done
 
 
+@contextmanager
+def within(name: str) -> Iterator[None]:
+    """Name the field that holds the one at fault."""
+    try:
+        yield
+    except DoorstepError as error:
+        raise DoorstepError(f"{name}.{error}") from None
+
+
 def with_roles(*schemas: Schema, less: tuple[str, ...] = ()) -> Any:
     roles = (role for schema in schemas for role in schema.without_outcomes().roles)
     fields: dict[str, Any] = {
@@ -84,6 +96,7 @@ def example(**fields: Any) -> ConfigDict:
 
 _PARCEL: dict[str, Any] = {"vendor_id": "V3", "dest_postcode": "EH4", "carrier": "Parcel network"}
 _ParcelFields = with_roles(eta.JOB.schema)
+_LineFields = with_roles(eta.JOB.schema, less=("order_id", "placed_at"))
 _AllFields = with_roles(
     eta.JOB.schema, prep.JOB.schema, risk.JOB.schema, less=("items", "shipped_at", "dispatched_at")
 )
@@ -94,6 +107,22 @@ class Parcel(_ParcelFields):  # type: ignore[valid-type, misc]
 
     model_config = example(**_PARCEL)
     on_time: Target | None = None
+
+
+class Line(_LineFields):  # type: ignore[valid-type, misc]
+    """One line's own fields, such as its product, vendor and stock."""
+
+    __pydantic_extra__: dict[str, Scalar]
+
+
+class Cart(Parcel):
+    """Fields beside `lines` are shared by them. `services` is all known ones by default."""
+
+    model_config = example(
+        dest_postcode="EH4", lines=[{"vendor_id": "V3"}, {"vendor_id": "V7", "restock_days": 4}]
+    )
+    lines: list[Line] = Field(min_length=1, max_length=MAX_LINES)
+    services: list[Id] = Field(default_factory=list)
 
 
 class Option(_ParcelFields):  # type: ignore[valid-type, misc]
@@ -115,9 +144,8 @@ class Choice(BaseModel):
 
 
 class _Kept(_AllFields):  # type: ignore[valid-type, misc]
-    __pydantic_extra__: dict[
-        str, bool | Annotated[StrictInt, Field(gt=-(2**63), lt=2**63)] | Number | StrictStr | None
-    ]
+    __pydantic_extra__: dict[str, Scalar]
+    lines: list[Line] = Field([], max_length=MAX_LINES)
     items: prep.Items = Field(default_factory=list)
     parcels: int | None = Field(None, ge=1, le=MAX_BATCH, description="How many it is split into.")
 
@@ -161,9 +189,7 @@ class NewEvent(Message):
     withdrawn: bool = Field(False, description="Takes back the report of this event at this time.")
 
 
-class Answer(BaseModel):
-    """Dates where the model's unit is the day, and times otherwise."""
-
+class _Terms(BaseModel):
     earliest: date | datetime
     likely: date | datetime
     latest: date | datetime
@@ -171,5 +197,25 @@ class Answer(BaseModel):
     order_by: datetime = Field(description="The quote holds for orders placed before this.")
     on_time: float
     model: str
+
+
+class _Remarks(BaseModel):
     unused: list[str] = Field(description="The fields sent that the model does not read.")
     unrecognised: dict[str, Any] = Field(description="The values that it has never seen.")
+
+
+class Answer(_Remarks, _Terms):
+    """Dates where the model's unit is the day, and times otherwise."""
+
+
+class CartParcel(_Terms):
+    lines: list[int] = Field(description="The indexes of the lines that it would hold.")
+
+
+class CartOption(_Terms):
+    service: str | None
+    parcels: list[CartParcel]
+
+
+class CartAnswer(_Remarks):
+    options: list[CartOption]

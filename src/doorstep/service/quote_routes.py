@@ -12,8 +12,9 @@ from fastapi.routing import APIRoute
 from pydantic import ValidationError
 
 from doorstep.eta import EtaFollower
+from doorstep.service.carts import cart_options
 from doorstep.service.field_names import unused
-from doorstep.service.messages import Answer, Batch, Choice, Option, Parcel, each
+from doorstep.service.messages import Answer, Batch, Cart, CartAnswer, Choice, Option, Parcel, each
 from doorstep.service.quoting import Question, QuoteBatcher, answers, timed
 from doorstep.service.registry import ModelRegistry
 from doorstep.tables.fields import local
@@ -80,6 +81,11 @@ def add_quote_routes(app: FastAPI, registry: ModelRegistry) -> None:
 
         return JSONResponse(await asyncio.to_thread(work))
 
+    @app.post("/v1/eta/cart", response_model=CartAnswer)
+    async def cart(cart: Cart) -> JSONResponse:
+        """For each service, dates for the whole order, and for each parcel if it were split."""
+        return JSONResponse(await asyncio.to_thread(cart_options, cart, registry))
+
     @app.post("/v1/eta/options")
     async def carrier_options(choice: Choice) -> list[dict[str, Any]]:
         """Quote each option, and mark the cheapest that promises delivery `by` then."""
@@ -102,6 +108,6 @@ def _options(choice: Choice, registry: ModelRegistry) -> list[dict[str, Any]]:
     rows = table.drop("order_id").to_dicts()
     return [
         {"option": option.get("option"), **row, "unused": [*asked.unused, *others]}
-        | {"unrecognised": {}}
+        | {"unrecognised": asked.model.unrecognised(whole)}
         for option, row, others, whole in zip(given, rows, unread, filled, strict=True)
     ]

@@ -33,7 +33,7 @@ class Question:
         return cls(model, live.version, order, target, others)
 
     def answered(self, quote: Quote) -> dict[str, Any]:
-        remarks = {"unused": self.unused, "unrecognised": {}}
+        remarks = {"unused": self.unused, "unrecognised": self.model.unrecognised(self.order)}
         return as_terms(quote, self.target, self.version) | remarks
 
 

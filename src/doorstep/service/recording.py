@@ -13,6 +13,7 @@ from doorstep.ledger import Event, Order, Promise
 from doorstep.ledger.aliases import link_parcels
 from doorstep.ledger.journal import repeated
 from doorstep.prep import PrepFollower
+from doorstep.service.carts import checked_lines
 from doorstep.service.field_names import unused
 from doorstep.service.messages import Correction, NewEvent, NewOrder, each, in_the_past
 from doorstep.service.registry import CHALLENGER, ModelRegistry, NotServedError
@@ -32,7 +33,7 @@ def record_order(new: NewOrder, registry: ModelRegistry) -> dict[str, Any]:
         order = repeated(earlier, order)
     else:
         if "eta" in registry.served and order.concerns("eta"):
-            unused(fields, registry.live(EtaFollower).fields, NewOrder.model_fields)
+            _check_names(fields, registry.live(EtaFollower))
         registry.follow()
         order = registry.ledger.record_order(promised(order, registry))
     registry.follow()
@@ -66,8 +67,7 @@ def correct(order_id: str, correction: Correction, registry: ModelRegistry) -> N
     if placed := times.pop("placed_at", None):
         fields["placed_at"] = placed.astimezone(UTC).isoformat()
     if "eta" in registry.served:
-        live = registry.live(EtaFollower)
-        unused(fields, live.fields, NewOrder.model_fields)
+        _check_names(fields, live := registry.live(EtaFollower))
         live.saved.read_order(fields)
     events = [
         Event(order_id, n.removesuffix("_at"), at, corrected_at=now) for n, at in times.items()
@@ -119,6 +119,11 @@ def promised(order: Order, registry: ModelRegistry) -> Order:
         terms = live.current().quote(fields) | {"model": live.version}
         promises.append(Promise("prep", "main", live.version, terms))
     return replace(order, promises=tuple(promises))
+
+
+def _check_names(fields: dict[str, Any], live: EtaFollower) -> None:
+    unused(fields, live.fields, NewOrder.model_fields)
+    checked_lines(fields.get("lines", []), live)
 
 
 def _told(order: Order) -> dict[str, Any]:
