@@ -108,6 +108,24 @@ def test_sites_keep_their_own_shut_days_and_events():
     assert rows["quantity"].to_list() == pytest.approx([60, 60, 120, *[60] * 10, 0], 0.15)
 
 
+def test_a_site_may_close_and_another_open():
+    rows = pl.concat(sales({"a": 60}).with_columns(site=pl.lit(name)) for name in ("kept", "shut"))
+    rows = rows.filter((pl.col("site") == "kept") | (TODAY - timedelta(20) > DAY))
+    opening = pl.DataFrame({"site": "new", "item": "a", "date": TODAY})
+    events = pl.DataFrame({"date": [TODAY - timedelta(30), TODAY + timedelta(9)], "fair": 1})
+    found = demand.items(
+        pl.concat([rows, opening], how="diagonal"), horizon=7, events=events
+    ).by_item
+    assert found["quantity"].to_list() == pytest.approx([420, 420, 0], 0.1)
+
+
+def test_an_absurd_quantity_is_set_aside():
+    rows = sales({"a": 20})
+    result = demand.items(pl.concat([rows, rows.tail(1).with_columns(QUANTITY + 50_123_456)]))
+    assert daily_means(result)["a"] == pytest.approx(20, 0.1)
+    assert "far beyond" in str(result)
+
+
 def test_weekly_weights_keep_their_step_and_fractions():
     rows = sales({"ham": 400}, 280).gather_every(7).with_columns(QUANTITY / 1000)
     found = demand.items(rows, horizon=2).by_date

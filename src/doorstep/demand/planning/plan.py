@@ -22,7 +22,7 @@ from doorstep.demand.series.scenarios import forecast_scenarios
 from doorstep.demand.supply.chain import Supply, supply
 from doorstep.demand.supply.files import Files, sources_in
 from doorstep.demand.supply.packing import boxes_by_site
-from doorstep.demand.supply.purchases import too_late
+from doorstep.demand.supply.purchases import too_late, total_cost
 from doorstep.demand.wording import counted, day, listed
 from doorstep.reports import Result
 from doorstep.tables import Source, Table, write_workbook
@@ -60,8 +60,7 @@ class Plan(Result):
 
     @property
     def cost(self) -> float | None:
-        costs = self.purchases["cost"]
-        return None if costs.has_nulls() else float(costs.sum())
+        return total_cost(self.purchases)
 
     @property
     def too_late(self) -> pl.DataFrame:

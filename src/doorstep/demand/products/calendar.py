@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import polars as pl
 
 from doorstep.core.arrays import Flags, Floats
 from doorstep.core.calendars import holidays_in
 from doorstep.core.settings.calendar import CalendarSettings
 from doorstep.demand.products.panel import Panel, summed
-from doorstep.demand.series.closures import closed_ahead, is_part_finished, shut_periods
+from doorstep.demand.series.closures import closed_ahead, has_closed, is_part_finished, shut_periods
 from doorstep.demand.series.counts import Series
 from doorstep.demand.series.effects import OFFSET, calendar_factors
 from doorstep.demand.series.events import Events
@@ -33,23 +32,20 @@ class Calendar:
 
     @classmethod
     def of(cls, panel: Panel, events: Events | None, settings: CalendarSettings) -> Self:
-        names = panel.keys["site"].unique(maintain_order=True).to_list()
-        totals = summed(panel.sold, panel.site_of).astype(float)
-        totals[panel.past - panel.unlogged :] = np.nan
+        sites = _site_totals(panel)
         holidays = holidays_in(settings, range(panel.start.year - 4, panel.start.year + 3))
         factors, inputs, remarks = [], [], []
-        for name, total in zip(names, totals.T, strict=True):
-            opened = np.maximum.accumulate(total > 0)
-            series = Series(
-                name, panel.start, panel.step, np.where(opened, total, np.nan), pl.DataFrame()
-            )
+        for series in sites:
             days = days_covered(series, panel.horizon)
-            happenings = events.at(name, days) if events else {}
+            happenings = events.at(series.site, days) if events else {}
             values = np.log(np.where(shut_periods(series), np.nan, series.orders) + OFFSET)
             regressors = build_regressors(
                 days, panel.step, np.isfinite(values), holidays, happenings
             )
             is_closed, said = closed_ahead(series, panel.horizon, regressors.occasions, settings)
+            if series.rows.height and has_closed(series, series.last_order):
+                is_closed[:] = True
+                said = [f"no sales since {series.last_order}, so none are forecast"]
             on_occasion = np.any(list(regressors.occasions.values()), axis=0)
             if not on_occasion[panel.past - 1] and is_part_finished(values, panel.step):
                 values[-1] = np.nan
@@ -61,7 +57,29 @@ class Calendar:
             inputs.append(_inputs(daily, is_open, panel.step))
             remarks.append([*said, *regressors.remarks])
         stacked = {key: np.column_stack([site[key] for site in inputs]) for key in inputs[0]}
-        return cls(np.column_stack(factors).astype(np.float32), stacked, by_site(names, remarks))
+        return cls(
+            np.column_stack(factors).astype(np.float32),
+            stacked,
+            by_site([each.site for each in sites], remarks),
+        )
+
+
+def _site_totals(panel: Panel) -> list[Series]:
+    """Unknown before a site opened, after the table ends, and where all was sold out."""
+    totals = summed(panel.sold, panel.site_of).astype(float)
+    is_unknown = (totals == 0) & (summed(panel.is_sold_out, panel.site_of) > 0)
+    is_unknown |= ~np.maximum.accumulate(totals > 0)
+    is_unknown[panel.past - panel.unlogged :] = True
+    names, days = (
+        panel.keys["site"].unique(maintain_order=True),
+        panel.dates[: panel.past].to_frame(),
+    )
+    return [
+        Series(
+            name, panel.start, panel.step, total, days.with_columns(orders=total).filter(total > 0)
+        )
+        for name, total in zip(names, np.where(is_unknown, np.nan, totals).T, strict=True)
+    ]
 
 
 def _inputs(daily: dict[str, Floats], is_open: Flags, step: int) -> dict[str, Floats]:

@@ -24,6 +24,7 @@ SALES = Schema(
         Role("sold_out", "flag"),
     ),
 )
+_LARGE, _ABSURD, _FEWEST_TO_JUDGE = 500, 50, 5
 _TRAITS = ("category", "price", "promotion", "sold_out")
 
 
@@ -57,6 +58,7 @@ def read_item_sales(source: Source, settings: Settings) -> Sales:
         table = table.setting_aside(pl.col(name).is_null(), name, f"{name} is empty")
     is_coming = pl.col("quantity").is_null()
     past = without_mistyped(replace(table, frame=table.frame.filter(~is_coming)), dated_by)
+    past = _without_absurd(past)
     if not (past.frame["quantity"] > 0).any():
         raise DoorstepError(f"{table.name} has no sales")
     frame = pl.concat([past.frame, table.frame.filter(is_coming)])
@@ -74,6 +76,26 @@ def read_item_sales(source: Source, settings: Settings) -> Sales:
     else:
         end = days.unique().sort()[-1] + timedelta(step)
     return Sales(replace(past, frame=frame), step, end)
+
+
+def _without_absurd(table: Table) -> Table:
+    """Such as a barcode scanned as the quantity, which would be bought for months."""
+    size, frame = pl.col("quantity").abs(), table.frame
+    suspects = frame.join(
+        frame.filter(size > _LARGE).select("item").unique(), on="item", how="semi"
+    )
+    limits = (
+        suspects.filter(size > 0)
+        .group_by("item")
+        .agg(limit=_ABSURD * size.quantile(0.98, "lower"), rows=pl.len())
+        .filter(pl.col("rows") >= _FEWEST_TO_JUDGE)
+    )
+    if limits.is_empty():
+        return table
+    limit = pl.col("item").replace_strict(
+        limits["item"], limits["limit"].clip(_LARGE), default=None
+    )
+    return table.setting_aside(size > limit, "quantity", "quantity is far beyond the item's others")
 
 
 def _has_times(moments: pl.Series) -> bool:

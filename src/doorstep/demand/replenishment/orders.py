@@ -30,7 +30,7 @@ from doorstep.demand.supply.ingredients import (
     terms_by_site,
     with_resold,
 )
-from doorstep.demand.supply.purchases import Purchase, as_frame, too_late
+from doorstep.demand.supply.purchases import Purchase, as_frame, too_late, total_cost
 from doorstep.demand.wording import counted, day, listed
 from doorstep.reports import Result
 from doorstep.tables import Source, Table
@@ -84,8 +84,7 @@ class Reorder(Result):
 
     @property
     def cost(self) -> float | None:
-        costs = self.purchases["cost"]
-        return None if costs.has_nulls() else float(costs.sum())
+        return total_cost(self.purchases)
 
     @property
     def too_late(self) -> pl.DataFrame:
@@ -198,6 +197,8 @@ def _unmatched(sheet: Table, bill: Bill, prediction: Prediction) -> list[str]:
     used = bill.rows.filter(is_sold)["ingredient"].unique()
     stocked = set(spelled_as(sheet.frame["ingredient"], used))
     remarks = []
+    if "lead_days" not in sheet.frame or sheet.frame["lead_days"].has_nulls():
+        remarks.append(f"{sheet.name}: with no lead_days, an order is taken to come the same day")
     if missing := sorted(set(used) - stocked):
         remarks.append(f"{sheet.name} lacks {listed(missing)}: no stock or lead time assumed")
     if idle := sorted(stocked - set(used)):

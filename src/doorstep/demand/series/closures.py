@@ -71,7 +71,9 @@ def closed_ahead(
             remarks.append(f"no orders lately on {idle}, so none are forecast then")
     ordinary = evidence[is_telling & ~np.any(list(occasions.values()), axis=0)[:past]]
     missing = (np.count_nonzero(ordinary) + 1) / (len(ordinary) + 1)
-    for name, flags in {**occasions, **_yearly_breaks(series, horizon, evidence)}.items():
+    # A week holds several occasions, and they fall in other weeks each year.
+    days = occasions if series.step == 1 else {}
+    for name, flags in {**days, **_yearly_breaks(series, horizon, evidence)}.items():
         before = evidence[flags[:past] & is_telling]
         is_proven = before.sum() >= 1 or (len(before) and missing < _RARELY_MISSING)
         if before.all() and is_proven and (flags[past:] & ~is_closed).any():

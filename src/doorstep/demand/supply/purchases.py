@@ -193,6 +193,10 @@ class Buyer:
         )
 
 
+def total_cost(purchases: pl.DataFrame) -> float | None:
+    return None if purchases["cost"].has_nulls() else float(purchases["cost"].sum())
+
+
 def too_late(cover: pl.DataFrame, service_level: float) -> pl.DataFrame:
     """The rows that may run out before a new order could arrive, the likeliest first."""
     risk = pl.col("chance_short_before_delivery")
