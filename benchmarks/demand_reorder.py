@@ -22,7 +22,7 @@ from doorstep.demand.replenishment.orders import Reorder
 from doorstep.demand.supply.ingredients import in_units_of, read_stock_sheet, with_resold
 
 FILL_RATE, WARM_UP = 0.95, 2
-SERVICE_LEVELS = (0.8, 0.88, 0.955, 0.975)
+SERVICE_LEVELS = (0.8, 0.9, 0.96, 0.975)
 WINDOWS = (4, 8, 13, 26, 52)
 
 
