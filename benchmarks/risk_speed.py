@@ -73,6 +73,9 @@ def main():
     for size in (10, planned.height):
         _, seconds = timed(ours.rank, planned.head(size))
         print(f"ranking {size:,}, with reasons and actions: {seconds:.3f} s")
+    orders = planned.head(1000).drop("dispatched_at").to_dicts()
+    middle = sorted(timed(ours.quote, order)[1] for order in orders)[len(orders) // 2]
+    print(f"one quote at the checkout: {1000 * middle:.2f} ms")
 
 
 if __name__ == "__main__":

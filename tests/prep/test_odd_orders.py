@@ -1,12 +1,14 @@
 """Orders with fields that are missing, absurd or spelt another way."""
 
 from datetime import timedelta
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+import doorstep
 from doorstep import prep
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -71,3 +73,13 @@ def test_names_match_across_case_spacing_and_unicode_form(model, later, cut):
     assert model.update(*respelt, as_of=dinner).quote(odd) == model.update(
         *later, as_of=dinner
     ).quote(order)
+
+
+def test_a_model_of_the_first_format_matches_names_and_derives_the_total():
+    old = doorstep.load(Path(__file__).parents[1] / "stored/format-1/prep.doorstep")
+    lines = [{"item": "Margherita Pizza", "quantity": 20, "price": 9.5}]
+    order = {"vendor_id": "kitchen-1", "placed_at": old.as_of, "items": lines}
+    priced = old.quote(order | {"price": 190})
+    odd = old.quote(order | {"vendor_id": "KITCHEN - 1", "city": "LONDON"})
+    assert odd.prep_quote == pytest.approx(priced.prep_quote, rel=0.03)
+    assert old.configured(breach=0.02).table()["prep_quote"].sum() > old.table()["prep_quote"].sum()

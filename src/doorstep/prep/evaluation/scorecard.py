@@ -19,7 +19,7 @@ from doorstep.prep.features.imputation import Imputer, donors_among
 from doorstep.reports import Result, for_people
 from doorstep.tables import Table
 
-_FEWEST_DAYS = 5
+_FEWEST_DAYS, _FEWEST_ORDERS = 5, 20
 _STANDARD_ERRORS = 3
 """More than the usual two, since many outlets, hours and dishes are looked at."""
 _LEAST_TREND, _LEAST_SLOWNESS = 0.05, 0.1
@@ -30,7 +30,7 @@ _GAP, _ERROR = pl.col("gap"), pl.col("error")
 @dataclass(frozen=True, repr=False)
 class Scorecard(Result):
     outlets: pl.DataFrame
-    """A row for each. Those that have slowed come first, then the slowest."""
+    """A row for each. Those that have slowed come first, then the slowest, then tiny ones."""
     weekly: pl.DataFrame
     """Each outlet's median minutes, by week."""
     start: datetime
@@ -63,8 +63,9 @@ class Scorecard(Result):
             _slowest(latest, by_dish, "dish").rename({"dish": "slow_dishes"}),
         ):
             table = table.join(part, "outlet", "left")
+        is_thin = pl.col("orders") < _FEWEST_ORDERS
         slowed = pl.col("trend").eq_missing("slower")
-        table = table.sort(~slowed, -pl.col("median_minutes"), "outlet", nulls_last=True)
+        table = table.sort(~slowed, is_thin, -pl.col("median_minutes"), "outlet", nulls_last=True)
         week = pl.col("placed_at").dt.truncate("1w").dt.date().alias("week")
         weekly = orders.group_by("outlet", week).agg(pl.median("minutes")).sort("outlet", "week")
         return cls(table, weekly, end - span, end, log.tables)

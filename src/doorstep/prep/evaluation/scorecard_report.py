@@ -22,7 +22,7 @@ _CAUSES = {"outlet": "Outlet", "slow_hours": "Slow hours", "slow_dishes": "Slow 
 def scorecard_report(result: Scorecard) -> Report:
     outlets = result.outlets
     shown, first = outlets.head(_ROWS_SHOWN), outlets["outlet"].head(_LINES_DRAWN)
-    order = "Outlets that have slowed come first, then the slowest."
+    order = "Outlets that have slowed come first, then the slowest, then those with few orders."
     if shown.height < outlets.height:
         order += f" These are the first {shown.height} of the {outlets.height:,} in outlets.csv."
     weekly = result.weekly.filter(pl.col("outlet").is_in(first.implode()))
@@ -33,7 +33,11 @@ def scorecard_report(result: Scorecard) -> Report:
         "each day once. An order is wrongly marked when its label_quality says so, or when it "
         "was called ready at once or hours late; such times are left out of the rest."
     )
-    causes = "Against the same outlet's other orders of that size."
+    named = shown.filter(pl.coalesce("slow_hours", "slow_dishes").is_not_null())
+    causes = [
+        "Against the same outlet's other orders of that size. Nothing stands out at the others.",
+        named.select(*_CAUSES).rename(_CAUSES),
+    ]
     return Report(
         "Outlets",
         result.headline(),
@@ -45,7 +49,9 @@ def scorecard_report(result: Scorecard) -> Report:
         ],
         [
             Section("Each outlet", [order, shown.select(*_TIMES).rename(_TIMES)]),
-            Section("Where the time goes", [causes, shown.select(*_CAUSES).rename(_CAUSES)]),
+            Section(
+                "Where the time goes", causes if named.height else ["No hour or dish stands out."]
+            ),
             Section(
                 f"The first {len(first)}, week by week", [charts.lines(weekly, "Median minutes")]
             ),

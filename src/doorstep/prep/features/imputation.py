@@ -127,9 +127,13 @@ class Imputer:
         numbers = {n: np.where(abs(v) > limits[n], np.nan, v) for n, v in arrays.numbers.items()}
         quantity = np.where(lines.quantity > limits[_ITEMS], 1, lines.quantity)
         price = np.where(lines.price > limits["line price"], np.nan, lines.price)
-        return replace(
-            arrays, numbers=numbers, lines=replace(lines, quantity=quantity, price=price)
-        )
+        lines = replace(lines, quantity=quantity, price=price)
+        arrays = replace(arrays, numbers=numbers, lines=lines)
+        if _PRICE in self.names and _TOTAL not in self.names:
+            # No past line had a price, so there is no regression on the total: it stands as it is.
+            total = self._numbers(arrays)[_TOTAL]
+            numbers[_PRICE] = np.where(np.isnan(numbers[_PRICE]), total, numbers[_PRICE])
+        return replace(arrays, numbers=numbers)
 
     def _numbers(self, arrays: OrderArrays) -> dict[str, Floats]:
         lines = arrays.lines
