@@ -188,6 +188,7 @@ CHICKEN = {"ingredient": "Chicken", "on_hand": 1}
         ([CHICKEN | {"order_days": "often"}], KORMA, '"often" is not days'),
         ([CHICKEN], None, "no rows for any item that is sold"),
         ([{"item": "Korma"}], None, "no on_hand column"),
+        ([{"item": "Korma", "on_hand": None}], None, "or an empty one"),
     ],
 )
 def test_faults_are_named(stock, recipes, message):

@@ -33,7 +33,9 @@ class Calendar:
     @classmethod
     def of(cls, panel: Panel, events: Events | None, settings: CalendarSettings) -> Self:
         sites = _site_totals(panel)
-        holidays = holidays_in(settings, range(panel.start.year - 4, panel.start.year + 3))
+        holidays = holidays_in(
+            settings, range(panel.start.year - 4, panel.start.year + 3), regional=True
+        )
         factors, inputs, remarks = [], [], []
         for series in sites:
             days = days_covered(series, panel.horizon)

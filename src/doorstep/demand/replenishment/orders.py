@@ -162,9 +162,9 @@ def reorder(
         "demand", service_level=service_level, review_days=review_days
     )
     sold, sheet = read_item_sales(sales, settings), read_stock_sheet(stock, settings)
-    if "on_hand" not in sheet.frame:
+    if "on_hand" not in sheet.frame or not sheet.frame["on_hand"].count():
         raise DoorstepError(
-            f"{sheet.name} has no on_hand column. "
+            f"{sheet.name} has no on_hand column, or an empty one. "
             'Name it under [columns] in doorstep.toml: on_hand = "Its header"'
         )
     dishes = None if recipes is None else read_bill(recipes, settings)
@@ -199,6 +199,9 @@ def _unmatched(sheet: Table, bill: Bill, prediction: Prediction) -> list[str]:
     remarks = []
     if "lead_days" not in sheet.frame or sheet.frame["lead_days"].has_nulls():
         remarks.append(f"{sheet.name}: with no lead_days, an order is taken to come the same day")
+    uncounted = sheet.frame.filter(pl.count("on_hand").over("ingredient") == 0)["ingredient"]
+    if len(uncounted):
+        remarks.append(f"{sheet.name}: no on_hand for {listed(uncounted)}, so none is assumed")
     if missing := sorted(set(used) - stocked):
         remarks.append(f"{sheet.name} lacks {listed(missing)}: no stock or lead time assumed")
     if idle := sorted(stocked - set(used)):

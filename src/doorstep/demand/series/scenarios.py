@@ -107,7 +107,7 @@ def forecast_scenarios(
     check_horizon(horizon, volume.step)
     sites = volume.series(as_of)
     start = sites[0].start
-    holidays = holidays_in(settings.calendar, range(start.year - 5, start.year + 3))
+    holidays = holidays_in(settings.calendar, range(start.year - 5, start.year + 3), regional=True)
     last_order = max(series.last_order for series in sites)
     tasks = [
         Task(
