@@ -100,7 +100,7 @@ class Predictor:
     def forecast(self, state: LiveState, completed: Completed) -> Forecasts:
         rows = completed.rows
         scores = self.scorer.scores(rows, self.records.read(state.records, rows.slots))
-        scores = np.hstack([scores, self.residuals.read(state.residuals, rows.slots)])
+        scores = np.hstack([scores, self.residuals.read(state.residuals, rows.slots, scores[:, 0])])
         signals = self.signals(state, rows, rows.placed)
         durations = self.durations(rows, scores, signals, state.drift.weights)
         return self._forecasts(completed, durations, signals)
@@ -154,7 +154,9 @@ class Predictor:
         scored = self.scorer.scores(asked, met)
         scores = np.zeros((len(orders), state.scores.shape[1]))
         scores[old], scores[new, : scored.shape[1]] = state.scores, scored[own]
-        met, residuals = self.residuals.sweep(state.residuals, run, scores[:, 0], asked)
+        met, residuals = self.residuals.sweep(
+            state.residuals, run, scores[:, 0], asked, scored[:, 0]
+        )
         scored = np.hstack([scored, met])
         scores[new] = scored[own]
 

@@ -21,7 +21,7 @@ _GROUPINGS = (
 )
 """The finest first."""
 _SCATTERED = ("route", "vendor", "district", "city", "region", "carrier")
-_TOTAL, _COUNT, _SCATTER = range(3)
+_TOTAL, _COUNT, _SCATTER, _SCORE = range(4)
 _WINSOR = 2
 """In mean absolute deviations."""
 _SCATTER_PRIOR, _LEVEL_PRIOR = 4, 30
@@ -30,7 +30,7 @@ _SCATTER_PRIOR, _LEVEL_PRIOR = 4, 30
 
 @dataclass(frozen=True)
 class Residuals:
-    """Counters are `[(total, count, scatter), slot]`. The network's slot follows the level."""
+    """Counters are `[(total, count, scatter, score), slot]`. The network's slot follows the level."""
 
     groupings: tuple[str, ...]
     columns: Ints
@@ -63,23 +63,25 @@ class Residuals:
         return [
             *(f"{name} residual" for name in self.groupings),
             *(f"{name} {kind}" for kind in ("scatter", "novelty") for name in scattered),
+            *(f"{name} table" for name in self.groupings[:1]),
         ]
 
     def empty(self) -> Floats:
-        return np.zeros((3, 0))
+        return np.zeros((4, 0))
 
-    def read(self, counters: Floats, slots: Ints) -> Floats:
+    def read(self, counters: Floats, slots: Ints, scores: Floats) -> Floats:
         """Shrunk means, log scatters and the shares still unknown. A known route speaks first."""
-        total, count, scatter = counters[:, slots[:, self.columns].T]
+        total, count, scatter, scored = counters[:, slots[:, self.columns].T]
         novelty = self.shrinkage[:, None] / (count + self.shrinkage[:, None])
         means = total / (count + self.shrinkage[:, None])
         means[1:] *= novelty[:1]
         rows = self._scattered
         scatters = (scatter[rows] / self.scatter + _SCATTER_PRIOR) / (count[rows] + _SCATTER_PRIOR)
-        return np.concatenate([means, np.log(scatters), novelty[rows]]).T
+        to_table = (scored[:1] - count[:1] * scores) / (count[:1] + self.shrinkage[:1, None])
+        return np.concatenate([means, np.log(scatters), novelty[rows], to_table]).T
 
     def sweep(
-        self, counters: Floats, run: Run, scores: Floats, asked: Orders
+        self, counters: Floats, run: Run, scores: Floats, asked: Orders, own: Floats
     ) -> tuple[Floats, Floats]:
         """The records that the `asked` orders met when placed, and the counters at the end."""
         counters, ticks = widened(counters, run.slots), run.ticks
@@ -93,19 +95,19 @@ class Residuals:
             *map(ticks.rows, (asked.placed, run.outcomes.delivered)), strict=True
         ):
             if len(asking):
-                met[asking] = self.read(counters, asked.slots[asking])
+                met[asking] = self.read(counters, asked.slots[asking], own[asking])
             counters *= fading
             if len(arrived):
-                self._count(
-                    counters, run.orders.slots[arrived][:, self.columns], residuals[arrived]
-                )
+                slots = run.orders.slots[arrived][:, self.columns]
+                np.add.at(counters[_SCORE], slots[:, 0], scores[arrived])
+                self._count(counters, slots, residuals[arrived])
         return met, counters
 
     def _count(self, counters: Floats, slots: Ints, residuals: Floats) -> None:
         counters[_TOTAL, NETWORK] += residuals.clip(-3 * self.scatter, 3 * self.scatter).sum()
         counters[_COUNT, NETWORK] += len(residuals)
         level = counters[_TOTAL, NETWORK] / (counters[_COUNT, NETWORK] + _LEVEL_PRIOR)
-        total, count, scatter = counters[:, slots]
+        total, count, scatter = counters[:_SCORE, slots]
         mean, gaps = total / (count + 1e-9), residuals[:, None] - level
         usual = (scatter + 2 * self.scatter) / (count + 2)
         reach = _WINSOR * usual * (1 + 3 / (count + 0.5))

@@ -11,7 +11,7 @@ from doorstep.eta.features.groups import UNKNOWN
 from doorstep.eta.methods.training_set import TrainingSet
 
 VALUE = pl.col("value")
-_REFRESH_DAYS = 14
+_REFRESH_DAYS, _FEWEST_REFRESHES = 14, 10
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,9 @@ class Lookback:
         # A slow business looks as many periods back, and its periods are longer.
         per_day = max(training.encoder.clock.timeline.per_day, training.period_steps / 7)
         slots = training.orders.slots
-        age = (training.now - training.orders.placed) // (_REFRESH_DAYS * per_day) + 1
+        waited = training.now - training.orders.placed
+        refresh = min(_REFRESH_DAYS * per_day, waited.max() / _FEWEST_REFRESHES)
+        age = waited // refresh + 1
 
         def before(end: float) -> "Lookback":
             rows = np.flatnonzero((known < end) & (known >= end - days * per_day))
@@ -58,7 +60,7 @@ class Lookback:
         met = np.empty((len(slots), len(columns), len(statistics)), np.float32)
         for back in np.unique(age):
             rows = age == back
-            met[rows] = before(training.now - back * _REFRESH_DAYS * per_day).read(slots[rows])
+            met[rows] = before(training.now - back * refresh).read(slots[rows])
         return before(training.now), met
 
     def read(self, slots: Ints) -> Floats:

@@ -54,7 +54,8 @@ class Neural:
         numbers = [encoder.column[name] for name in ("hour", "distance_km", *encoder.numbers)]
         raw = _numbers(orders, numbers, training.records, met)[training.usable][-100_000:]
         known = np.ma.masked_invalid(raw)
-        centre, scale = known.mean(axis=0).filled(0), known.std(axis=0).filled(1).clip(1e-6)
+        centre, scale = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
+        scale[scale < 1e-6] = np.inf  # the weights of an input that never varied mean nothing
         labels = [encoder.column["weekday"], encoder.column["hour"], *encoder.label_columns]
         blank = cls(
             last_month, labels, numbers, centre.astype(np.float32), scale.astype(np.float32)

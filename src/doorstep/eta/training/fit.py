@@ -58,7 +58,9 @@ def fit(log: OrderLog, moment: datetime, *, tracking: bool = True) -> EtaModel:
         done()
         half_lives = (RECENCY_DAYS * window.day, max(window.typical, run.ticks.steps))
         residuals = Residuals.over(encoder.groups, run, scores[:, 0], half_lives)
-        met, residual_counts = residuals.sweep(residuals.empty(), run, scores[:, 0], orders)
+        met, residual_counts = residuals.sweep(
+            residuals.empty(), run, scores[:, 0], orders, scores[:, 0]
+        )
         scores = np.hstack([scores, met])
         inputs, nowcast = heads.score_inputs(scores), Nowcast.over(encoder.groups, window.typical)
         if isinstance(scorer, RuleBook) and not window.can_learn:
