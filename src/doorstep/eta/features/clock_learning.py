@@ -19,6 +19,7 @@ from doorstep.learn.vocabulary import Vocabulary
 YEARS_AHEAD = 15
 _LEAST_ORDERS = 15
 _MOST_CARRIERS = 20
+_WORKING_WEEK = 5 * 24
 _LONGEST_PACKED_JOURNEY = 30
 """Days. Beside a longer median journey, the packers' week is lost in the noise."""
 _MAX_CUTOFFS = 3
@@ -90,7 +91,10 @@ def _calendars(
     names = Vocabulary.of(carriers, _LEAST_ORDERS, _MOST_CARRIERS).words
     for row, name in enumerate(names if carriers.n_unique() > 1 else (), PACKING + 1):
         theirs = carriers.eq_missing(name).to_numpy()
-        own[name], rows[theirs] = learner.learn(ready[theirs], ended[theirs], general), row
+        calendar = learner.learn(ready[theirs], ended[theirs], general)
+        # Parcels travel all week, though their carrier may deliver on a day or two of it.
+        scale = max(min(general.week.sum(), _WORKING_WEEK) / calendar.week.sum(), 1)
+        own[name], rows[theirs] = replace(calendar, week=calendar.week * scale), row
     return Clock(learner.timeline, general, own), rows
 
 

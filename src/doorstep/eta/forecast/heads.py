@@ -23,10 +23,10 @@ _PRIORS = {
 }
 """How a signal moves the location, spread and delayed share until the data say otherwise."""
 _RESIDUAL_PRIORS = {
-    "residual": ((0.3, 0, 0), (10, 30, 3)),
-    "scatter": ((0, 0.3, 0), (100, 30, 3)),
-    "novelty": ((0, 0.1, 0), (100, 30, 3)),
-    "table": ((0, 0, 0), (10, FIXED, FIXED)),
+    "residual": ((0.3, 0, 0), (30, 100, 30)),
+    "scatter": ((0, 0.3, 0), (300, 100, 30)),
+    "novelty": ((0, 0.1, 0), (300, 100, 30)),
+    "table": ((0, 0, 0), (30, FIXED, FIXED)),
 }
 """The same for each kind of residual record, then the penalties for leaving those weights."""
 _GROUP_PENALTY = np.array([1000, 1000, 100])

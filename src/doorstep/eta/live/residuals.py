@@ -30,7 +30,7 @@ _SCATTER_PRIOR, _LEVEL_PRIOR = 4, 30
 
 @dataclass(frozen=True)
 class Residuals:
-    """Counters are `[(total, count, scatter, score), slot]`. The network's slot follows the level."""
+    """Counters are `[(total, count, scatter, score), slot]`. The network's follows the level."""
 
     groupings: tuple[str, ...]
     columns: Ints
@@ -70,7 +70,11 @@ class Residuals:
         return np.zeros((4, 0))
 
     def read(self, counters: Floats, slots: Ints, scores: Floats) -> Floats:
-        """Shrunk means, log scatters and the shares still unknown. A known route speaks first."""
+        """Shrunk means, log scatters, the shares still unknown, and the way to a lookup table.
+
+        A known route speaks first. The last column is the shift that would give all of a route's
+        orders one score.
+        """
         total, count, scatter, scored = counters[:, slots[:, self.columns].T]
         novelty = self.shrinkage[:, None] / (count + self.shrinkage[:, None])
         means = total / (count + self.shrinkage[:, None])
