@@ -18,7 +18,7 @@ _SHRINKAGE = np.array([1, 1, 5, 1e-9])
 _READ = {
     _LATELY: ("vendor",),
     _HANDOVER: ("vendor", "product"),
-    _DELIVERY: (),
+    _DELIVERY: ("area", "district", "city", "lane", "vendor"),
 }
 
 
