@@ -1,7 +1,7 @@
 """Drift: a lasting change in how long orders take, which the nowcast would chase for ever.
 
 A few times in each window, the usual distribution is refitted to that window's orders. The refit
-stands for as long as it explains them far better.
+stands while it explains both halves of the window far better, as in a passing disruption it cannot.
 """
 
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ from doorstep.learn.head import FIXED, Head
 
 _REVIEWS = 4
 _SAMPLE = 1000
-_GAIN_AN_ORDER, _GAIN = 0.12, 15
+_GAIN_AN_ORDER, _GAIN = 0.25, 15
 """The log likelihood, for each order and in all, that a refit must add."""
 _PENALTY = np.full((6, 2), FIXED)
 _PENALTY[[LOCATION, SPREAD, DELAY, DELAY_SPREAD]] = [[1, 5], [3, 10], [2, FIXED], [2, FIXED]]
@@ -112,18 +112,22 @@ class Drift:
         return both[:, np.lexsort(both)]
 
     def _reviewed(self, weights: Floats, sample: Floats) -> tuple[Floats, bool]:
-        (_, low, high), usual = sample[:3], Durations(sample[3:])
-        needed = max(_GAIN, _GAIN_AN_ORDER * len(low))
+        (start, low, high), usual = sample[:3], Durations(sample[3:])
         if len(low) < _GAIN:
             return weights, False
 
-        def fit_of(weights: Floats) -> float:
+        def fit_of(weights: Floats) -> Floats:
             raw = Durations.bounded(usual.raw + self.shift(weights, usual)).raw
-            return float(log_likelihood(np, raw, low, high).sum())
+            return np.asarray(log_likelihood(np, raw, low, high))
 
         location = (usual.raw[LOCATION] - self.centre)[:, None]
         refit = Head(_NONE).fitted(location, low, high, np.ones(len(low)), _PENALTY, usual.raw)
-        best = fit_of(refit.weights)
-        return refit.weights if best > fit_of(_NONE) + needed else _NONE, best > fit_of(
-            weights
-        ) + needed
+        best, is_late = fit_of(refit.weights), start > np.median(start)
+
+        def beats(other: Floats) -> bool:
+            gain = best - fit_of(other)
+            needed = max(_GAIN, _GAIN_AN_ORDER * len(low)) / 2
+            return bool(np.bincount(is_late, gain, 2).min() > needed)
+
+        stands = beats(_NONE)
+        return refit.weights if stands else _NONE, stands and beats(weights)
