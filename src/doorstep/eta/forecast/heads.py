@@ -26,6 +26,7 @@ _RESIDUAL_PRIORS = {
     "residual": ((0.3, 0, 0), (30, 100, 30)),
     "scatter": ((0, 0.3, 0), (300, 100, 30)),
     "novelty": ((0, 0.1, 0), (300, 100, 30)),
+    "delays": ((0, 0, 0.2), (1000, 100, 10)),
     "table": ((0, 0, 0), (30, FIXED, FIXED)),
 }
 """The same for each kind of residual record, then the penalties for leaving those weights."""
@@ -51,7 +52,7 @@ def fit_usual(training: TrainingSet, scores: Floats, residuals: Sequence[str]) -
     penalty[:, 0] = 1
     penalty[:NEVER, 1:] = np.array([10, 30, 3, 30, 30])[:, None]
     for column, name in enumerate(residuals, 1 + scores.shape[1] - len(residuals)):
-        penalty[:, column] = FIXED
+        penalty[:NEVER, column] = 100
         prior[_SHIFTED, column], penalty[_SHIFTED, column] = _RESIDUAL_PRIORS[name.split()[-1]]
     rows, stride = thinned(np.arange(len(low)), 15_000)
     weight = training.weight[rows] * stride

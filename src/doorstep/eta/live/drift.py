@@ -122,6 +122,8 @@ class Drift:
 
         location = (usual.raw[LOCATION] - self.centre)[:, None]
         refit = Head(_NONE).fitted(location, low, high, np.ones(len(low)), _PENALTY, usual.raw)
+        # A fit looks sharper on its own sample than it will be on the next orders.
+        refit.weights[[SPREAD, DELAY_SPREAD], 0] += np.sqrt(np.isfinite(_PENALTY).sum() / len(low))
         best, is_late = fit_of(refit.weights), start > np.median(start)
 
         def beats(other: Floats) -> bool:

@@ -1,6 +1,7 @@
 """Records of residuals: what the method leaves unexplained on each route, vendor and place.
 
-Each group keeps a running mean of its residuals, winsorised around that mean, and their scatter.
+Each group keeps a running mean of its residuals, winsorised around that mean, with their scatter
+and a count of long delays.
 """
 
 from dataclasses import dataclass
@@ -21,16 +22,18 @@ _GROUPINGS = (
 )
 """The finest first."""
 _SCATTERED = ("route", "vendor", "district", "city", "region", "carrier")
-_TOTAL, _COUNT, _SCATTER, _SCORE = range(4)
+_TOTAL, _COUNT, _SCATTER, _SCORE, _DELAYS = range(5)
 _WINSOR = 2
 """In mean absolute deviations."""
-_SCATTER_PRIOR, _LEVEL_PRIOR = 4, 30
+_USUALLY_DELAYED = 0.06
+"""The share of orders that are that far behind."""
+_SCATTER_PRIOR, _DELAYS_PRIOR, _LEVEL_PRIOR = 4, 25, 30
 """Prior weights, in orders."""
 
 
 @dataclass(frozen=True)
 class Residuals:
-    """Counters are `[(total, count, scatter, score), slot]`. The network's follows the level."""
+    """Counters are `[kind, slot]`. The network's slot follows the level."""
 
     groupings: tuple[str, ...]
     columns: Ints
@@ -62,27 +65,28 @@ class Residuals:
         scattered = [self.groupings[row] for row in self._scattered]
         return [
             *(f"{name} residual" for name in self.groupings),
-            *(f"{name} {kind}" for kind in ("scatter", "novelty") for name in scattered),
+            *(f"{name} {kind}" for kind in ("scatter", "novelty", "delays") for name in scattered),
             *(f"{name} table" for name in self.groupings[:1]),
         ]
 
     def empty(self) -> Floats:
-        return np.zeros((4, 0))
+        return np.zeros((5, 0))
 
     def read(self, counters: Floats, slots: Ints, scores: Floats) -> Floats:
-        """Shrunk means, log scatters, the shares still unknown, and the way to a lookup table.
+        """Shrunk means, log scatters, the shares still unknown and log rates of delay.
 
         A known route speaks first. The last column is the shift that would give all of a route's
         orders one score.
         """
-        total, count, scatter, scored = counters[:, slots[:, self.columns].T]
+        total, count, scatter, scored, delays = counters[:, slots[:, self.columns].T]
         novelty = self.shrinkage[:, None] / (count + self.shrinkage[:, None])
         means = total / (count + self.shrinkage[:, None])
         means[1:] *= novelty[:1]
         rows = self._scattered
         scatters = (scatter[rows] / self.scatter + _SCATTER_PRIOR) / (count[rows] + _SCATTER_PRIOR)
+        delayed = (delays[rows] / _USUALLY_DELAYED + _DELAYS_PRIOR) / (count[rows] + _DELAYS_PRIOR)
         to_table = (scored[:1] - count[:1] * scores) / (count[:1] + self.shrinkage[:1, None])
-        return np.concatenate([means, np.log(scatters), novelty[rows], to_table]).T
+        return np.concatenate([means, np.log(scatters), novelty[rows], np.log(delayed), to_table]).T
 
     def sweep(
         self, counters: Floats, run: Run, scores: Floats, asked: Orders, own: Floats
@@ -119,6 +123,7 @@ class Residuals:
         np.add.at(counters[_TOTAL], slots, mean + np.clip(gaps - mean, -reach, reach))
         np.add.at(counters[_COUNT], slots, 1.0)
         np.add.at(counters[_SCATTER], slots, np.where(count > 0.1, deviation, self.scatter))
+        np.add.at(counters[_DELAYS], slots, gaps - mean > _WINSOR * self.scatter)
         counters[:, UNKNOWN] = 0
 
     @cached_property

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.core.settings import Settings
@@ -13,6 +14,7 @@ from doorstep.learn.distribution import FOREVER
 
 MAX_ROWS = 600_000
 _FEWEST_BLOCKS = 24
+_LARGEST_BATCH = 30
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,14 @@ class TrainingSet:
 
     @cached_property
     def weight(self) -> Floats:
-        return np.asarray(np.exp2((self.orders.placed - self.now) / self.half_life))
+        """Recent orders weigh more, and a batch placed at once on one route counts as one."""
+        placed = self.orders.placed
+        weight = np.exp2((placed - self.now) / self.half_life)
+        for column in self.encoder.groups.columns_of("route", "vendor by region")[:1]:
+            batch = pl.DataFrame({"placed": placed, "route": self.orders.slots[:, column]})
+            size = batch.select(pl.len().over("placed", "route")).to_series().to_numpy()
+            weight /= np.minimum(size, _LARGEST_BATCH)
+        return np.asarray(weight)
 
     @cached_property
     def period(self) -> Ints:

@@ -116,7 +116,7 @@ def _state(stored: Stored, state: Fields) -> None:
     rename(state["breach_counts"], stakes="priced_risk")
     silence = stored.tensors[state["silence"]]
     state["silence"] = stored.added(np.pad(silence[None], ((0, 2), (0, 0))))
-    state["residuals"] = stored.added(np.zeros((4, len(silence))))
+    state["residuals"] = stored.added(np.zeros((5, len(silence))))
     state["drift"] = {
         "weights": stored.added(np.zeros((6, 2))),
         "finished": stored.added(np.empty((9, 0))),
