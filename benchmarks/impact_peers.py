@@ -2,7 +2,7 @@
 
     pip install econml causaldata
     python benchmarks/impact_peers.py doses [--runs 30]
-    python benchmarks/impact_peers.py targeting FOLDER
+    python benchmarks/impact_peers.py targeting FOLDER [--instances 1 2 3]
     python benchmarks/impact_peers.py castle
 
 FOLDER holds ACIC 2016, as for impact_acic.py. Seconds are the processor's, for one run.
@@ -19,7 +19,7 @@ from scipy.special import expit
 
 from doorstep import impact
 
-TREES = {"n_estimators": 200, "learning_rate": 0.05, "num_leaves": 15, "verbose": -1}
+TREES = {"n_estimators": 200, "learning_rate": 0.05, "num_leaves": 15, "n_jobs": 1, "verbose": -1}
 
 
 def timed(work, *args):
@@ -61,7 +61,7 @@ def doses(runs):
             }
 
 
-def targeting(folder):
+def targeting(folder, instances):
     """Learn on half of each instance, then score the other half and act on its best quarter."""
     from econml.dml import CausalForestDML
 
@@ -80,11 +80,12 @@ def targeting(folder):
             discrete_treatment=True,
             n_estimators=400,
             cv=5,
+            n_jobs=1,
             random_state=0,
         )
         return forest.fit(y, treated, X=numbers[::2]).effect(numbers[1::2])
 
-    for instance in range(1, 11):
+    for instance in instances:
         known = pl.read_csv(folder / f"zymu_{instance}.csv")
         treated = known["z"].to_numpy()
         y = np.where(treated, known["y1"], known["y0"])
@@ -117,8 +118,13 @@ if __name__ == "__main__":
     parser.add_argument("study", choices=["doses", "targeting", "castle"])
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--runs", type=int, default=30)
+    parser.add_argument("--instances", type=int, nargs="+", default=range(1, 11))
     args = parser.parse_args()
-    studies = {"doses": doses(args.runs), "targeting": targeting(args.folder), "castle": castle()}
+    studies = {
+        "doses": doses(args.runs),
+        "targeting": targeting(args.folder, args.instances),
+        "castle": castle(),
+    }
     rows = pl.DataFrame(list(studies[args.study]))
     with pl.Config(tbl_width_chars=200, float_precision=3, fmt_str_lengths=40):
         print(rows.group_by("method", maintain_order=True).mean())

@@ -148,6 +148,10 @@ def test_neither_a_model_s_version_nor_a_returning_customer_is_what_was_randomis
     assert impact.compare(more).experiment.cluster is None
 
 
+def test_dates_under_another_name_are_pointed_out(trial):
+    assert "If sold_on is when" in repr(impact.compare(trial.rename({"placed_at": "sold_on"})))
+
+
 def test_whole_days_can_be_randomised(trial):
     day = pl.col("placed_at").dt.date()
     switchback = trial.select("on_time", "placed_at", arm=day.dt.day() % 2)

@@ -1,5 +1,6 @@
 """Reading the table for `compare`: each order's arm, day and cluster, and what came of it."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -77,12 +78,8 @@ def read_experiment(
     orders = frame.select(arm=arm, day=pl.col(date).dt.date() if date else pl.lit(None, pl.Date))
     others = frame.drop(arm, *(role.name for role in (*outcomes, *dates)), strict=False)
     cluster = layout.cluster or randomised_unit(orders, others)
-    if cluster != layout.cluster:
-        remark = (
-            f"each {cluster} keeps to one arm, so the intervals take it as what was randomised. "
-            "If it was not, name what was with --cluster"
-        )
-        table = replace(table, remarks=(*table.remarks, remark))
+    remarks = _remarks(layout, cluster, pl.DataFrame() if date or by_day else others)
+    table = replace(table, remarks=(*table.remarks, *remarks))
     orders = orders.with_columns(cluster=_numbered(frame, cluster))
 
     tables, results = [table], frame
@@ -98,6 +95,19 @@ def read_experiment(
         [as_outcome(results[n], tables[-1].name) for n in _present(tables[-1], outcomes, hint)],
         [one_spelling(frame[role.name]) for role in controls if role.name in frame.columns],
     )
+
+
+def _remarks(layout: Layout, cluster: str | None, undated: pl.DataFrame) -> Iterator[str]:
+    if cluster != layout.cluster:
+        yield (
+            f"each {cluster} keeps to one arm, so the intervals take it as what was randomised. "
+            "If it was not, name what was with --cluster"
+        )
+    if times := undated.select(pl.selectors.temporal()).columns:
+        yield (
+            f"no dates were used. If {' or '.join(times)} is when orders got their arm, name it "
+            "with --date, to allow for drift and for changes in the split"
+        )
 
 
 def _read_assignments(
