@@ -18,7 +18,7 @@ from service_load import HEADINGS, load, show
 from doorstep import eta
 from doorstep.simulate import parcels
 
-LINE = ("vendor_id", "product_id", "in_stock", "restock_days", "weight_g")
+LINE = ("vendor_id", "product_id", "in_stock", "restock_days")
 
 
 def prepare(options: argparse.Namespace, path: Path) -> list[bytes]:
