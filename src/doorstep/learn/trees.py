@@ -12,7 +12,7 @@ from doorstep.core.errors import DoorstepError
 
 REPRODUCIBLE = {"verbose": -1, "deterministic": True, "force_col_wise": True}
 _ROWS_WORTH_THREADS = 5000
-_STRIDE, _WORTH_A_STRIDE = 10, 1e-3
+_STRIDE, _WORTH_A_STRIDE = 10, 2e-3
 
 
 def lightgbm() -> Any:

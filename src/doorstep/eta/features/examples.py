@@ -22,7 +22,7 @@ _MAY_IMPLY = {
 _PLACE = ("dest_country", "dest_region", "dest_postcode")
 _PURITY = 0.98
 _ENOUGH = 100
-_LEAST_DEGREES = 0.5
+_LEAST_DEGREES, _FURTHEST_GEOCODE = 0.5, 8
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,12 @@ class Examples:
         if self._bounds is not None:
             low, high = self._bounds
             place = np.array(fields.numbers(["dest_lat", "dest_lon"]), float).T
-            is_far |= ((place < low) | (place > high)).any(axis=1)
+            beyond = np.maximum(low - place, place - high).max(axis=1)
+            beyond /= max((high - low).max(), _LEAST_DEGREES)
+            if (beyond > 1).any():
+                # In a known region they are more likely to be a bad geocode.
+                is_known = np.array(fields.lookup(["dest_region"], self._seen("dest_region"))) > 0
+                is_far |= beyond > np.where(is_known, _FURTHEST_GEOCODE, 1)
         return is_far
 
     def has_seen(self, name: str, value: str) -> bool:
@@ -67,15 +72,14 @@ class Examples:
 
     @cached_property
     def _bounds(self) -> tuple[Floats, Floats] | None:
-        """The box around the destinations, with as much again on each side."""
+        """The box around the destinations. Further from it than its own size is far."""
         if not {"dest_lat", "dest_lon"} <= set(self.frame.columns):
             return None
         places = self.frame.select("dest_lat", "dest_lon").drop_nulls().to_numpy()
         if len(places) < _ENOUGH:
             return None
         low, high = np.quantile(places, [0.001, 0.999], axis=0)
-        margin = max((high - low).max(), _LEAST_DEGREES)
-        return low - margin, high + margin
+        return low, high
 
     @cached_property
     def _candidates(self) -> dict[str, list[str]]:

@@ -45,8 +45,6 @@ PACKING_GROUPINGS: dict[str, list[tuple[str, ...]]] = {
 Key = tuple[str | bool | float, ...]
 """The grouping's name, then its columns' values as they were first spelt."""
 
-_folded = lru_cache(maxsize=2**17)(folded)
-
 
 @dataclass(frozen=True)
 class Groups:
@@ -84,9 +82,10 @@ class Groups:
         new: dict[Key, Key] = {}
 
         def note(name: str, *values: Any) -> int:
-            if None not in values and self._slot(name, *values) == UNKNOWN:
+            if None not in values:
                 key = self._key(name, values)
-                new.setdefault(_plain(key), key)
+                if (plain := _plain(key)) not in self._slots:
+                    new.setdefault(plain, key)
             return UNKNOWN
 
         for name, columns in self.groupings.items():
@@ -114,4 +113,9 @@ class Groups:
 
 
 def _plain(key: Key) -> Key:
-    return tuple([_folded(part) if isinstance(part, str) else part for part in key])
+    return tuple(map(_folded, key))
+
+
+@lru_cache(maxsize=2**17)
+def _folded(part: str | bool | float) -> str | bool | float:
+    return folded(part) if isinstance(part, str) else part
