@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Flags, Floats, Ints
-from doorstep.eta.features.encoding import STOCK_WAIT, Encoder
+from doorstep.eta.features.encoding import DISTANCE, STOCK_WAIT, Encoder
 from doorstep.eta.features.groups import UNKNOWN
 from doorstep.eta.features.orders import Orders
 
@@ -123,7 +123,7 @@ class Donors:
         inputs = np.where(own.missing, donors.inputs, own.inputs)
         if encoder.usual is not None:
             distances = encoder.distances(inputs)
-            np.copyto(inputs[:, encoder.column["distance_km"]], distances, where=distances >= 0)
+            np.copyto(inputs[:, encoder.column[DISTANCE]], distances, where=distances >= 0)
         # A group of two fields, one of them the order's own, is not the donor's group.
         is_theirs = own.ungrouped & ~(~own.ungrouped @ self._overlaps)
         ungrouped = dict(zip(encoder.groups.groupings, own.ungrouped.T, strict=True))

@@ -35,6 +35,8 @@ _LABELS = (
     *("service", "order_type", "category", "payment_type", "dest_country"),
 )
 STOCK = ("in_stock", "restock_days")
+WEEKDAY, HOUR, DISTANCE = "(weekday)", "(hour)", "(distance)"
+"""The inputs that are worked out, named so that no listed feature can take their place."""
 STOCK_WAIT = "stock wait"
 """The days that an order waits on the clock. As an input, it shows how often restocks slip."""
 LONGEST_RESTOCK_DAYS = 730
@@ -102,7 +104,7 @@ class Encoder:
     @cached_property
     def names(self) -> list[str]:
         """What each column of `Orders.inputs` holds. Labels come last."""
-        return ["weekday", "hour", "distance_km", *self.numbers, *self.labels]
+        return [WEEKDAY, HOUR, DISTANCE, *self.numbers, *self.labels]
 
     @cached_property
     def column(self) -> dict[str, int]:
@@ -153,9 +155,9 @@ class Encoder:
         inputs, column = orders.inputs, self.column
         schedule = self.clock.schedule(orders.span, orders.ready, orders.handling)
         hour = orders.span.hour_of_week(schedule.start)
-        inputs[:, column["weekday"]] = hour // 24
+        inputs[:, column[WEEKDAY]] = hour // 24
         is_daily = self.clock.timeline.unit == "day"
-        inputs[:, column["hour"]] = schedule.opens % 1 * 24 if is_daily else hour % 24
+        inputs[:, column[HOUR]] = schedule.opens % 1 * 24 if is_daily else hour % 24
         shuts = schedule.shuts - (orders.ready - orders.placed)
         return replace(orders, start=schedule.start, handover=schedule.handover, shuts=shuts)
 
@@ -181,7 +183,7 @@ class Encoder:
         values += [fields.lookup([name], index) for name, index in self._label_codes.items()]
         if values:
             inputs[:, self._given_columns] = np.array(values, np.float32).T
-        inputs[:, column["distance_km"]] = self.distances(inputs)
+        inputs[:, column[DISTANCE]] = self.distances(inputs)
 
         wait = stock_waits(fields, self.lists_lead_times)
         if STOCK_WAIT in column:

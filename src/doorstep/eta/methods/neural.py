@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from doorstep.core.arrays import Floats
-from doorstep.eta.features.encoding import batches
+from doorstep.eta.features.encoding import DISTANCE, HOUR, WEEKDAY, batches
 from doorstep.eta.features.orders import Orders
 from doorstep.eta.methods.lookback import VALUE, Lookback
 from doorstep.eta.methods.training_set import TrainingSet
@@ -51,12 +51,12 @@ class Neural:
         last_month, met = Lookback.over(
             training, columns, times, training.outcomes.delivered, 30, _STATISTICS
         )
-        numbers = [encoder.column[name] for name in ("hour", "distance_km", *encoder.numbers)]
+        numbers = [encoder.column[name] for name in (HOUR, DISTANCE, *encoder.numbers)]
         raw = _numbers(orders, numbers, training.records, met)[training.usable][-100_000:]
         known = np.ma.masked_invalid(raw)
         centre, scale = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
         scale[scale < 1e-6] = np.inf  # the weights of an input that never varied mean nothing
-        labels = [encoder.column["weekday"], encoder.column["hour"], *encoder.label_columns]
+        labels = [encoder.column[WEEKDAY], encoder.column[HOUR], *encoder.label_columns]
         blank = cls(
             last_month, labels, numbers, centre.astype(np.float32), scale.astype(np.float32)
         )

@@ -9,14 +9,14 @@ from doorstep.core.arrays import Floats
 from doorstep.core.settings import Settings
 from doorstep.core.settings.eta import Rules
 from doorstep.eta.features.clock import CLOSED_BELOW
-from doorstep.eta.features.encoding import COORDINATES, Encoder
+from doorstep.eta.features.encoding import COORDINATES, DISTANCE, HOUR, WEEKDAY, Encoder
 from doorstep.eta.features.orders import Orders
 from doorstep.learn.distribution import DELAYED, LOCATION, SPREAD, TYPICAL
 from doorstep.learn.head import Head
 from doorstep.learn.vocabulary import Vocabulary
 
 USUAL_CUTOFF = 14 / 24
-_INPUTS = ("weekday", "hour", "distance_km", *COORDINATES, "dest_region", "carrier")
+_INPUTS = (WEEKDAY, HOUR, DISTANCE, *COORDINATES, "dest_region", "carrier")
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class RuleBook:
         for rule in reversed(self.rules.table):
             matches = np.ones(len(orders), bool)
             if rule.max_km:
-                matches &= inputs["distance_km"] <= rule.max_km
+                matches &= inputs[DISTANCE] <= rule.max_km
             if rule.region:
                 matches &= inputs["dest_region"] == regions[rule.region]
             if rule.carrier:

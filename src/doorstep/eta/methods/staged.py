@@ -8,7 +8,7 @@ import polars as pl
 
 from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.core.errors import DoorstepError
-from doorstep.eta.features.encoding import COORDINATES
+from doorstep.eta.features.encoding import COORDINATES, DISTANCE
 from doorstep.eta.features.groups import PACKING_GROUPINGS
 from doorstep.eta.features.orders import Orders
 from doorstep.eta.methods.boosted import CrossFitTrees
@@ -23,7 +23,7 @@ PACKING_DAYS = 21
 _ENOUGH = 5
 _HALF_HOURS = 48
 _ROUTE = (
-    *("distance_km", *COORDINATES, "dest_region", "dest_zone", "origin_region", "origin_zone"),
+    *(DISTANCE, *COORDINATES, "dest_region", "dest_zone", "origin_region", "origin_zone"),
     *("carrier", "carrier_type", "service"),
 )
 
