@@ -30,7 +30,7 @@ from doorstep.workflows.backtest import replay
 from doorstep.workflows.folds import Fold
 from doorstep.workflows.model import Sources
 
-_PAGE_ORDERS = 3000
+_SAMPLED_ORDERS = 2000
 
 
 def train(
@@ -43,7 +43,7 @@ def train(
     on_time: float | None = None,
     previous: EtaModel | None = None,
 ) -> EtaModel:
-    """Learn from an order history. Only the `rules` method can do without one.
+    """Learn from an order history. With no delivery times, or no history, it states no chance.
 
     Args:
         orders: Past orders, as a path, folder, glob, SQL query or frame.
@@ -97,7 +97,7 @@ def backtest(
         settings = settings.overriding("eta", on_time=targets[0])
     log = JOB.read(Sources(orders, shipments), settings)
     with parallel.cluster(cluster):
-        return _backtest(log, folds_for(log, start, every, folds), targets)
+        return _backtest(log, folds_for(log, start, every, folds), targets, _SAMPLED_ORDERS)
 
 
 def compare(
@@ -148,9 +148,11 @@ def compare(
     return comparison
 
 
-def _backtest(log: OrderLog, folds: list[Fold], targets: Sequence[float]) -> Backtest:
+def _backtest(
+    log: OrderLog, folds: list[Fold], targets: Sequence[float], sampled: int = 0
+) -> Backtest:
     began = time.perf_counter()
-    scorer = FoldScorer(targets, _PAGE_ORDERS // len(folds))
+    scorer = FoldScorer(targets, sampled // len(folds))
     replayed = replay(log, folds, partial(fit, tracking=False), scorer.score)
     timeline = replayed.model.promiser.timeline
     return Backtest(
@@ -159,6 +161,7 @@ def _backtest(log: OrderLog, folds: list[Fold], targets: Sequence[float]) -> Bac
         Scorecard.of(replayed.scored, timeline, log.settings.eta.on_time),
         replayed.model,
         np.concatenate(scorer.page_later),
+        pl.concat(scorer.repromised),
         len(folds),
         time.perf_counter() - began,
     )

@@ -1,6 +1,6 @@
 """The result of `eta backtest`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -11,12 +11,14 @@ from doorstep.core.arrays import Flags
 from doorstep.eta.data.log import OrderLog
 from doorstep.eta.decisions import lanes
 from doorstep.eta.evaluation.scorecard import Estimate, Scorecard
+from doorstep.eta.evaluation.slices import KINDS, by_fields_known, by_fold, by_slice
 from doorstep.eta.model import EtaModel
 from doorstep.reports import Result
 from doorstep.tables import Table
 
 _OFF_TARGET = 0.5
 """Lateness this share above what the target allows is worth a word."""
+_NAMED_SLICES = 3
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,6 +29,8 @@ class Backtest(Result):
     model: EtaModel
     """The last fold's, with its live state at the end."""
     page_later: Flags
+    repromised: pl.DataFrame
+    """A sample's promises with fields hidden."""
     folds: int
     seconds: float
 
@@ -34,6 +38,22 @@ class Backtest(Result):
     def sooner(self) -> Estimate | None:
         """How much sooner the promise could be at today's on-time rate, in the model's unit."""
         return self.scorecard.sooner()
+
+    @cached_property
+    def slices(self) -> pl.DataFrame:
+        """Each kind of order's on-time rate, and what it is `short_of` beyond luck."""
+        return by_slice(self.scorecard)
+
+    @cached_property
+    def fields_known(self) -> pl.DataFrame:
+        """As `slices`, for a sample of orders promised again with fields hidden."""
+        return by_fields_known(self.scorecard, self.repromised)
+
+    @cached_property
+    def worst_fold(self) -> dict[str, Any] | None:
+        """Its `first_day`, `last_day`, `orders` and `on_time` rate, if there are several folds."""
+        folds = by_fold(self.scorecard)
+        return folds.row(0, named=True) if folds.height > 1 else None
 
     def headline(self) -> str:
         card, unit = self.scorecard, f"{self.log.unit}s"
@@ -57,6 +77,11 @@ class Backtest(Result):
             )
         gain = self.sooner
         interval = f"(95% interval {gain.low:.1f} to {gain.high:.1f})"
+        if gain.low <= 0 <= gain.high and gain.high >= 0.05:
+            return (
+                f"It is unclear whether you could promise sooner at your current on-time rate: the "
+                f"95% interval of the gain is {gain.low:.1f} to {gain.high:.1f} {unit}."
+            )
         if gain.estimate < 0.05:
             return (
                 f"At your current on-time rate these promises are no sooner than your own: the "
@@ -85,6 +110,9 @@ class Backtest(Result):
             "current_promise": card.measures("current_from", "current")
             if card.has_current
             else None,
+            "worst_fold": self.worst_fold,
+            "slices": self.slices.to_dicts(),
+            "fields_known": self.fields_known.drop("kind").to_dicts(),
             "not_delivered": card.fates(),
             "checkout_later_than_page": self.page_later.mean() if len(self.page_later) else None,
             "slow_lanes": self.model.slow_lanes().to_dicts(),
@@ -97,14 +125,31 @@ class Backtest(Result):
         return self.log.tables
 
     def notes(self) -> list[str]:
+        alerts = lanes.alerts(self.model.promiser)
+        silent = [alert for alert in alerts if alert.startswith("no events")]
+        return [*self.log.notes(), *self.model.notes, *self._shortfalls(), *silent]
+
+    def _shortfalls(self) -> Iterator[str]:
         card = self.scorecard
-        notes = [*self.log.notes(), *self.model.notes]
-        kept = card.measures()["on_time"] if card.can_judge else 1
-        if 1 - kept > (1 + _OFF_TARGET) * (1 - card.target):
-            notes.append(
+        if not card.can_judge:
+            return
+        kept, worst = card.measures()["on_time"], self.worst_fold
+        poor = 1 - (1 + _OFF_TARGET) * (1 - card.target)
+        if kept < poor:
+            yield (
                 f"this history did not support the target of {card.target:.1%}: only {kept:.1%} "
                 f"were on time"
             )
-        return notes + [
-            alert for alert in lanes.alerts(self.model.promiser) if alert.startswith("no events")
-        ]
+        if worst and worst["on_time"] < poor:
+            yield (
+                f"{kept:.1%} were on time in all, but {worst['on_time']:.1%} in the worst fold "
+                f"({worst['orders']:,} orders, {worst['first_day']} to {worst['last_day']})"
+            )
+        both = pl.concat([self.slices, self.fields_known], how="diagonal")
+        short = both.drop_nulls("short_of").sort("on_time", "kind", "name")
+        for row in short.head(_NAMED_SLICES).to_dicts():
+            stated = f", stating {row['stated']:.1%}" if row["stated"] else ""
+            yield (
+                f'{KINDS.get(row["kind"], "known").lower()} "{row["name"]}" was short of '
+                f"{row['short_of']}: {row['on_time']:.1%} of {row['orders']:,} on time{stated}"
+            )

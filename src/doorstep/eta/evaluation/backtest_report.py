@@ -1,7 +1,7 @@
 """The report of `eta backtest`."""
 
 from doorstep.eta.decisions.costs import Responses, costs_for
-from doorstep.eta.evaluation import customer_sections, sections
+from doorstep.eta.evaluation import customer_sections, sections, slice_sections
 from doorstep.eta.evaluation.backtest import Backtest
 from doorstep.reports import Figure, Report, report_of
 
@@ -25,7 +25,8 @@ def backtest_report(result: Backtest) -> Report:
         sections.trade_off(card),
         sections.arrivals(card),
         sections.over_time(card),
-        sections.worst(card),
+        slice_sections.kinds_of_order(result.slices, log.unit),
+        slice_sections.fields_known(result.fields_known, log.unit),
         sections.running_slow(result.model.slow_lanes()),
         sections.calibration(card),
         customer_sections.product_page(result.page_later, log.settings.eta.page_later),
@@ -51,7 +52,7 @@ def _figures(result: Backtest) -> list[Figure]:
         lengths += f"; today {today['length']:.1f}"
         rates += f"; today {today['on_time']:.1%}"
     others = ", ".join(f"{share:.1%} {name}" for name, share in fates.items() if share)
-    return [
+    figures = [
         Figure(f"{ours['length']:.1f} {unit}", "average promise", lengths),
         Figure(f"{ours['on_time']:.1%}", "on time", rates),
         Figure(
@@ -61,3 +62,7 @@ def _figures(result: Backtest) -> list[Figure]:
         ),
         Figure(f"{sum(fates.values()):.1%}", "not delivered", others),
     ]
+    if worst := result.worst_fold:
+        days = f"orders of {worst['first_day']:%d %b} to {worst['last_day']:%d %b %Y}"
+        figures.insert(2, Figure(f"{worst['on_time']:.1%}", "in the worst fold", days))
+    return figures

@@ -7,10 +7,11 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from doorstep.core.arrays import Floats
+from doorstep.core.arrays import Flags, Floats
 from doorstep.core.errors import DoorstepError
 from doorstep.eta.data.log import OrderLog
 from doorstep.eta.decisions.promiser import CACHED_ROWS, Promiser, by_target, promise_table
+from doorstep.eta.evaluation import samples
 from doorstep.eta.features.encoding import batches
 from doorstep.eta.features.orders import Outcomes
 from doorstep.eta.live.feedback import TARGET_GRID
@@ -21,7 +22,7 @@ from doorstep.workflows.folds import Fold, plan_folds
 
 _RULE_DAYS = 90
 _RULE_ORDERS = 200
-_SHOWN = ("dest_region", "dest_zone", "carrier", "vendor_id")
+_SHOWN = ("service", "carrier", "dest_region", "dest_zone", "vendor_id", "in_stock")
 
 
 def folds_for(
@@ -48,14 +49,18 @@ class FoldScorer:
     """Gathers the promises at each target, beside the rows that it gives to be scored."""
 
     targets: Sequence[float]
-    page_orders: int
+    sample_size: int
+    """The orders of each fold to promise again with less known."""
     promises: list[pl.DataFrame] = field(default_factory=list)
-    page_later: list[Floats] = field(default_factory=list)
+    page_later: list[Flags] = field(default_factory=list)
+    repromised: list[pl.DataFrame] = field(default_factory=list)
 
     def score(self, log: OrderLog, model: EtaModel, fold: Fold) -> tuple[EtaModel, pl.DataFrame]:
         history, timeline = log.frame, model.promiser.timeline
-        sample = log.between(fold.start, fold.end).head(self.page_orders)
-        self.page_later.append(_page_later(model, sample))
+        placed = log.between(fold.start, fold.end)
+        sample = placed.sample(min(self.sample_size, placed.height), seed=log.settings.seed)
+        self.page_later.append(samples.later_than_page(model, sample))
+        self.repromised.append(samples.with_fields_hidden(model, sample))
 
         awaited = pl.col("order_id").is_in(model.recent_orders["order_id"].implode())
         orders = history.filter(
@@ -71,7 +76,7 @@ class FoldScorer:
         scored = pl.concat(self._scored(log, part, orders[part.rows]) for part in parts)
         rule = _simple_rule(history, scored, fold, model.promiser)
         after = replace(model, predictor=whole.predictor, state=whole.state)
-        return after, scored.with_columns(rule=rule)
+        return after, scored.with_columns(*_kinds(history, fold), rule=rule)
 
     def _scored(self, log: OrderLog, replayed: Replayed, frame: pl.DataFrame) -> pl.DataFrame:
         timeline, orders = (
@@ -104,7 +109,7 @@ class FoldScorer:
             earliest=main.earliest - today,
             likely=main.likely - today,
             latest=main.latest - today,
-            chance=main.chance,
+            chance=pl.Series(main.chance, nan_to_null=True),
             crps=np.concatenate(crps),
             grid=(grid - today).T.astype(np.float32),
         )
@@ -135,11 +140,15 @@ def _simple_rule(
     return rule
 
 
-def _page_later(model: EtaModel, orders: pl.DataFrame) -> Floats:
-    """Whether checkout put back the date that the product page gave, under one live state."""
-    known = ["order_id", "placed_at", "product_id", "dest_postcode"]
-    if not set(known[2:]) <= set(model.examples.columns):
-        return np.empty(0, bool)
-    orders = orders.drop_nulls(known)
-    page, checkout = model.answer(orders.select(known), page=True), model.answer(orders)
-    return (checkout["latest"] > page["latest"]).to_numpy()
+def _kinds(history: pl.DataFrame, fold: Fold) -> list[pl.Expr]:
+    """What the report slices orders by, beyond their own fields."""
+    kinds = []
+    if "in_stock" in history:
+        words = {True: "in stock", False: "out of stock"}
+        kinds.append(pl.col("in_stock").replace_strict(words, default=None).alias("stock"))
+    if "vendor_id" in history:
+        before = history.filter(pl.col("placed_at") < fold.start)["vendor_id"].unique()
+        is_seen = pl.col("vendor_id").is_in(before.implode())
+        words = {True: "seen before the fold", False: "new"}
+        kinds.append(is_seen.replace_strict(words, default=None).alias("vendor_history"))
+    return kinds

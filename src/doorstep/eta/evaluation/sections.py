@@ -11,13 +11,6 @@ from doorstep.reports.charts import calibration as calibration_chart
 from doorstep.reports.charts import lines
 
 _TABLED_TARGETS = (0.8, 0.9, 0.95, 0.98)
-_GROUPS = {
-    "dest_region": "Region",
-    "dest_zone": "Zone",
-    "carrier": "Carrier",
-    "vendor_id": "Vendor",
-}
-_LEAST_ORDERS = 30
 _KEPT = pl.col("latest") >= TOOK
 
 
@@ -96,30 +89,6 @@ def over_time(card: Scorecard) -> Section:
     )
 
 
-def worst(card: Scorecard) -> Section | None:
-    tables = []
-    for column, name in _GROUPS.items():
-        if column not in card.judged:
-            continue
-        figures = {
-            "Orders": pl.len(),
-            "On time %": weighted(_KEPT),
-            f"Average promise, {card.timeline.unit}s": weighted(pl.col("latest")),
-        }
-        if card.promised.height == card.judged.height:
-            figures["On time today %"] = weighted(pl.col("current") >= TOOK)
-        groups = card.judged.drop_nulls(column).group_by(pl.col(column).alias(name)).agg(**figures)
-        tables.append(
-            groups.filter(pl.col("Orders") >= _LEAST_ORDERS).sort("On time %", name).head(5)
-        )
-    text = (
-        f"The lowest on-time rates, among those with at least {_LEAST_ORDERS} orders. Small groups "
-        f"vary by luck."
-    )
-    tables = [table for table in tables if table.height]
-    return Section("Where promises broke most", [text, *tables]) if tables else None
-
-
 def running_slow(lanes: pl.DataFrame) -> Section:
     title = "Running slow at the end of the backtest"
     if lanes.is_empty():
@@ -146,15 +115,19 @@ def calibration(card: Scorecard) -> Section:
         "On time %": weighted(_KEPT),
         "Orders": pl.len(),
     }
-    table = card.judged.group_by(fifth.alias("fifth")).agg(**figures).sort("fifth").drop("fifth")
+    stated = card.judged.drop_nulls("chance")
+    table = stated.group_by(fifth.alias("fifth")).agg(**figures).sort("fifth").drop("fifth")
     kept, titles = card.calibration(), ("On-time rate asked for", "On-time rate achieved")
-    return Section(
-        "Can the chances be trusted?",
-        [
-            "On the dashed line, a target is met exactly. Above it, promises are safer than asked.",
-            calibration_chart(kept, titles, (min(0.5, kept["observed"][0]), 1)),
-            "Each promise also states its own chance of being kept. In fifths, from the least "
-            "sure:",
-            table,
-        ],
-    )
+    parts = [
+        "On the dashed line, a target is met exactly. Above it, promises are safer than asked.",
+        calibration_chart(kept, titles, (min(0.5, kept["observed"][0]), 1)),
+    ]
+    if stated.height:
+        text = "A promise also states its own chance of being kept. In fifths, from the least sure:"
+        parts += [text, table]
+    if unstated := card.judged.height - stated.height:
+        parts.append(
+            f"{unstated:,} promises stated no chance: too few orders had been delivered by then, "
+            "or they went far outside all past ones."
+        )
+    return Section("Can the chances be trusted?", parts)

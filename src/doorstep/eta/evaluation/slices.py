@@ -1,0 +1,85 @@
+"""The real on-time rate of each kind of order, and whether a shortfall is more than luck."""
+
+import polars as pl
+from scipy.special import betainc
+
+from doorstep.eta.evaluation.scorecard import TOOK, WEIGHT, Scorecard, weighted
+
+KINDS = {
+    "service": "Service",
+    "carrier": "Carrier",
+    "dest_region": "Region",
+    "dest_zone": "Zone",
+    "weekday": "Day of the order",
+    "stock": "Stock",
+    "vendor_history": "Vendor's history",
+    "vendor_id": "Vendor",
+}
+"""The columns that orders are sliced by, with their titles."""
+LEAST_ORDERS = 30
+_FALSE_ALARMS = 0.05
+"""The chance that a table of true promises has any flag (Bonferroni's correction)."""
+_LATE = pl.col("latest") < TOOK
+
+
+def by_slice(card: Scorecard) -> pl.DataFrame:
+    """A row for each value of each of `KINDS` that divides the orders."""
+    orders = card.judged.with_columns(weekday=pl.col("placed_at").dt.strftime("%A"))
+    kinds = [k for k in KINDS if k == "weekday" or (k in orders and orders[k].n_unique() > 1)]
+    rates = pl.concat(_rates(orders, kind) for kind in kinds)
+    return _flagged(rates, card.target)
+
+
+def by_fields_known(card: Scorecard, repromised: pl.DataFrame) -> pl.DataFrame:
+    """The same for sampled orders, each with a `latest` and `chance` for each set `known`."""
+    orders = repromised.join(card.orders.drop("latest", "chance"), "order_id")
+    due = orders.filter(pl.col("latest") + 1 <= pl.col("watched"), WEIGHT > 0)
+    return _flagged(_rates(due, "known"), card.target).drop("on_time_today")
+
+
+def by_fold(card: Scorecard) -> pl.DataFrame:
+    """The folds with enough orders to judge, the worst first."""
+    days = pl.col("placed_at").dt.date()
+    folds = card.judged.group_by("fold").agg(
+        first_day=days.min(), last_day=days.max(), orders=pl.len(), on_time=1 - weighted(_LATE)
+    )
+    return folds.filter(pl.col("orders") >= LEAST_ORDERS).sort("on_time", "fold").drop("fold")
+
+
+def _rates(orders: pl.DataFrame, kind: str) -> pl.DataFrame:
+    """Orders of one day share their luck, so `effective` is their number over the design effect."""
+    orders = orders.with_columns(name=pl.col(kind).cast(pl.String).fill_null("not given"))
+    residual = WEIGHT * (_LATE - weighted(_LATE).over("name"))
+    orders = orders.with_columns(residual=residual, day=pl.col("placed_at").dt.date())
+    orders = orders.with_columns(shared=pl.sum("residual").over("name", "day"))
+    design_effect = (pl.col("residual") * pl.col("shared")).sum() / pl.col("residual").pow(2).sum()
+    rates = orders.group_by("name").agg(
+        orders=pl.len(),
+        on_time=1 - weighted(_LATE),
+        stated=pl.mean("chance"),
+        length=weighted(pl.col("latest")),
+        on_time_today=pl.when(pl.col("current").is_finite().all()).then(
+            weighted(pl.col("current") >= TOOK)
+        ),
+        effective=WEIGHT.sum() / design_effect.fill_nan(1).clip(1),
+    )
+    enough = rates.filter(pl.col("orders") >= LEAST_ORDERS).sort("on_time", "name")
+    return enough.select(pl.lit(kind).alias("kind"), pl.all())
+
+
+def _flagged(rates: pl.DataFrame, target: float) -> pl.DataFrame:
+    """`short_of` names what a row misses, by a one-sided binomial test."""
+    kept = rates["on_time"].clip(0, 1) * rates["effective"]
+    late = rates["effective"] - kept
+
+    def misses(rate: pl.Series | float) -> pl.Series:
+        by_luck = pl.Series(betainc(late, kept + 1, 1 - rate))
+        return (by_luck.fill_nan(1) < _FALSE_ALARMS / max(rates.height, 1)) & (late > 1e-6)
+
+    short_of = (
+        pl.when(misses(rates["stated"]))
+        .then(pl.lit("its stated chance"))
+        .when(misses(target))
+        .then(pl.lit("the target"))
+    )
+    return rates.drop("effective").with_columns(short_of=short_of)
