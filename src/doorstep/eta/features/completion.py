@@ -120,8 +120,9 @@ class Donors:
 
     def _filled(self, own: Orders, rows: Ints) -> Orders:
         encoder, donors = self._encoder, self._orders[rows]
-        inputs = np.where(own.missing, donors.inputs, own.inputs)
+        inputs = own.inputs.copy()
         if encoder.usual is not None:
+            np.copyto(inputs, donors.inputs, where=own.missing)
             distances = encoder.distances(inputs)
             np.copyto(inputs[:, encoder.column[DISTANCE]], distances, where=distances >= 0)
         # A group of two fields, one of them the order's own, is not the donor's group.
@@ -150,9 +151,11 @@ class Donors:
 
     @cached_property
     def _relied_on(self) -> Flags:
-        if self._encoder.usual is None or self._encoder.examples.frame.is_empty():
+        if self._encoder.examples.frame.is_empty():
             return np.zeros(len(self._encoder.names) + len(self._encoder.groups.groupings), bool)
         gaps = np.hstack([self._orders.missing, self._orders.ungrouped])
+        # Rules have a row for any input that they do not name, but keep records by group too.
+        gaps[:, : len(self._encoder.names)] |= self._encoder.usual is None
         return np.asarray(gaps.mean(axis=0) <= 1 - _USUALLY_KNOWN)
 
     @cached_property
