@@ -12,10 +12,10 @@ import polars as pl
 from pydantic import BaseModel
 
 from doorstep.core.arrays import Floats, Frame
-from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Config, read_settings
 from doorstep.eta.data.log import OrderLog
 from doorstep.eta.data.schemas import NEW_ORDERS, read_news, read_options, read_tracked, schema_for
+from doorstep.eta.data.transit import within_transit
 from doorstep.eta.decisions import (
     carts,
     configuring,
@@ -27,7 +27,7 @@ from doorstep.eta.decisions import (
     tracking,
 )
 from doorstep.eta.decisions.promiser import Decide, Promiser, Quote, promise_table
-from doorstep.eta.features.fields import ManyOrders
+from doorstep.eta.decisions.remarks import remarks_on
 from doorstep.eta.features.orders import Outcomes
 from doorstep.eta.live.advance import advance, inheriting
 from doorstep.eta.live.predictor import LiveState, Predictor
@@ -122,20 +122,9 @@ class EtaModel(LiveModel):
         >>> [(option.service, len(option.parcels)) for option in options]
         [('standard', 2), ('economy', 2), ('express', 2)]
         """
-        shared, known = self.read_order(order), self.predictor.encoder.labels.get("service")
-        if not services:
-            is_open = known and not (shared.get("service") or shared.get("carrier"))
-            services = known.words[: carts.MAX_SERVICES] if known and is_open else []
-        if not 0 < len(lines) <= carts.MAX_LINES or len(services) > carts.MAX_SERVICES:
-            raise DoorstepError(
-                f"a cart takes 1 to {carts.MAX_LINES} lines and {carts.MAX_SERVICES} services"
-            )
-        own = [self.read_order(line) | {"placed_at": None} for line in lines]
-        own = [shared | {name: x for name, x in line.items() if x is not None} for line in own]
-        names: list[str | None] = [*services] or [shared.get("service")]
-        each = [line | {"service": name} for name in names for line in own]
-        quotes = carts.cart_quotes(self.promiser, each, len(names), self._target(on_time))
-        return [Quote(service=name, **quote) for name, quote in zip(names, quotes, strict=True)]
+        checked = [self.read_order(line) for line in lines[: carts.MAX_LINES + 1]]
+        target = self._target(on_time)
+        return carts.cart_options(self.promiser, self.read_order(order), checked, services, target)
 
     def last_order_times(self, by: str | date, on_time: float | None = None) -> pl.DataFrame:
         """For each region and service, until when an order in stock is promised by a deadline.
@@ -228,7 +217,10 @@ class EtaModel(LiveModel):
             model = self.advance(news.frame, moment, exported=True)
             log = log.merge(news.frame, also=("promised_date", "promised_at"))
         now, timeline = moment or model.as_of, self.promiser.timeline
-        awaited = read_tracked(log.as_of(now).frame, previous, timeline, self.settings)
+        known = log.as_of(now).frame
+        if not self.predictor.is_calibrated:
+            known = within_transit(known, now, self.settings)
+        awaited = read_tracked(known, previous, timeline, self.settings)
         position, target = timeline.position(now), self._target(on_time)
         tracked = tracking.track(model.promiser, self.tracker, awaited, position, target)
         return tracked if orders is None else news.with_own_ids(tracked)
@@ -337,21 +329,6 @@ class EtaModel(LiveModel):
         )
         return table.join(why, ["order_id", "on_time"], "left", maintain_order="left")
 
-    def remarks_on(self, table: Table, supplied: Sequence[str] = ()) -> list[str]:
-        """What a user should know about new orders, beside their promises."""
-        encoder, given = self.predictor.encoder, {*table.frame.columns, *supplied}
-        if "dest_postcode" in given:
-            given |= set(encoder.postcodes.places.columns)
-        notes = replace(table, left_out=()).notes()
-        if missing := [name for name in self.examples.columns if name not in given]:
-            notes.append(
-                f"{table.name} lacks {', '.join(missing)}; its promises allow for any that past "
-                "orders like them had"
-            )
-        if far := encoder.examples.is_far(ManyOrders(table.frame)).sum():
-            notes.append(f"{far:,} orders go far outside all past ones, so they state no chance")
-        return notes
-
     def unrecognised(self, order: Mapping[str, Any]) -> dict[str, Any]:
         """Those of a checked order's names that no recent order had."""
         examples = self.predictor.encoder.examples
@@ -413,7 +390,7 @@ class EtaModel(LiveModel):
         table = read_table(
             orders, schema_for(self.predictor.encoder.kinds, NEW_ORDERS), self.settings
         )
-        for note in self.remarks_on(table, supplied):
+        for note in remarks_on(table, self.predictor.encoder, supplied):
             warnings.warn(note, stacklevel=3)
         return table
 

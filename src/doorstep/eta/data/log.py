@@ -150,7 +150,10 @@ def complete_until(history: pl.DataFrame, slow: timedelta | None = None) -> date
     still_open = history.filter(pl.col("placed_at") > end - own, status="open").height
     if still_open > lately.height // 20:
         return None
-    if lately.height < 10 or arrived["placed_at"][-1] < end - typical:
+    placed = arrived["placed_at"]
+    # Orders placed after the deliveries' own end are sales trailing off.
+    last_placed = placed[-1] if placed[-1] < end else end_of_business(placed)
+    if lately.height < 10 or last_placed < end - typical:
         return None
     cautious: datetime = (
         end - slow if slow else max(end - own, arrived["placed_at"][arrived.height // 2])

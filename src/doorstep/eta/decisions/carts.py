@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Ints
+from doorstep.core.errors import DoorstepError
 from doorstep.eta.decisions.promiser import Promiser, Quote, promise_table
 from doorstep.eta.features.encoding import batches
 from doorstep.eta.features.orders import Orders
@@ -61,7 +62,27 @@ def with_carts(promiser: Promiser, table: pl.DataFrame, lines: pl.DataFrame) -> 
     return table.update(pl.concat(parts), on=["order_id", "on_time"], include_nulls=True)
 
 
-def cart_quotes(
+def cart_options(
+    promiser: Promiser,
+    shared: Mapping[str, Any],
+    lines: Sequence[Mapping[str, Any]],
+    services: Sequence[str] | None,
+    target: float,
+) -> list[Quote]:
+    """A quote under each service: by default the order's own, or else all that the model knows."""
+    known = promiser.encoder.labels.get("service")
+    if known and not (services or shared.get("service") or shared.get("carrier")):
+        services = known.words[:MAX_SERVICES]
+    names: list[str | None] = [*(services or ())] or [shared.get("service")]
+    if not 0 < len(lines) <= MAX_LINES or len(names) > MAX_SERVICES:
+        raise DoorstepError(f"a cart takes 1 to {MAX_LINES} lines and {MAX_SERVICES} services")
+    own = [{n: x for n, x in line.items() if x is not None and n != "placed_at"} for line in lines]
+    each = [{**shared, **line, "service": name} for name in names for line in own]
+    quotes = _cart_quotes(promiser, each, len(names), target)
+    return [Quote(service=name, **quote) for name, quote in zip(names, quotes, strict=True)]
+
+
+def _cart_quotes(
     promiser: Promiser, lines: Sequence[Mapping[str, Any]], services: int, target: float
 ) -> list[Quote]:
     """For the same checked lines under each service in turn: a quote, with its `parcels`."""

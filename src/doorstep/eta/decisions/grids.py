@@ -35,7 +35,10 @@ def promise_grid(promiser: Promiser, first: datetime, target: float, digits: int
 def last_order_times(promiser: Promiser, first: datetime, by: date, target: float) -> pl.DataFrame:
     """For each region and service, the moment before which an order is promised by that day."""
     if not 0 <= (by - first.date()).days <= LONGEST_NOTICE_DAYS:
-        raise DoorstepError(f"{by} is not in the year from {first:%Y-%m-%d}. Choose another --by")
+        raise DoorstepError(
+            f"the deadline {by} must be within a year after the model's last news, on "
+            f"{first:%Y-%m-%d}. Choose another --by"
+        )
     kinds = _kinds(promiser, ("dest_region", "dest_zone", "dest_postcode"), 2)
     timeline, clock = promiser.timeline, promiser.encoder.clock
     opens, last = [timeline.position(first)], timeline.first_step(by) + 1

@@ -5,6 +5,7 @@ from datetime import date, datetime
 import polars as pl
 
 from doorstep.core.errors import DoorstepError
+from doorstep.core.names import all_folded
 from doorstep.eta.decisions.promiser import Promiser
 
 MAX_OPTIONS = 100
@@ -38,7 +39,7 @@ def choose_option(
     for key, starts in _GO_WITH.items():
         if key in changed and key in examples:
             tied = [n for n in examples.columns if n.startswith(starts) and n not in options]
-            pairs = _following(pairs, examples, key, tied)
+            pairs = _compatible(pairs, examples, key, tied)
     promises = promiser.promise(pairs, [target]).drop("order_id", "on_time")
     timeline = promiser.timeline
     keeps = timeline.steps(promises["latest"]) <= timeline.steps(pl.Series([wanted]))
@@ -54,19 +55,16 @@ def choose_option(
     )
 
 
-def _following(
+def _compatible(
     pairs: pl.DataFrame, examples: pl.DataFrame, key: str, tied: list[str]
 ) -> pl.DataFrame:
-    """Replace the `tied` fields by the key's usual ones, unless it has been seen with them."""
-    if not tied:
-        return pairs
-    pairs = pairs.with_columns(
-        pl.lit(None, examples[n].dtype).alias(n) for n in tied if n not in pairs
+    """Blank each `tied` field that the key has never been seen with. The model fills the gap."""
+
+    def together(frame: pl.DataFrame, name: str) -> pl.Series:
+        return all_folded(frame[key]) + "\n" + all_folded(frame[name].cast(pl.String))
+
+    return pairs.with_columns(
+        pl.when(together(pairs, name).is_in(together(examples, name).implode())).then(name)
+        for name in tied
+        if name in pairs
     )
-    seen = examples.group_by(key, *tied).len("_orders").sort("_orders", *tied, descending=True)
-    usual = pairs.select(key).join(
-        seen.unique(key, keep="first"), key, "left", maintain_order="left"
-    )
-    known = pairs.select(key, *tied).join(seen, [key, *tied], "left", maintain_order="left")
-    stays = known["_orders"].is_not_null()
-    return pairs.with_columns(pl.when(stays).then(n).otherwise(usual[n]).alias(n) for n in tied)

@@ -51,8 +51,11 @@ def _figures(result: Backtest) -> list[Figure]:
         today = card.measures("current_from", "current")
         lengths += f"; today {today['length']:.1f}"
         rates += f"; today {today['on_time']:.1%}"
+    if worst := result.worst_fold:
+        days = f"{worst['first_day']:%d %b} to {worst['last_day']:%d %b %Y}"
+        rates += f"; worst fold {worst['on_time']:.1%} ({days})"
     others = ", ".join(f"{share:.1%} {name}" for name, share in fates.items() if share)
-    figures = [
+    return [
         Figure(f"{ours['length']:.1f} {unit}", "average promise", lengths),
         Figure(f"{ours['on_time']:.1%}", "on time", rates),
         Figure(
@@ -62,7 +65,3 @@ def _figures(result: Backtest) -> list[Figure]:
         ),
         Figure(f"{sum(fates.values()):.1%}", "not delivered", others),
     ]
-    if worst := result.worst_fold:
-        days = f"orders of {worst['first_day']:%d %b} to {worst['last_day']:%d %b %Y}"
-        figures.insert(2, Figure(f"{worst['on_time']:.1%}", "in the worst fold", days))
-    return figures

@@ -10,6 +10,7 @@ import polars as pl
 from doorstep.core.arrays import Flags, Floats
 from doorstep.core.errors import DoorstepError
 from doorstep.eta.data.log import OrderLog
+from doorstep.eta.data.transit import since_tracking
 from doorstep.eta.decisions.promiser import CACHED_ROWS, Promiser, by_target, promise_table
 from doorstep.eta.evaluation import samples
 from doorstep.eta.features.encoding import batches
@@ -33,8 +34,9 @@ def folds_for(
             f"{log.tables[0].name} has no delivered_at times to score promises by, though eta "
             f"train can do without them. {NEEDED_EXPORT}"
         )
-    placed = log.frame["placed_at"]
-    took = (log.frame["delivered_at"] - placed).drop_nulls().sort()
+    orders = since_tracking(log.frame) if start is None else log.frame
+    placed = orders["placed_at"]
+    took = (orders["delivered_at"] - placed).drop_nulls().sort()
     if log.complete_until:
         placed = placed.filter(placed < log.complete_until)
     elif start is None and count is not None and len(took):

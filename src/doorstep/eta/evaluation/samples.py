@@ -7,6 +7,7 @@ from doorstep.core.arrays import Flags
 from doorstep.eta.model import EtaModel
 
 _ALWAYS = ("order_id", "placed_at")
+_IN_A_BASKET: tuple[str, ...] = ("vendor_id", "dest_postcode")
 _ON_A_PAGE = ("product_id", "dest_postcode")
 
 
@@ -18,7 +19,7 @@ def with_fields_hidden(model: EtaModel, orders: pl.DataFrame) -> pl.DataFrame:
         "Only the time of the order": [],
         "No carrier or service": [n for n in fields if not n.startswith(("carrier", "service"))],
     }
-    if named := [name for name in ("vendor_id", "dest_postcode") if name in fields]:
+    if named := [name for name in _IN_A_BASKET if name in fields]:
         words = (name.removesuffix("_id").removeprefix("dest_") for name in named)
         lesser[f"Only the {' and '.join(words)}"] = named
     for title, known in lesser.items():

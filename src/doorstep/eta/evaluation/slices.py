@@ -4,6 +4,7 @@ import polars as pl
 from scipy.special import betainc
 
 from doorstep.eta.evaluation.scorecard import TOOK, WEIGHT, Scorecard, weighted
+from doorstep.eta.features.names import in_one_spelling
 
 KINDS = {
     "service": "Service",
@@ -48,7 +49,8 @@ def by_fold(card: Scorecard) -> pl.DataFrame:
 
 def _rates(orders: pl.DataFrame, kind: str) -> pl.DataFrame:
     """Orders of one day share their luck, so `effective` is their number over the design effect."""
-    orders = orders.with_columns(name=pl.col(kind).cast(pl.String).fill_null("not given"))
+    names = in_one_spelling(orders[kind].cast(pl.String))
+    orders = orders.with_columns(name=names.fill_null("not given"))
     residual = WEIGHT * (_LATE - weighted(_LATE).over("name"))
     orders = orders.with_columns(residual=residual, day=pl.col("placed_at").dt.date())
     orders = orders.with_columns(shared=pl.sum("residual").over("name", "day"))

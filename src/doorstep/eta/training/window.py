@@ -13,7 +13,7 @@ from doorstep.core.settings import Settings
 from doorstep.core.settings.eta import Unit
 from doorstep.eta.data.log import OrderLog, event_times
 from doorstep.eta.data.timeline import Timeline
-from doorstep.eta.data.transit import with_assumed_deliveries
+from doorstep.eta.data.transit import since_tracking, with_assumed_deliveries
 from doorstep.eta.features.encoding import HORIZON_JOURNEYS
 from doorstep.eta.features.names import in_one_spelling
 from doorstep.eta.live.ticks import Ticks
@@ -49,6 +49,8 @@ class TrainingWindow:
     def before(cls, log: OrderLog, moment: datetime) -> "TrainingWindow":
         settings, known = log.settings, log.as_of(moment).frame
         tracked = known["delivered_at"].count()
+        if tracked >= LEAST_DELIVERIES:
+            known = since_tracking(known)
 
         def learnable(orders: pl.DataFrame, until: datetime) -> pl.DataFrame:
             if tracked < LEAST_DELIVERIES and settings.eta.model != "rules":
