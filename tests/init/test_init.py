@@ -46,10 +46,13 @@ def test_shopify_with_a_tracking_export(doorstep):
     assert frame["delivered_at"].count() > 0.9 * frame.height
 
 
-def test_shopify_alone_names_the_export_that_is_needed(doorstep):
+def test_shopify_alone_can_train_and_names_the_export_that_a_backtest_needs(doorstep):
     done = doorstep("init", EXAMPLES / "orders_export.csv")
-    assert "--shipments FILE" in done.err and "doorstep eta" not in done.out
+    assert "--shipments FILE" in done.err and "eta backtest" not in done.out
     assert "delivered_at" not in read_settings("doorstep.toml").columns
+    assert "doorstep eta train" in done.out and "# transit" in Path("doorstep.toml").read_text()
+    trained = doorstep("eta", "train", EXAMPLES / "orders_export.csv", "--model", "boosted")
+    assert trained.code == 0 and "ship dates and eta.transit" in trained.err
 
 
 def test_woocommerces_completed_is_only_shipped(init):

@@ -109,7 +109,8 @@ def compare(
 @app.command()
 def train(
     file: Annotated[
-        str | None, typer.Argument(help="Past orders. With none, the model is your rules.")
+        str | None,
+        typer.Argument(help="Past orders, best with delivery times. With none, your rules apply."),
     ] = None,
     config: ConfigOption = None,
     shipments: Shipments = None,

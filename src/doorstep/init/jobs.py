@@ -10,7 +10,7 @@ from doorstep.init.wording import says
 from doorstep.prep.data.schemas import KITCHEN_ORDERS
 from doorstep.risk.data.log import DISPATCHES
 from doorstep.tables import Role, Schema
-from doorstep.tables.orders import ORDERS
+from doorstep.tables.orders import ORDERS, UNTRACKED
 from doorstep.tables.roles import amounts, texts
 
 _FAILURES = r"returned|rto\b|lost|refused"
@@ -33,6 +33,7 @@ class Job:
 
 
 ETA = Job("eta backtest", "delivery promises", ORDERS)
+UNTRACKED_ETA = Job("eta train", "delivery dates, with no stated chance", UNTRACKED)
 PREP = Job("prep backtest", "preparation times", KITCHEN_ORDERS)
 RISK = Job("risk backtest", "failed deliveries", DISPATCHES)
 ORDER_COUNTS = Job("demand backtest", "orders by day", VOLUME)
@@ -45,6 +46,7 @@ def jobs_for(export: Export, found: Mapping[str, str], *, is_tracked: bool) -> l
     """Likeliest first."""
     has = set(found)
     is_dated = bool(has & {"placed_at", "date"})
+    is_order = {"order_id", "placed_at"} <= has
     is_sales = {"item", "quantity"} <= has or {"product_id", "item_count"} <= has
     has_failures = any(says(word, _FAILURES) for word in export.words(found.get("status")))
     is_delivery = is_tracked or "delivered_at" in has
@@ -53,6 +55,7 @@ def jobs_for(export: Export, found: Mapping[str, str], *, is_tracked: bool) -> l
         ETA: is_delivery,
         PREP: is_kitchen,
         RISK: "delivered" in has or has_failures,
+        UNTRACKED_ETA: is_order and awaits_tracking(has) and not (is_delivery or is_kitchen),
         SHARES: is_sales and "week" in has,
         ITEMS: is_sales and is_dated and not (is_delivery or is_kitchen or "week" in has),
         ORDER_COUNTS: is_dated and bool(has & {"orders", "order_id"}),

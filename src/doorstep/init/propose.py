@@ -19,8 +19,9 @@ from doorstep.tables.orders import ORDERS
 from doorstep.tables.shipments import SHIPMENTS
 
 _TRACKING = (
-    "it has no delivery times. For delivery promises, add your carrier's or tracking service's "
-    "export with --shipments FILE"
+    "it has no delivery times, so delivery dates will rest on the settings under [eta] and state "
+    "no chance. For chances and a backtest, add your carrier's or tracking service's export with "
+    "--shipments FILE"
 )
 
 
@@ -134,4 +135,4 @@ def _sections(
     else:
         yield sections.calendar(country, timezone_of(export, found.get("placed_at"), country))
     if is_orders:
-        yield sections.eta(found)
+        yield sections.eta(found, is_tracked=bool(tracking) or "delivered_at" in found)

@@ -116,8 +116,14 @@ def calendar(country: str | None, timezone: str | None) -> Iterator[str]:
     yield '# closed_weekdays = ["sun"]'
 
 
-def eta(found: Mapping[str, str]) -> Iterator[str]:
+def eta(found: Mapping[str, str], *, is_tracked: bool) -> Iterator[str]:
     yield "[eta]"
     yield "# on_time = 0.95"
     if not {"promised_date", "promised_at"} & set(found):
         yield '# current_promise = "3-5 business days"  # gives the report its baseline'
+    if is_tracked:
+        return
+    if "shipped_at" in found:
+        yield '# transit = "2-5 business days"  # your carrier\'s published time, once shipped'
+    else:
+        yield "# rules = { packing_days = 1, table = [{ days = 6 }], buffer_days = 2 }"
