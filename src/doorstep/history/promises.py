@@ -11,7 +11,7 @@ from doorstep.tables.fields import typed
 from doorstep.tables.roles import Role, amounts, texts
 
 _PROMISED = (
-    *texts("order_id", "status", "promise_arm", "promise_model"),
+    *texts("order_id", "customer_id", "status", "promise_arm", "promise_model"),
     *(Role(f"{name}_at", "time") for name in ("placed", "delivered", "heard", "due", "shadow_due")),
     *amounts("promise_days", "shadow_promise_days"),
 )
@@ -45,6 +45,7 @@ def outcomes(rows: pl.DataFrame, now: datetime) -> pl.DataFrame:
         pl.col("status").fill_null("open"),
         kept(pl.col("shadow_due_at")).alias("shadow_on_time"),
         "shadow_promise_days",
+        "customer_id",
     )
     return table.drop_nulls("arm").sort("placed_at", "order_id")
 

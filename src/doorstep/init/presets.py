@@ -34,6 +34,7 @@ SHOPIFY = Preset(
         "vendor_id": "Vendor",
         "service": "Shipping Method",
         "product_id": "Lineitem sku",
+        "item": "Lineitem name",
         "payment_type": "Payment Method",
         "item_count": "Lineitem quantity",
         "price": "Subtotal",

@@ -1,6 +1,6 @@
 """Numbering the values of a text column."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -48,6 +48,11 @@ class Vocabulary:
         """Each value's number, or `UNSEEN`."""
         plain = values.to_list() if isinstance(values, pl.Series) else values
         return np.fromiter(map(self.numbers.get, plain, repeat(UNSEEN)), np.int64, len(plain))
+
+    def without(self, gone: Collection[str]) -> Self:
+        """Each erased word's place is kept under a number, as other arrays follow this order."""
+        words = enumerate(self.words)
+        return type(self)(tuple(f"ERASED {n}" if word in gone else word for n, word in words))
 
     def extended_by(self, values: pl.Series) -> Self:
         """The same numbers, with new values after them."""

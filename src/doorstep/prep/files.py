@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from doorstep.core.names import ids_like
 from doorstep.prep.data.log import new_orders, read_lines, with_lines, without_strays
 from doorstep.prep.model import PrepModel
 from doorstep.tables import Source, Table, read_batches
@@ -21,8 +22,9 @@ def quote_files(model: PrepModel, orders: Source, items: Source | None, out: Pat
 
 def _batches(model: PrepModel, lines: Table | None, source: Source) -> Iterator[Batch]:
     for table in read_batches(source, new_orders(model.layout), model.settings):
-        is_ours = pl.col("order_id").is_in(table.frame["order_id"].implode())
-        ours = None if lines is None else Table(lines.frame.filter(is_ours), lines.name)
+        ours = lines and Table(
+            lines.frame.filter(_is_among(lines.frame["order_id"], table.frame)), lines.name
+        )
         orders = with_lines(table, ours, model.settings)
         quotes = model.answer(orders.frame)
         counts = model.out_of_reach(orders.frame)
@@ -35,7 +37,11 @@ def _then_strays(batches: Iterator[Batch], lines: Table) -> Iterator[Batch]:
     """Only after the last batch is it known which lines have no order."""
     strays = lines.frame["order_id"].unique()
     for batch in batches:
-        strays = strays.filter(~strays.is_in(batch.answers["order_id"].implode()))
+        strays = strays.filter(~_is_among(strays, batch.answers))
         yield batch
     account = without_strays(lines, pl.col("order_id").is_in(strays.implode())).set_aside
     yield Batch(pl.DataFrame(), account, [f"{lines.name}: {remark}" for remark in lines.remarks])
+
+
+def _is_among(ids: pl.Series, orders: pl.DataFrame) -> pl.Series:
+    return ids_like(ids, orders["order_id"]).is_in(orders["order_id"].implode())

@@ -37,8 +37,8 @@ class PrepFollower(Follower[PrepModel]):
     def rows_of(self, records: Sequence[OrderRecord]) -> pl.DataFrame:
         layout = self.saved.layout
         roles = (
-            *texts("order_id", *layout.texts),
-            *amounts(*layout.numbers),
+            *texts("order_id", "vendor_name", *layout.texts),
+            *amounts("distance_km", *layout.numbers),
             *(Role(name, "time") for name in _TIMES),
         )
         rows: list[dict[str, Any]] = [

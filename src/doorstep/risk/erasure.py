@@ -5,7 +5,6 @@ from dataclasses import replace
 import polars as pl
 
 from doorstep.history.personal import IDENTITIES, Erasure, blanked
-from doorstep.learn.vocabulary import Vocabulary
 from doorstep.risk.data.contacts import concealed
 from doorstep.risk.data.raw_features import NO_ADDRESS, features_of
 from doorstep.risk.model import RiskModel
@@ -14,10 +13,7 @@ _KEPT = {"failed", "score", "action", "held_out", "attempt", "weekday", "hour", 
 
 
 def erase(model: RiskModel, erasure: Erasure) -> RiskModel:
-    """A name goes from the track records too, unless a dispatch that remains has it.
-
-    Its place there is kept under a number, since other arrays are in the same order.
-    """
+    """A name goes from the track records too, unless a dispatch that remains has it."""
     state, gone = model.state, _recipients(model, erasure)
     covered = erasure.covers(state.recent, "dispatched_at")
     if "recipient" in state.recent:
@@ -30,10 +26,10 @@ def erase(model: RiskModel, erasure: Erasure) -> RiskModel:
     )
     records = dict(state.earlier_records)
     if record := records.get("recipient"):
-        records["recipient"] = replace(record, keys=_without(record.keys, gone))
+        records["recipient"] = replace(record, keys=record.keys.without(gone))
     is_named = record is not None and not gone.isdisjoint(record.keys.words)
     columns = tuple(
-        replace(column, levels=_without(column.levels, gone))
+        replace(column, levels=column.levels.without(gone))
         if column.feature == "recipient"
         else column
         for column in model.encoder.columns
@@ -57,8 +53,3 @@ def _recipients(model: RiskModel, erasure: Erasure) -> set[str]:
         # A model with no mark has hashed nothing, and must not make a key now.
         found |= set((concealed(names, model.key_mark)[0] if model.key_mark else names).to_series())
     return found - {None}
-
-
-def _without(names: Vocabulary, gone: set[str]) -> Vocabulary:
-    words = enumerate(names.words)
-    return Vocabulary(tuple(f"ERASED {n}" if word in gone else word for n, word in words))

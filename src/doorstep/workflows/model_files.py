@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from doorstep.core.atomic import replacing
+from doorstep.core.atomic import exclusive, replacing
 from doorstep.core.errors import DoorstepError
 from doorstep.workflows.follow import Follower
 from doorstep.workflows.job import job_named, load
@@ -43,10 +43,11 @@ def roll_back(path: Path) -> Any:
     previous = previous_of(path)
     if not previous.exists():
         raise DoorstepError(f"there is no {previous} to go back to: retrain keeps one")
-    model, restored = load(previous), previous.read_bytes()
-    displaced = path.read_bytes() if path.exists() else restored
-    _write(path, restored)
-    _write(previous, displaced)
+    with exclusive(path):
+        model, restored = load(previous), previous.read_bytes()
+        displaced = path.read_bytes() if path.exists() else restored
+        _write(path, restored)
+        _write(previous, displaced)
     return model
 
 

@@ -63,7 +63,11 @@ class Settings(Section):
     def reading_as(self, other: "Settings") -> Self:
         """These settings, but reading files as `other` says to wherever it says anything."""
         names = {"columns", "status", "reading"} & other.model_fields_set
-        return self.model_copy(update={name: getattr(other, name) for name in names})
+        update = {name: getattr(other, name) for name in names}
+        if "reading" in update:  # a model goes on reading in the units that it learned in
+            units = self.reading.units | other.reading.units
+            update["reading"] = other.reading.model_copy(update={"units": units})
+        return self.model_copy(update=update)
 
 
 Config = Settings | Mapping[str, Any] | str | Path | None

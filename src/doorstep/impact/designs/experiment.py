@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from doorstep.core.errors import DoorstepError
-from doorstep.core.names import all_folded, folded
+from doorstep.core.names import all_folded, folded, ids_like
 from doorstep.core.settings import Settings
 from doorstep.impact.columns import as_outcome, baseline_first, examples, named, one_spelling
 from doorstep.impact.inference.assignment import randomised_unit
@@ -153,6 +153,7 @@ def _read_outcomes(
 
 def _with_outcomes(listed: pl.DataFrame, outcomes: pl.DataFrame) -> pl.DataFrame:
     """A parcel seldom leaves just when planned: its attempt is the nearest from that day on."""
+    outcomes = outcomes.with_columns(ids_like(outcomes["order_id"], listed["order_id"]))
     if _ATTEMPT.name in outcomes:
         made, planned = pl.col(_ATTEMPT.name), pl.col(_PLANNED)
         outcomes = (

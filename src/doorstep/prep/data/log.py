@@ -7,6 +7,7 @@ import polars as pl
 import polars.selectors as cs
 
 from doorstep.core.errors import DoorstepError
+from doorstep.core.names import ids_like
 from doorstep.core.settings import Settings
 from doorstep.history.clock import without_mistyped
 from doorstep.history.log import EventLog
@@ -70,9 +71,7 @@ def read_news(
         if name not in _ROLES:
             roles.append(Role(name, "text" if kind == pl.String else "any"))
     schema = replace(KITCHEN_ORDERS, roles=tuple(roles), takes_features=False)
-    table = read_table(orders, schema, settings)
-    if "placed_at" in table.frame:
-        table = without_mistyped(table, "placed_at", known["placed_at"])
+    table = without_mistyped(read_table(orders, schema, settings), "placed_at", known["placed_at"])
     return with_lines(table, read_lines(items, settings), settings, known["order_id"])
 
 
@@ -115,6 +114,7 @@ def _with_every_role(frame: pl.DataFrame, settings: Settings) -> pl.DataFrame:
 
 
 def _checked(lines: Table, ids: pl.Series) -> Table:
+    lines = replace(lines, frame=lines.frame.with_columns(ids_like(lines.frame["order_id"], ids)))
     is_amount = pl.col("quantity").is_between(0, MAX_QUANTITY, closed="right").fill_null(False)
     return (
         without_strays(lines, ~pl.col("order_id").is_in(ids.implode()))
