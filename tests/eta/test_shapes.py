@@ -10,8 +10,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*lacks")
 SLICES = ("service", "carrier", "dest_region", "vendor_id", "in_stock", "weekday")
 OPTIONAL = ("shipped_at", "vendor_id", "carrier", "service", "dest_region", "restock_days")
 WEEKS = ("1111100", "1111110", "1111111", "0111110", "1111001")
-KNOWN_FAULT = pytest.mark.xfail(reason="the chance is overstated", raises=AssertionError)
-OVERCONFIDENT = [pytest.param(seed, marks=KNOWN_FAULT) for seed in (0, 2, 5)]
 
 
 def assert_true_in_each_slice(promised):
@@ -25,7 +23,7 @@ def assert_true_in_each_slice(promised):
             assert kept >= (0.94 if kind == "shop" else 0.9) - slack, (kind, name, count)
 
 
-@pytest.mark.parametrize("seed", [1, 3, 4, 6, 7, *OVERCONFIDENT])
+@pytest.mark.parametrize("seed", range(8))
 def test_a_drawn_parcel_shop_keeps_its_promise_in_each_slice(shaped, seed):
     draw = np.random.default_rng(seed)
     daily, transit = draw.choice([3, 10, 30]), draw.choice([1, 2, 5, 20])

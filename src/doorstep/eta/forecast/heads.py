@@ -6,7 +6,15 @@ import numpy as np
 
 from doorstep.core.arrays import Floats, Ints
 from doorstep.eta.methods.training_set import TrainingSet
-from doorstep.learn.distribution import DELAYED, FOREVER, LOCATION, NEVER, SPREAD, TYPICAL
+from doorstep.learn.distribution import (
+    DELAY_SPREAD,
+    DELAYED,
+    FOREVER,
+    LOCATION,
+    NEVER,
+    SPREAD,
+    TYPICAL,
+)
 from doorstep.learn.head import FIXED, Head
 
 _SHIFTED = [LOCATION, SPREAD, DELAYED]
@@ -30,6 +38,8 @@ _RESIDUAL_PRIORS = {
     "table": ((0, 0, 0), (30, FIXED, FIXED)),
 }
 """The same for each kind of residual record, then the penalties for leaving those weights."""
+_DOUBT = 3
+"""Over the root of the deliveries, how much wider new orders' log spread is than the fit's."""
 _GROUP_PENALTY = np.array([1000, 1000, 100])
 _NETWORK_PENALTY = np.array([25, 25, 2.5])
 """For each order in transit: they share one fate, so together they are little evidence."""
@@ -82,7 +92,7 @@ def fit_current(
     # Knowing less about an order never makes its promise bolder, nor does knowing few orders.
     strange = usual.weights.shape[1] + np.flatnonzero([n.endswith("unfamiliar") for n in names])
     head.weights[np.ix_(_SHIFTED, strange)] = head.weights[np.ix_(_SHIFTED, strange)].clip(0)
-    head.weights[SPREAD, 0] += 1 / np.sqrt((high < FOREVER).sum())
+    head.weights[[SPREAD, DELAY_SPREAD], 0] += _DOUBT / np.sqrt((high < FOREVER).sum())
     return head
 
 

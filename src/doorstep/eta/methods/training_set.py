@@ -75,10 +75,20 @@ class TrainingSet:
     @cached_property
     def in_transit(self) -> float:
         """How many orders are usually under way beside any one."""
-        placed, delivered = self.orders.placed, self.outcomes.delivered
-        typical = np.median((delivered - placed)[delivered < self.now])
-        return float(np.mean(np.arange(len(placed)) - placed.searchsorted(placed - typical)))
+        placed = self.orders.placed
+        return float(np.mean(np.arange(len(placed)) - placed.searchsorted(placed - self._typical)))
+
+    @cached_property
+    def _typical(self) -> float:
+        delivered = self.outcomes.delivered
+        return float(np.median((delivered - self.orders.placed)[delivered < self.now]))
 
     def halves(self, usable: Flags) -> list[Ints]:
-        """The latest usable rows of each half."""
+        """The latest usable rows of each half.
+
+        Orders younger than a typical journey are left out. Nearly all are open, and a method would
+        learn that whatever marks these latest days makes slow and quick orders alike.
+        """
+        is_old = self.orders.placed < self.now - self._typical
+        usable = usable & is_old if is_old.mean() > 0.5 else usable
         return [np.flatnonzero(half & usable)[-MAX_ROWS // 2 :] for half in (self.half, ~self.half)]
