@@ -3,26 +3,17 @@
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
+from doorstep.demand.products.sales import SALES
 from doorstep.demand.recipes.menus import MENU_SALES
 from doorstep.demand.series.counts import VOLUME
 from doorstep.init.export import Export
 from doorstep.init.wording import says
 from doorstep.prep.data.schemas import KITCHEN_ORDERS
 from doorstep.risk.data.log import DISPATCHES
-from doorstep.tables import Role, Schema
+from doorstep.tables import Schema
 from doorstep.tables.orders import ORDERS, UNTRACKED
-from doorstep.tables.roles import amounts, texts
 
 _FAILURES = r"returned|rto\b|lost|refused"
-_SALES = Schema(
-    "sales",
-    (
-        *VOLUME.roles,
-        *texts("item", "product_id", "category"),
-        Role("quantity", "number"),
-        *amounts("price"),
-    ),
-)
 
 
 @dataclass(frozen=True)
@@ -37,7 +28,7 @@ UNTRACKED_ETA = Job("eta train", "delivery dates, with no stated chance", UNTRAC
 PREP = Job("prep backtest", "preparation times", KITCHEN_ORDERS)
 RISK = Job("risk backtest", "failed deliveries", DISPATCHES)
 ORDER_COUNTS = Job("demand backtest", "orders by day", VOLUME)
-ITEMS = Job("demand items --horizon 14", "sales by item", _SALES)
+ITEMS = Job("demand items --horizon 14", "sales by item", SALES)
 SHARES = Job("demand shares --menu NEXT_MENU", "shares of a menu", MENU_SALES)
 ROLES = tuple(r for job in (ETA, PREP, RISK, ORDER_COUNTS, ITEMS, SHARES) for r in job.schema.roles)
 
