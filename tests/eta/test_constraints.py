@@ -91,3 +91,13 @@ def test_a_deadline_that_is_too_near_or_past_has_no_order_time(shop_model):
     assert shop_model.last_order_times("2025-06-02")["order_by"].is_null().all()
     with pytest.raises(DoorstepError, match="2025-05-01"):
         shop_model.last_order_times("2025-05-01")
+
+
+@pytest.mark.parametrize("day", range(2, 9))
+def test_a_cart_holds_until_order_by_and_no_longer(shop_model, day):
+    def dates(placed_at):
+        cart = shop_model.cart(ORDER | {"placed_at": placed_at}, LINES)[0]
+        return (cart.earliest, cart.likely, cart.latest), cart.order_by
+
+    now, order_by = dates(f"2025-06-0{day} 20:00")
+    assert dates(order_by - timedelta(seconds=1))[0] == now != dates(order_by)[0]

@@ -11,27 +11,26 @@ from doorstep.core.errors import DoorstepError
 from doorstep.eta.decisions.promiser import Promiser, Quote, promise_table
 from doorstep.eta.features.encoding import batches
 from doorstep.eta.features.orders import Orders
-from doorstep.eta.forecast.survival import SurvivalCurves
+from doorstep.eta.forecast.survival import Forecasts, SurvivalCurves
 from doorstep.eta.policy import Promises
 
 MAX_LINES = 100
 MAX_SERVICES = 20
 
 
-def cart_promises(promiser: Promiser, lines: Orders, cart: Ints, target: float) -> Promises:
+def cart_promises(promiser: Promiser, forecasts: Forecasts, cart: Ints, target: float) -> Promises:
     """A promise for each cart, whose lines are together and numbered by `cart` from 0.
 
     One sender's lines travel together, and different senders' parcels are independent. No date is
     sooner than any line's own.
     """
-    forecasts = promiser.forecast(lines)
     curves = forecasts.survival()
     own_steps, alone = curves.steps, promiser.decide(curves, target)
     starts = np.flatnonzero(np.diff(cart, prepend=-1))
     slowest = np.lexsort([own_steps[:, -1], own_steps[:, 0], alone.latest, cart])
     steps = own_steps[slowest[np.append(starts[1:], len(cart)) - 1]]
 
-    sender = senders(promiser, lines)
+    sender = senders(promiser, forecasts.completed.orders)
     by_parcel = np.lexsort([sender, cart])
     is_first = np.diff(cart[by_parcel], prepend=-1) | np.diff(sender[by_parcel], prepend=-1) != 0
     parcels = np.maximum.reduceat(forecasts.risk(steps[cart])[by_parcel], np.flatnonzero(is_first))
@@ -53,9 +52,10 @@ def with_carts(promiser: Promiser, table: pl.DataFrame, lines: pl.DataFrame) -> 
     parts = []
     for ids in lines["order_id"].unique(maintain_order=True).to_frame().iter_slices(500):
         some = lines.join(ids, "order_id", "semi", maintain_order="left")
-        encoded, cart = promiser.encoder.encode(some), some["order_id"].rle_id().to_numpy()
+        forecasts = promiser.forecast(promiser.encoder.encode(some))
+        cart = some["order_id"].rle_id().to_numpy().astype(np.int64)
         promised = {
-            target: cart_promises(promiser, encoded, cart.astype(np.int64), target)
+            target: cart_promises(promiser, forecasts, cart, target)
             for target in table["on_time"].unique()
         }
         parts.append(promise_table(ids, promised, promiser.timeline))
@@ -93,14 +93,15 @@ def _cart_quotes(
         together.setdefault(key, []).append(number)
     splits = list(together.values())
     groups = [list(range(size)), *splits] if len(splits) > 1 else splits
-    rows = [service * size + n for service in range(services) for group in groups for n in group]
-    sizes = [len(group) for group in groups] * services
+    members, sizes = np.concatenate(groups), [len(group) for group in groups]
 
     def decide(orders: Orders) -> Promises:
-        counts = sizes * (len(orders) // len(rows))
-        return cart_promises(promiser, orders, np.arange(len(counts)).repeat(counts), target)
+        starts = np.arange(0, len(orders), size)
+        forecasts = promiser.forecast(orders)[np.add.outer(starts, members).ravel()]
+        cart = np.arange(len(starts) * len(groups)).repeat(sizes * len(starts))
+        return cart_promises(promiser, forecasts, cart, target)
 
-    quotes = promiser.quoted(encoded[np.array(rows)], decide, np.cumsum(sizes) - sizes)
+    quotes = promiser.quoted(encoded, decide, np.arange(services * len(groups)) % len(groups) == 0)
     options = []
     for part in batches(len(quotes), len(groups)):
         whole, *parts = quotes[part]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from doorstep.core.arrays import Floats, Ints
+from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.core.errors import DoorstepError
 from doorstep.eta.data.timeline import Timeline
 from doorstep.eta.features.encoding import Encoder, batches
@@ -94,23 +94,29 @@ class Promiser:
         encoded = self.encoder.encode_few(orders)
         return self.quoted(encoded, lambda rows: self.decide(self.survival(rows), target))
 
-    def quoted(self, orders: Orders, decide: Decide, firsts: Ints | None = None) -> list[Quote]:
+    def quoted(self, orders: Orders, decide: Decide, is_whole: Flags | None = None) -> list[Quote]:
         """Quotes that hold until their dates move, which is found by trying the next windows.
 
-        `decide` must also take the rows twice over. `firsts` has a row of each of its groups.
+        `decide` must also take the rows twice over. With `is_whole`, they are one cart's lines and
+        are placed together. It marks the quotes for whole carts; a parcel's may hold for longer.
         """
-        rows = np.arange(len(orders)) if firsts is None else firsts
+
+        def shuts(rows: Orders) -> Floats:
+            return rows.shuts if is_whole is None else rows.shuts.min(keepdims=True)
+
+        wanted = np.ones(len(orders), bool) if is_whole is None else is_whole
+        order_by = np.broadcast_to(shuts(orders), len(wanted))
         if self.timeline.unit != "day":
-            return self._as_quotes(decide(orders), orders.shuts[rows])
-        later = self._next_window(orders)
+            return self._as_quotes(decide(orders), order_by)
+        later = self._placed_at(orders, shuts(orders))
         both = decide(orders.joined(later))
-        promises, following = both[: len(rows)], both[len(rows) :]
-        order_by, stands = later.placed[rows], promises.has_dates_of(following)
+        promises = both[: len(wanted)]
+        stands = promises.has_dates_of(both[len(wanted) :])
         for _ in range(_WINDOWS_AHEAD):
-            if not stands.any():
+            if not (stands & wanted).any():
                 break
-            later = self._next_window(later)
-            order_by = np.where(stands, later.placed[rows], order_by)
+            order_by = np.where(stands, shuts(later), order_by)
+            later = self._placed_at(later, shuts(later))
             stands &= promises.has_dates_of(decide(later))
         return self._as_quotes(promises, order_by)
 
@@ -127,11 +133,10 @@ class Promiser:
         predictor = replace(self.predictor, current=Head(weights), peaks=Peaks.none())
         return Promiser(predictor, replace(self.state, drift=DriftState.none()))
 
-    def _next_window(self, orders: Orders) -> Orders:
-        moved = orders.shuts - orders.placed
-        later = replace(
-            orders, placed=orders.shuts, ready=orders.ready + moved, inputs=orders.inputs.copy()
-        )
+    def _placed_at(self, orders: Orders, placed: Floats) -> Orders:
+        placed = np.broadcast_to(placed, len(orders))
+        ready = orders.ready + (placed - orders.placed)
+        later = replace(orders, placed=placed, ready=ready, inputs=orders.inputs.copy())
         return self.encoder.rescheduled(later)
 
     def _as_quotes(self, promises: Promises, order_by: Floats) -> list[Quote]:
