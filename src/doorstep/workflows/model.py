@@ -79,7 +79,12 @@ class LiveModel(ABC):
         """For each order of the period, by what was known at its end. Lower is better."""
 
     def stale_notes(self) -> list[str]:
-        """What to tell someone who uses the model now, if that is long after its last news."""
+        """What to tell someone who uses the model now, if that is long after its last news.
+
+        >>> from glob import glob
+        >>> doorstep.load(glob("*.doorstep")[0]).stale_notes()
+        [...]
+        """
         age = datetime.now(UTC) - self.as_of
         if age <= STALE_AFTER:
             return []
