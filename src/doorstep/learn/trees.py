@@ -57,10 +57,6 @@ class Trees:
             return np.empty(0)
         return np.asarray(self.booster.predict(inputs, num_threads=threads))
 
-    def contributions(self, inputs: Floats) -> Floats:
-        """SHAP values: a column for each input, then one for the baseline."""
-        return np.asarray(self.booster.predict(inputs, pred_contrib=True))
-
 
 def grow_trees(
     inputs: Floats,

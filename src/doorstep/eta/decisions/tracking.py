@@ -95,7 +95,7 @@ def track(
 ) -> pl.DataFrame:
     """Open orders, those likeliest to break their promise first.
 
-    `book` may hold each order's `promised` and last `told` step. An order with neither
+    `recent_orders` may hold each order's `promised` and last `told` step. An order with neither
     is ranked against what the model would have promised it.
     """
     parts = (recent_orders[rows] for rows in batches(recent_orders.height, 16 * CACHED_ROWS))
