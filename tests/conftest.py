@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,6 +71,63 @@ def page(browser):
 
 
 @pytest.fixture(scope="session")
+def accessibility_faults():
+    """Scan a page with axe-core. Gives each serious or critical fault, with where it is."""
+    from axe_playwright_python.sync_playwright import Axe
+
+    def scan(page):
+        return [
+            (fault["id"], [node["target"] for node in fault["nodes"]])
+            for fault in Axe().run(page).response["violations"]
+            if fault["impact"] in ("serious", "critical")
+        ]
+
+    return scan
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+NGINX = """
+daemon off; master_process off; pid pid; events {{}}
+http {{
+  access_log off; client_max_body_size 0;
+  client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .;
+  scgi_temp_path .;
+  server {{
+    listen 127.0.0.1:{port};
+    location /doorstep/ {{ proxy_pass {address}/; proxy_set_header Host $http_host; }}
+  }}
+}}
+"""
+
+
+@pytest.fixture
+def behind_nginx(tmp_path_factory):
+    """Put a real nginx in front of an address on loopback. Gives the address under its path."""
+    program = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
+    if program is None:
+        not_installed("nginx")
+    proxies = []
+
+    def start(address):
+        folder, port = tmp_path_factory.mktemp("nginx"), free_port()
+        (folder / "nginx.conf").write_text(NGINX.format(port=port, address=address.rstrip("/")))
+        proxy = subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"])
+        proxies.append(proxy)
+        while proxy.poll() is None and not (folder / "pid").exists():  # written once it listens
+            time.sleep(0.01)
+        return f"http://127.0.0.1:{port}/doorstep"
+
+    yield start
+    for proxy in proxies:
+        proxy.terminate()
+        proxy.wait()
+
+
+@pytest.fixture(scope="session")
 def postgres_server():
     """A real PostgreSQL on loopback that asks for a password. Yields its URL, less a database."""
     found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
@@ -78,8 +136,7 @@ def postgres_server():
     programs = Path(found[0]).resolve().parent
     user = "postgres" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
     password = secrets.token_hex(8)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
 
     with tempfile.TemporaryDirectory() as folder:
 
