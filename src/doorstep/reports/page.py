@@ -55,12 +55,14 @@ class Report:
         return render("report.html", report=self)
 
 
-def render(template: str, **values: object) -> str:
-    """Fill one of the templates in `reports/templates`, escaping every value."""
+def render(template: str, package: str = "doorstep.reports", **values: object) -> str:
+    """Fill a template in the package's `templates`, escaping every value. It may extend ours."""
     import jinja2
 
     pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("doorstep.reports"),
+        loader=jinja2.ChoiceLoader(
+            [jinja2.PackageLoader(p) for p in (package, "doorstep.reports")]
+        ),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
