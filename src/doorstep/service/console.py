@@ -35,7 +35,8 @@ def add_console_routes(
 ) -> None:
     def page(template: str, **values: object) -> HTMLResponse:
         return HTMLResponse(
-            render(template, **values), headers={"Content-Security-Policy": _POLICY}
+            render(template, "doorstep.service", **values),
+            headers={"Content-Security-Policy": _POLICY},
         )
 
     @app.get("/", include_in_schema=False)

@@ -21,4 +21,6 @@ def add_storefront_routes(app: FastAPI, access: Access, simulated: bool) -> None
 
         @app.get("/shop", include_in_schema=False)
         async def shop(cart: bool = False) -> HTMLResponse:
-            return HTMLResponse(render("shop.html", cart=cart, key=access.quote_key))
+            return HTMLResponse(
+                render("shop.html", "doorstep.service", cart=cart, key=access.quote_key)
+            )
