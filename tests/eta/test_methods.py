@@ -78,7 +78,7 @@ def test_staged_works_with_shipped_at_alone(history, config, new, on_time):
 
 
 @pytest.mark.parametrize("method", ["neural", "blend"])
-def test_networks_learn_and_promise_without_jax(
+def test_networks_learn_and_promise_without_autograd(
     method, history, config, new, coming, on_time, tmp_path
 ):
     model = eta.train(history, config, model=method)
@@ -91,7 +91,7 @@ def test_networks_learn_and_promise_without_jax(
     model.save(tmp_path / "model")
     script = (
         "import sys, doorstep;"
-        "print(doorstep.load(sys.argv[1]).quote({'placed_at': '2025-09-01'}).latest, 'jax' in "
+        "print(doorstep.load(sys.argv[1]).quote({'placed_at': '2025-09-01'}).latest, 'autograd' in "
         "sys.modules)"
     )
     said = subprocess.run(

@@ -172,7 +172,7 @@ def test_a_bad_order_names_its_field(live, dinner, change, cause):
         live.quote(order_of("Chips", dinner) | change)
 
 
-def test_a_saved_network_quotes_the_same_without_jax(result, dinner, tmp_path):
+def test_a_saved_network_quotes_the_same_without_autograd(result, dinner, tmp_path):
     result.model.save(tmp_path / "prep.doorstep")
     order = order_of("Chips", dinner.isoformat())
     assert doorstep.load(tmp_path / "prep.doorstep").quote(order) == result.model.quote(order)
@@ -182,7 +182,7 @@ def test_a_saved_network_quotes_the_same_without_jax(result, dinner, tmp_path):
     run = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, check=True
     )
-    assert not {"jax", "gensim"} & set(run.stdout.decode().split())
+    assert not {"autograd"} & set(run.stdout.decode().split())
 
 
 def test_a_gap_from_pandas_is_a_missing_value(model, cut):

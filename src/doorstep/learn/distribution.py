@@ -70,7 +70,7 @@ def log_likelihood(xp: Any, raw: Any, low: Any, high: Any) -> Any:
 
 
 def likelihood_slopes(raw: Floats, low: Floats, high: Floats) -> Floats:
-    """The gradient of `log_likelihood` in `raw`, by hand so that a linear fit needs no JAX."""
+    """The gradient of `log_likelihood` in `raw`, by hand, which is several times quicker."""
     z = np.array([_standardised(np, raw, low), _standardised(np, raw, high)])  # bound, part, row
     beyond = sigmoid(np, z)
     density = beyond * (1 - beyond)

@@ -1,7 +1,7 @@
-"""Small networks: JAX trains them, and NumPy runs the same forward function to predict."""
+"""Small networks: one forward function, which Autograd differentiates and NumPy runs."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -11,7 +11,9 @@ from doorstep.core.arrays import Floats
 
 Weights = dict[str, Floats]
 Loss = Callable[[Any, Weights, Mapping[str, Any]], Any]
-"""`loss(xp, weights, batch)`, where `xp` is the array module. Define it at module level."""
+"""`loss(xp, weights, batch)`, where `xp` is the array module."""
+_MEAN_KEPT, _SQUARE_KEPT = 0.9, 0.999
+"""Adam's two decay rates."""
 
 
 def dense_weights(rng: np.random.Generator, name: str, sizes: Sequence[int]) -> Weights:
@@ -24,11 +26,15 @@ def dense_weights(rng: np.random.Generator, name: str, sizes: Sequence[int]) -> 
     return weights
 
 
-def dense(xp: Any, weights: Weights, name: str, inputs: Any) -> Any:
+def relu(inputs: Any) -> Any:
+    return inputs * (inputs > 0)
+
+
+def dense(weights: Weights, name: str, inputs: Any) -> Any:
     """Run the layers called `name`, with ReLU between them."""
     layer = 0
     while f"{name}.{layer}.w" in weights:
-        inputs = xp.maximum(inputs, 0) if layer else inputs
+        inputs = relu(inputs) if layer else inputs
         inputs = inputs @ weights[f"{name}.{layer}.w"] + weights[f"{name}.{layer}.b"]
         layer += 1
     return inputs
@@ -45,29 +51,28 @@ def train_network(
     rate: float = 3e-3,
     decay: float = 1e-2,
 ) -> Weights:
-    """AdamW on a cosine schedule. Batches have one shape, so each network compiles once."""
-    start, step = _optimiser(loss, decay)
+    """AdamW on a cosine schedule, with gradients clipped to a norm of 1."""
+    import autograd.numpy
+
+    slopes_of = autograd.grad(lambda trial, sample: loss(autograd.numpy, trial, sample))
+    flat = np.concatenate([values.ravel() for values in weights.values()])
+    parts = np.split(flat, np.cumsum([values.size for values in weights.values()])[:-1])
+    views = {
+        name: part.reshape(weights[name].shape) for name, part in zip(weights, parts, strict=True)
+    }
+    mean, square = np.zeros_like(flat), np.zeros_like(flat)
+
     count = len(next(iter(rows.values())))
     epochs = -(-steps * batch // count)
     order = np.concatenate([rng.permutation(count) for _ in range(epochs)])
-    state = start(weights)
-    for number, picked in enumerate(order[: steps * batch].reshape(steps, batch)):
-        pace = rate * min((number + 1) / 20, 1) * (1 + np.cos(np.pi * number / steps)) / 2
-        sample = {name: values[picked] for name, values in rows.items()}
-        weights, state = step(weights, state, sample, np.float32(pace))
-    return {name: np.array(values) for name, values in weights.items()}
-
-
-@cache
-def _optimiser(loss: Loss, decay: float) -> tuple[Any, Any]:
-    import jax
-    import optax
-
-    adam = optax.chain(optax.clip_by_global_norm(1.0), optax.adamw(1.0, weight_decay=decay))
-
-    def step(weights: Any, state: Any, batch: Any, pace: Any) -> tuple[Any, Any]:
-        slopes = jax.grad(lambda trial: loss(jax.numpy, trial, batch))(weights)
-        changes, state = adam.update(slopes, state, weights)
-        return jax.tree.map(lambda old, change: old + pace * change, weights, changes), state
-
-    return jax.jit(adam.init), jax.jit(step)
+    for step, picked in enumerate(order[: steps * batch].reshape(steps, batch), 1):
+        with np.errstate(over="ignore"):  # far out, the slope of tanh is 1 / infinity
+            found = slopes_of(views, {name: values[picked] for name, values in rows.items()})
+        slopes = np.concatenate([found[name].ravel() for name in views], dtype=np.float32)
+        slopes /= max(float(np.linalg.norm(slopes)), 1)
+        mean += (1 - _MEAN_KEPT) * (slopes - mean)
+        square += (1 - _SQUARE_KEPT) * (slopes**2 - square)
+        scale = np.sqrt(square / (1 - _SQUARE_KEPT**step)) + 1e-8
+        pace = rate * min(step / 20, 1) * (1 + math.cos(math.pi * (step - 1) / steps)) / 2
+        flat -= pace * (mean / (1 - _MEAN_KEPT**step) / scale + decay * flat)
+    return views

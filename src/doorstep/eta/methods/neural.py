@@ -17,7 +17,7 @@ from doorstep.parallel import threaded
 
 _STATISTICS = (VALUE.min(), VALUE.max(), VALUE.mean(), VALUE.quantile(0.9))
 _WORDS = 102
-"""Embedding rows for each label. Fixed sizes let JAX compile once for all folds."""
+"""Embedding rows for each label."""
 _PERIODS = 512
 _EMBEDDING = 4
 _HIDDEN = (64, 32)
@@ -115,13 +115,15 @@ def _forward(xp: Any, weights: Weights, rows: Mapping[str, Any]) -> Any:
     count, labels = rows["words"].shape
     embedded = weights["words"][rows["words"]].reshape(count, labels * _EMBEDDING)
     inputs = xp.concatenate([rows["numbers"], embedded], axis=1)
-    return dense(xp, weights, "body", inputs) * np.array([0.3, 0.3, 1], np.float32)
+    return dense(weights, "body", inputs) * np.array([0.3, 0.3, 1], np.float32)
 
 
 def _loss(xp: Any, weights: Weights, rows: Mapping[str, Any]) -> Any:
     """Each period has its own level and shape, so that the network need not learn dates."""
     shifts = _forward(xp, weights, rows) + weights["periods"][rows["period"]]
-    raw = xp.pad(shifts, ((0, 0), (0, 3))) + weights["shape"] + TYPICAL
+    raw = (
+        xp.pad(shifts, ((0, 0), (0, 3)), "constant") + weights["shape"] + TYPICAL.astype(np.float32)
+    )
     return -(rows["weight"] * log_likelihood(xp, raw.T, rows["low"], rows["high"])).mean()
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from doorstep.core.arrays import Floats
 from doorstep.core.settings.prep import PrepSettings
 from doorstep.learn.distribution import sigmoid
-from doorstep.learn.network import Weights, dense, dense_weights, train_network
+from doorstep.learn.network import Weights, dense, dense_weights, relu, train_network
 from doorstep.prep.data.outcomes import TARGETS
 from doorstep.prep.features.encoding import WORD_SIZE, Inputs
 from doorstep.prep.methods.losses import Loss, losses
@@ -57,7 +58,7 @@ class Network:
         steps = int(np.clip(epochs * len(table) / _BATCH, *_STEPS))
 
         def fit(weights: Weights, rows: Inputs, steps: int) -> Weights:
-            cost = _Cost(losses(settings))
+            cost = partial(_cost, losses(settings))
             return train_network(
                 cost, weights, rows, rng, steps=steps, batch=_BATCH, rate=_RATE, decay=_DECAY
             )
@@ -100,29 +101,23 @@ class Network:
         return inputs | lines | {"table": table}
 
 
-@dataclass(frozen=True)
-class _Cost:
-    """Equal costs are equal keys, so a refit reuses the compiled training step."""
-
-    losses: tuple[Loss, ...]
-
-    def __call__(self, xp: Any, weights: Weights, batch: Batch) -> Any:
-        shortfall = batch["target"] - _forward(xp, weights, batch)
-        return sum(
-            weight * (batch["known"][:, target] * loss.of(xp, shortfall[:, target])).mean()
-            for target, (loss, weight) in enumerate(zip(self.losses, _TARGET_WEIGHTS, strict=True))
-        )
+def _cost(losses: tuple[Loss, ...], xp: Any, weights: Weights, batch: Batch) -> Any:
+    shortfall = batch["target"] - _forward(xp, weights, batch)
+    return sum(
+        weight * xp.mean(batch["known"][:, target] * loss.of(xp, shortfall[:, target]))
+        for target, (loss, weight) in enumerate(zip(losses, _TARGET_WEIGHTS, strict=True))
+    )
 
 
 def _forward(xp: Any, weights: Weights, batch: Batch) -> Any:
     parts = [batch["context"] if "context" in batch else _context(xp, weights, batch["codes"])]
     if "table" in batch:
         parts += [_TABLE_SCALE * batch["table"], batch["dishes"], _order(xp, weights, batch)]
-    body = xp.maximum(dense(xp, weights, "body", xp.concatenate(parts, axis=1)), 0)
+    body = relu(dense(weights, "body", xp.concatenate(parts, axis=1)))
     # Past waits mislead the preparation head, so they join after the body.
     beside = xp.concatenate([body, batch["pickups"]], axis=1)
     prep, *others = TARGETS
-    logs = [dense(xp, weights, prep, body), *(dense(xp, weights, name, beside) for name in others)]
+    logs = [dense(weights, prep, body), *(dense(weights, name, beside) for name in others)]
     return batch["usual"] * xp.exp(xp.minimum(xp.concatenate(logs, axis=1), 4))
 
 
