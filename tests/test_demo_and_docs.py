@@ -35,7 +35,7 @@ def test_the_index_links_five_reports_labelled_simulated(folder, page):
     for link in links:
         page.goto(link)
         assert page.inner_text(".simulated") == "Simulated data"
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        assert page.locator(".chart .reading").count()
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 

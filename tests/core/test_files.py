@@ -85,7 +85,7 @@ def test_a_workbook_holds_every_value_whole(tmp_path):
 
 def test_control_characters_can_be_drawn():
     chart = charts.stacked(pl.DataFrame({"kind": ["a\vb", "\0"], "n\x1b": [1, 2]}), "\uffff")
-    assert "image/svg" in Report("", "", sections=[Section("", [chart])]).html()
+    assert "<svg" in Report("", "", sections=[Section("", [chart])]).html()
 
 
 @pytest.mark.parametrize("source", ["new/*.csv", "new", "new/../new/1.csv"])

@@ -101,4 +101,4 @@ def test_the_report_shows_every_part(result, page, tmp_path):
     ):
         assert part in text
     assert f"{result.figures['quote_error']:.2f} min" in text
-    assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 3
+    assert page.locator("section > .chart").count() == 3

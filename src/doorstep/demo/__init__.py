@@ -8,7 +8,7 @@ from pathlib import Path
 
 from doorstep.core.atomic import write_text
 from doorstep.core.errors import DoorstepError, check_choice
-from doorstep.reports.page import render
+from doorstep.reports.templating import render
 
 STORY = {
     "eta": (
@@ -50,12 +50,22 @@ def run(folder: Path, jobs: Sequence[str] = ()) -> Iterator[Chapter]:
     if folder.is_dir() and any(folder.iterdir()) and not (folder / _LABEL).exists():
         raise DoorstepError(f"{folder} already holds other files. Choose another --out")
     write_text(folder / _LABEL, "All the data here is simulated. `doorstep demo` writes over it.\n")
-    chapters = []
     for job in jobs or STORY:
         result = import_module(f"doorstep.demo.{job}").run(folder / job)
-        chapters.append(Chapter(job, result.headline(), result.save(folder / job, simulated=True)))
-        index = render("index.html", chapters=chapters, story=STORY)
-        summary = {"simulated": True} | {chapter.job: chapter.headline for chapter in chapters}
-        write_text(folder / "report.html", index)
-        write_text(folder / "summary.json", json.dumps(summary, indent=2) + "\n")
-        yield chapters[-1]
+        report = result.save(folder / job, simulated=True)
+        _write_index(folder)
+        yield Chapter(job, result.headline(), report)
+
+
+def _write_index(folder: Path) -> None:
+    """Of every chapter in the folder, whichever run wrote it."""
+    summaries = {job: folder / job / "summary.json" for job in STORY}
+    headlines = {
+        job: json.loads(path.read_bytes())["headline"]
+        for job, path in summaries.items()
+        if path.exists()
+    }
+    write_text(folder / "report.html", render("index.html", headlines=headlines, story=STORY))
+    write_text(
+        folder / "summary.json", json.dumps({"simulated": True} | headlines, indent=2) + "\n"
+    )

@@ -1,21 +1,25 @@
-"""The charts that all reports are drawn with. Altair is slow to import, so each imports it late.
+"""The charts that all pages are drawn with.
 
-A chart takes a wide frame. Its first column is the axis, and each other column is a series.
+A chart takes a wide frame. Its first column is the axis, and each other column is a series. As in
+a table, an axis whose name ends in " %" holds shares.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from itertools import cycle, pairwise
 
+import numpy as np
 import polars as pl
 
-from doorstep.reports.page import Chart
-from doorstep.reports.style import BAD, GREY, LIGHT, OURS, SERIES
+from doorstep.core.arrays import Floats
+from doorstep.reports.cells import all_shown, shown
+from doorstep.reports.drawing import Chart, Mark, Plot
+from doorstep.reports.scales import Scale
+from doorstep.reports.style import BAD, GREY, LIGHT, OURS, SERIES, SHADES
 
 Colours = Mapping[str, str]
 """For some series by name. The others take the palette's remaining colours in turn."""
 
-_DASHED: dict[str, Any] = {"color": GREY, "strokeDash": [4, 4]}
-_MOST_POINTS = 60
+_MOST_DOTS = 60
 
 
 def lines(
@@ -28,132 +32,167 @@ def lines(
     band: pl.DataFrame | None = None,
 ) -> Chart:
     """A dashed line marks the `target`. The `band` has the axis, `low` and `high`."""
-    import altair as alt
-
-    long, x = _long(frame), _across(frame)
-    y = alt.Y("value:Q", title=title, axis=_axis(percent), scale=alt.Scale(zero=False))
-    series = alt.Chart(long).encode(x, y, _colour(frame, colours))
-    points = long["series"].value_counts(name="points")
-    layers = [series.mark_line(point=bool((points["points"] <= _MOST_POINTS).all()))]
-    for lone in points.filter(points=1)["series"]:
-        mark = series.mark_point(size=220, filled=True, shape="diamond", opacity=1)
-        layers.append(mark.transform_filter(alt.datum.series == lone))
+    axis, legend = frame.columns[0], _legend(frame, colours)
+    series = {name: frame.select(x=pl.first(), y=pl.nth(n)) for n, name in enumerate(legend, 1)}
     if band is not None:
-        area = alt.Chart(_on_axis(band)).mark_area(color=LIGHT)
-        layers.insert(0, area.encode(x, y="low:Q", y2="high:Q"))
+        series |= {
+            f"{end.title()} end": band.select(x=pl.first(), y=end) for end in ("low", "high")
+        }
+    series = {
+        name: rows.cast({"y": float}).filter(pl.col("y").is_finite()).drop_nulls().sort("x")
+        for name, rows in series.items()
+    }
+    points = pl.concat(
+        (rows.with_columns(name=pl.lit(name)) for name, rows in series.items()),
+        how="vertical_relaxed",
+    )
+    if points.is_empty():
+        return Chart()
+    x, places = _across(points["x"].alias(axis))
+    y = Scale.of_numbers(np.array([*points["y"], target]), title, percent)
+    drawn = {name: (x.at(_numbers(rows["x"])), y.at(rows["y"])) for name, rows in series.items()}
+
+    marks = []
+    if band is not None:
+        outline = np.hstack([drawn["Low end"], np.fliplr(drawn["High end"])])
+        marks.append(Mark("area", LIGHT, *outline))
     if target is not None:
-        rule = alt.Chart(pl.DataFrame({"value": [target]})).mark_rule(**_DASHED)
-        layers.append(rule.encode(y="value:Q"))
-    return alt.layer(*layers)
+        marks.append(Mark("dashed", GREY, [0, 100], y.at([target, target])))
+    for name, colour in reversed(legend.items()):
+        marks.append(Mark("line", colour, *drawn[name]))
+        if max(map(len, series.values())) <= _MOST_DOTS or len(series[name]) == 1:
+            marks.append(
+                Mark("dots" if len(series[name]) > 1 else "big-dots", colour, *drawn[name])
+            )
+    values = points.select(
+        at=x.at(_numbers(points["x"])),
+        place=pl.Series(places),
+        value=pl.col("name") + ": " + pl.Series(all_shown(points["y"], percent)),
+    )
+    readings = values.group_by("at").agg(pl.first("place") + "\n" + pl.col("value").str.join("\n"))
+    return Chart([Plot(marks, readings.sort("at").rows())], x, y, legend)
 
 
 def stacked(
     frame: pl.DataFrame, title: str, *, percent: bool = False, colours: Colours | None = None
 ) -> Chart:
     """Columns over dates, or a row for each name."""
-    import altair as alt
+    if frame.is_empty():
+        return Chart()
+    legend, is_dated = _legend(frame, colours), frame.dtypes[0].is_temporal()
+    frame = frame.sort(pl.first()) if is_dated else frame
+    sums = np.nan_to_num(frame[:, 1:].cast(pl.Float64).to_numpy()).cumsum(axis=1)
+    amount = Scale.of_numbers([0, *sums.flat], title, percent)
+    edges = amount.at(np.pad(sums, [(0, 0), (1, 0)]))
+    spans = [list(zip(legend.values(), pairwise(row), strict=True)) for row in edges]
+    values = [[f"{name}: {text}" for text in all_shown(frame[name], percent)] for name in legend]
 
-    bars = alt.Chart(_long(frame)).mark_bar().encode(_colour(frame, colours), alt.Order("rank:Q"))
-    amount: dict[str, Any] = {"title": title, "axis": _axis(percent)}
-    if frame.dtypes[0].is_temporal():
-        axis = alt.Axis(format="%d %b", formatType="utc", labelAngle=0, labelOverlap=True)
-        dates = alt.X("utcyearmonthdate(x):O", title=None, axis=axis)
-        return bars.encode(dates, alt.Y("value:Q", **amount)).properties(width=720, height=220)
-    names = alt.Y("x:N", title=None, sort=None)
-    return bars.encode(alt.X("value:Q", **amount), names).properties(width=640, height=alt.Step(28))
+    def readings(names: Sequence[str]) -> list[str]:
+        return ["\n".join(parts) for parts in zip(names, *values, strict=True)]
+
+    if not is_dated:
+        names = all_shown(frame.to_series())
+        plots = [
+            Plot([_box(colour, span, (15, 85)) for colour, span in row], [(50, text)], name)
+            for row, name, text in zip(spans, names, readings(names), strict=True)
+        ]
+        return Chart(plots, amount, legend=legend)
+    days = _numbers(frame.to_series())
+    step = min(np.diff(np.unique(days)), default=1)
+    x, names = _across(frame.to_series(), margin=step / 2)
+    marks = [
+        _box(colour, tuple(x.at([day - 0.42 * step, day + 0.42 * step])), span)
+        for day, row in zip(days, spans, strict=True)
+        for colour, span in row
+    ]
+    plot = Plot(marks, list(zip(x.at(days), readings(names), strict=True)))
+    return Chart([plot], x, amount, legend)
 
 
 def intervals(frame: pl.DataFrame, title: str, *, percent: bool = False) -> Chart:
     """For each `name`, a dot at its `estimate` and a line from `low` to `high`, in its `colour`."""
-    import altair as alt
-
-    named = alt.Chart(frame).encode(
-        alt.Y("name:N", sort=None, title=None, axis=alt.Axis(labelLimit=260)),
-        alt.Color("colour:N", scale=None),
-    )
-    return alt.layer(
-        named.mark_rule(size=2).encode(alt.X("low:Q", title=title, axis=_axis(percent)), x2="high"),
-        named.mark_circle(size=90, opacity=1).encode(x="estimate:Q"),
-        alt.Chart(pl.DataFrame({"zero": [0]})).mark_rule(color=GREY).encode(x="zero:Q"),
-    ).properties(width=560, height=alt.Step(26))
+    ends = frame.select("estimate", "low", "high").cast(pl.Float64).to_numpy()
+    x = Scale.of_numbers([0, *ends.flat], title, percent)
+    texts = np.reshape(all_shown(pl.Series(ends.ravel()), percent), ends.shape)
+    zero, plots = Mark("dashed", GREY, x.at([0, 0]), [0, 100]), []
+    for name, colour, (middle, *span), (estimate, low, high) in zip(
+        frame["name"], frame["colour"], x.at(ends).clip(0, 100), texts, strict=True
+    ):
+        marks = [
+            zero,
+            Mark("line", colour, span, [50, 50]),
+            Mark("big-dots", colour, [middle], [50]),
+        ]
+        reading = (np.nan_to_num(middle), f"{name}\n{estimate} ({low} to {high})")
+        plots.append(Plot(marks, [reading], name))
+    return Chart(plots, x)
 
 
 def calibration(frame: pl.DataFrame, titles: tuple[str, str], reach: tuple[float, float]) -> Chart:
     """`observed` against `predicted` rates, with any `low` and `high`, and any `inversion`."""
-    import altair as alt
-
-    scale, axis = alt.Scale(domain=reach, nice=False), alt.Axis(format="%", tickCount=5)
-    x = alt.X("predicted:Q", title=titles[0], axis=axis, scale=scale)
-    y = alt.Y("observed:Q", title=titles[1], axis=axis, scale=scale)
-    ideal = pl.DataFrame({"predicted": reach, "observed": reach}, strict=False)
-    points = alt.Chart(frame).encode(x, y)
-    layers = [alt.Chart(ideal).mark_line(strokeWidth=1, **_DASHED).encode(x, y)]
-    if "low" in frame:
-        layers.append(points.mark_rule(color=LIGHT, strokeWidth=2).encode(y="low:Q", y2="high:Q"))
-    layers.append(points.mark_line(point=True))
+    x, y = (Scale.of_numbers(reach, title, percent=True) for title in titles)
+    frame = frame.drop_nulls("predicted").sort("predicted")
+    across, up = x.at(frame["predicted"]), y.at(frame["observed"])
+    marks, readings = [Mark("dashed", GREY, [0, 100], [0, 100])], []
+    for at, row in zip(across, frame.to_dicts(), strict=True):
+        text = "{}: {}\n{}: {}".format(
+            titles[0], shown(row["predicted"], True), titles[1], shown(row["observed"], True)
+        )
+        if "low" in row:
+            marks.append(
+                Mark("line", LIGHT, [at, at], y.at([row["low"], row["high"]]).clip(0, 100))
+            )
+            text += f" ({shown(row['low'], True)} to {shown(row['high'], True)})"
+        readings.append((at, text))
+    marks += [Mark("line", OURS, across, up), Mark("dots", OURS, across, up)]
     if "inversion" in frame:
-        marks = points.mark_point(shape="triangle-down", color=BAD, filled=True, size=110)
-        layers.append(marks.transform_filter(alt.datum.inversion))
-    return alt.layer(*layers)
+        inverted = frame["inversion"].fill_null(False).to_numpy()
+        marks.append(Mark("big-dots", BAD, across[inverted], up[inverted]))
+    return Chart([Plot(marks, readings)], x, y)
 
 
 def scatter(frame: pl.DataFrame, title: str, reach: tuple[float, float]) -> Chart:
-    """Dots at `x` and `y`, coloured by `value`."""
-    import altair as alt
-
-    scale = alt.Scale(domain=reach, clamp=True, scheme="viridis", reverse=True)
-    colour = alt.Color("value:Q", scale=scale, title=title)
-    dots = alt.Chart(frame).mark_circle(size=28, opacity=0.75)
-    return dots.encode(alt.X("x:Q", axis=None), alt.Y("y:Q", axis=None), colour)
+    """Dots at `x` and `y`, shaded by `value`. The readings are for tenths of the width."""
+    x, y = (Scale(min(frame[name]) - 1e-6, max(frame[name]) + 1e-6) for name in "xy")
+    across, up, values = x.at(frame["x"]), y.at(frame["y"]), frame["value"].to_numpy()
+    cuts = np.linspace(*reach, len(SHADES) + 1)[1:-1].round(1)
+    shade, tenth = np.digitize(values, cuts), np.minimum(across // 10, 9)
+    marks = [Mark("specks", c, across[shade == n], up[shade == n]) for n, c in enumerate(SHADES)]
+    names = [f"{title}: under {cuts[0]:g}", *(f"from {cut:g}" for cut in cuts)]
+    readings = [
+        (
+            10 * n + 5,
+            f"{(tenth == n).sum():,} here\n{title}: median {np.median(values[tenth == n]):.1f}",
+        )
+        for n in np.unique(tenth)
+    ]
+    return Chart([Plot(marks, readings)], x, y, dict(zip(names, SHADES, strict=True)))
 
 
 def panels(charts: Mapping[str, Chart], title: str = "") -> Chart:
-    """Charts side by side, each under its name."""
-    import altair as alt
-
-    size = {"width": 720 // len(charts) - 30, "height": 220}
-    small = (
-        chart.properties(title=alt.TitleParams(name, fontSize=12, fontWeight="normal"), **size)
-        for name, chart in charts.items()
-    )
-    return alt.hconcat(*small, title=title)
+    """Charts side by side, each under its name. On a phone they go one under another."""
+    return Chart(panels=[c.properties(title=name) for name, c in charts.items()], title=title)
 
 
-def _on_axis(frame: pl.DataFrame) -> pl.DataFrame:
-    """Dates go as text, which is read as UTC wherever the chart is drawn."""
-    x = pl.first().cast(pl.String) if frame.dtypes[0] == pl.Date else pl.first()
-    return frame.select(x.alias("x"), *frame.columns[1:])
+def _across(axis: pl.Series, margin: float = 0) -> tuple[Scale, list[str]]:
+    """The scale, and each value in words."""
+    if axis.dtype.is_temporal():
+        days = axis.cast(pl.Date)
+        return Scale.of_dates(days, margin), days.dt.strftime("%a %-d %b %Y").to_list()
+    title, percent = axis.name.removesuffix(" %"), axis.name.endswith(" %")
+    names = [f"{title}: {text}" for text in all_shown(axis, percent)]
+    return Scale.of_numbers(axis, title, percent), names
 
 
-def _long(frame: pl.DataFrame) -> pl.DataFrame:
-    long = _on_axis(frame).unpivot(index="x", variable_name="series").drop_nulls()
-    return long.with_columns(rank=pl.col("series").cast(pl.Enum(frame.columns[1:])).to_physical())
+def _numbers(axis: pl.Series) -> Floats:
+    return (axis.cast(pl.Date) if axis.dtype.is_temporal() else axis).cast(pl.Float64).to_numpy()
 
 
-def _across(frame: pl.DataFrame) -> Any:
-    """As in a table, a name that ends in " %" holds shares."""
-    import altair as alt
-
-    name, axis = frame.columns[0], frame.to_series()
-    if axis.dtype != pl.Date:
-        percent, scale = name.endswith(" %"), alt.Scale(zero=False)
-        return alt.X("x:Q", title=name.removesuffix(" %"), axis=_axis(percent), scale=scale)
-    days = (axis.sort()[-1] - axis.sort()[0]).days
-    dates = alt.Axis(format="%d %b %Y" if days > 180 else "%d %b", tickCount=min(days + 1, 7))
-    return alt.X("x:T", title=None, axis=dates, scale=alt.Scale(type="utc"))
+def _box(colour: str, x: tuple[float, ...], y: tuple[float, ...]) -> Mark:
+    return Mark("area", colour, np.repeat(x, 2), [*y, *reversed(y)])
 
 
-def _axis(percent: bool) -> Any:
-    return {"format": "%"} if percent else {}
-
-
-def _colour(frame: pl.DataFrame, fixed: Colours | None) -> Any:
-    import altair as alt
-
-    names: Sequence[str] = frame.columns[1:]
+def _legend(frame: pl.DataFrame, fixed: Colours | None) -> dict[str, str]:
     fixed = fixed or {}
-    spare = iter(
-        [colour for colour in SERIES if colour not in fixed.values()] + [OURS] * len(names)
-    )
-    scale = alt.Scale(domain=names, range=[fixed.get(name) or next(spare) for name in names])
-    return alt.Color("series:N", scale=scale, legend=alt.Undefined if len(names) > 1 else None)
+    spare = cycle([colour for colour in SERIES if colour not in fixed.values()] or SERIES)
+    return {name: fixed.get(name) or next(spare) for name in frame.columns[1:]}

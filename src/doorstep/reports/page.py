@@ -1,22 +1,21 @@
-"""A report as plain data, and its rendering as one offline HTML file with no scripts."""
+"""A report as plain data, which becomes one offline HTML file."""
 
-from __future__ import annotations
-
-import base64
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Any
 
 import polars as pl
 
-from doorstep.reports.style import CHART_STYLE
+from doorstep.reports.cells import Column
+from doorstep.reports.drawing import Chart
+from doorstep.reports.templating import render
 
-Chart = Any
-"""Any Altair chart."""
-# XML cannot hold control characters, and the renderer aborts on one. Each has a visible sign.
-_SIGNS = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n\r"}
-_SIGNS |= dict.fromkeys((0xFFFE, 0xFFFF), 0xFFFD)
+__all__ = ["TO_DO", "Chart", "Figure", "Listing", "Report", "Section", "render"]
+
+TO_DO = "What to do"
+"""The title of a report's first section, whose paragraphs are set as numbered steps."""
+_MOST_ROWS = 500
+_FILE = re.compile(r"([\w-]+\.(?:csv|xlsx|parquet|json))\b")
 
 
 @dataclass(frozen=True)
@@ -29,10 +28,34 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class Listing:
+    """A whole table, and the saved file that also holds it. A long one opens on a click.
+
+    A column whose name ends in " %" holds shares.
+    """
+
+    rows: pl.DataFrame
+    file: str = ""
+
+    def columns(self) -> list[Column]:
+        return [Column.of(values) for values in self.rows.head(_MOST_ROWS)]
+
+    def note(self) -> str:
+        """What is left out, and where to find it."""
+        whole = f"{self.file} has them all." if self.file else ""
+        if self.rows.height <= _MOST_ROWS:
+            return self.file and f"Also in {self.file}."
+        return f"These are the first {_MOST_ROWS} of {self.rows.height:,} rows. {whole}"
+
+
+@dataclass(frozen=True)
 class Section:
     title: str
-    parts: Sequence[str | pl.DataFrame | Chart]
-    """Paragraphs, tables and charts, in order. A table's column ending in " %" holds shares."""
+    parts: Sequence[object]
+    """Text, frames, `Listing`s and charts, in order. A saved file's name in text is a link."""
+
+    def blocks(self) -> list[object]:
+        return [Listing(part) if isinstance(part, pl.DataFrame) else part for part in self.parts]
 
 
 @dataclass(frozen=True)
@@ -43,70 +66,19 @@ class Report:
     figures: Sequence[Figure] = ()
     sections: Sequence[Section] = ()
     simulated: bool = False
+    """Whether it is a chapter of the demo, whose index is in the folder above."""
 
     def charts(self) -> dict[str, list[Chart]]:
         found = {
-            section.title: [part for part in section.parts if _kind(part) == "chart"]
+            section.title: [part for part in section.parts if isinstance(part, Chart)]
             for section in self.sections
         }
         return {title: charts for title, charts in found.items() if charts}
 
-    def html(self) -> str:
-        return render("report.html", report=self)
+    def named_files(self) -> list[str]:
+        parts = [self.lead, *(part for section in self.sections for part in section.parts)]
+        return _FILE.findall(" ".join(part for part in parts if isinstance(part, str)))
 
-
-def render(template: str, package: str = "doorstep.reports", **values: object) -> str:
-    """Fill a template in the package's `templates`, escaping every value. It may extend ours."""
-    import jinja2
-
-    pages = jinja2.Environment(
-        loader=jinja2.ChoiceLoader(
-            [jinja2.PackageLoader(p) for p in (package, "doorstep.reports")]
-        ),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.filters |= {"kind": _kind, "picture": _picture, "cell": _cell}
-    return pages.get_template(template).render(values)
-
-
-def _kind(part: object) -> str:
-    if isinstance(part, str):
-        return "text"
-    return "table" if isinstance(part, pl.DataFrame) else "chart"
-
-
-def _picture(chart: Chart) -> str:
-    """The chart as an image address. An SVG shown as an image can run nothing."""
-    import altair as alt
-    import vl_convert
-
-    with alt.data_transformers.disable_max_rows():
-        spec = chart.to_dict(validate=False) | {"config": CHART_STYLE}
-    svg = vl_convert.vegalite_to_svg(_drawable(spec), allowed_base_urls=[])
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
-
-
-def _drawable(spec: Any) -> Any:
-    if isinstance(spec, dict):
-        return {_drawable(name): _drawable(part) for name, part in spec.items()}
-    if isinstance(spec, list | tuple):
-        return [_drawable(part) for part in spec]
-    return spec.translate(_SIGNS) if isinstance(spec, str) else spec
-
-
-def _cell(value: object, column: str) -> str:
-    if value is None or value != value:
-        return "–"
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, int | float) and column.endswith(" %"):
-        return f"{value:.1%}"
-    if isinstance(value, int):
-        return f"{value:,}"
-    if isinstance(value, float):
-        decimals = 0 if abs(value) >= 1000 else 1 if abs(value) >= 10 else 2 + (abs(value) < 1)
-        return f"{value:,.{decimals}f}"
-    return f"{value:%Y-%m-%d %H:%M}" if isinstance(value, datetime) else str(value)
+    def html(self, files: Collection[str] = ()) -> str:
+        """The page, with links to any `files` that are saved beside it."""
+        return render("report.html", report=self, files=files, split=_FILE.split, to_do=TO_DO)

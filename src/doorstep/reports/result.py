@@ -58,40 +58,40 @@ class Result(ABC):
         return self.report().charts()
 
     def html(self, *, simulated: bool = False) -> str:
-        report = self.report()
-        sections = [*report.sections, self._data_section()]
-        return replace(report, sections=sections, simulated=simulated).html()
+        return self._whole_report(simulated).html()
 
     def save(self, folder: str | Path, *, simulated: bool = False) -> Path:
         """Write the tables, `summary.json` and `report.html`, and return the report's path."""
         folder = Path(folder)
-        page = self.html(simulated=simulated)
-        for name, frame in self.tables().items():
-            write_table(frame, folder / name)
-        set_aside = [table.set_aside for table in self.inputs() if table.set_aside.height]
-        if set_aside:
-            write_table(pl.concat(set_aside), folder / "set_aside.csv")
+        report, tables = self._whole_report(simulated), dict(self.tables())
+        if set_aside := [table.set_aside for table in self.inputs() if table.set_aside.height]:
+            tables["set_aside.csv"] = pl.concat(set_aside)
         else:
             (folder / "set_aside.csv").unlink(missing_ok=True)
+        for name, frame in tables.items():
+            write_table(frame, folder / name)
         summary = {"headline": self.headline(), **self.summary(), "notes": self.notes()}
         plain = to_jsonable_python(summary, inf_nan_mode="null", fallback=lambda x: x.tolist())
         write_text(folder / "summary.json", json.dumps(plain, indent=2, ensure_ascii=False) + "\n")
-        write_text(folder / "report.html", page)
+        named = (name for name in report.named_files() if (folder / name).is_file())
+        files = dict.fromkeys([*named, *tables, "summary.json"])
+        write_text(folder / "report.html", report.html(sorted(files)))
         return folder / "report.html"
 
     def __repr__(self) -> str:
         return "\n".join([self.headline(), *(f"  {note}" for note in self.notes())])
 
     def _repr_html_(self) -> str:
-        page = html.escape(self.html())
-        return f'<iframe srcdoc="{page}" sandbox style="width:100%;height:720px;border:0"></iframe>'
+        page, style = html.escape(self.html()), "width:100%;height:720px;border:0"
+        return f'<iframe title="Report" srcdoc="{page}" sandbox style="{style}"></iframe>'
 
-    def _data_section(self) -> Section:
+    def _whole_report(self, simulated: bool) -> Report:
         parts = [f"{table.name}: {table.frame.height:,} rows used." for table in self.inputs()]
         parts += self.notes()
         if any(table.set_aside.height for table in self.inputs()):
             parts.append("Every value that was set aside is listed in set_aside.csv.")
-        return Section("The data, and what was set aside", parts)
+        report, data = self.report(), Section("The data, and what was set aside", parts)
+        return replace(report, sections=[*report.sections, data], simulated=simulated)
 
 
 @singledispatch

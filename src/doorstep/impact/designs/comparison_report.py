@@ -65,9 +65,9 @@ def _section(contrast: Contrast, experiment: Experiment) -> Section:
             f" Allowing for {' and '.join(allowed)} removed {contrast.variance_removed:.0%} of "
             "its variance."
         )
-    parts = [seen]
+    parts: list[object] = [seen]
     if contrast.by_day:
-        parts[0] += (
+        parts[0] = seen + (
             f" A difference can come and go. Allowing for that over {contrast.days.height} days, "
             f"the interval is {measure.interval(contrast.by_day)}."
         )
