@@ -70,6 +70,22 @@ def test_other_frames_give_the_same_table(read, orders, form):
     assert_frame_equal(read(getattr(orders, form)()).frame, read(orders).frame)
 
 
+@pytest.mark.parametrize("types", ["plain", "nullable", "arrow", "objects", "categories"])
+def test_a_pandas_frame_needs_no_pyarrow(read, orders, types, monkeypatch):
+    orders = orders.with_columns(pl.col("delivered_at").dt.replace_time_zone("Asia/Kolkata"))
+    orders[3, "dest_city"] = orders[4, "price"] = orders[5, "in_stock"] = None
+    frame = orders.to_pandas()
+    frame = {
+        "plain": frame.astype({"placed_at": "datetime64[s]"}).set_index("order_id"),
+        "nullable": frame.convert_dtypes(),
+        "arrow": orders.to_pandas(use_pyarrow_extension_array=True),
+        "objects": frame.astype(object),
+        "categories": frame.astype("category"),
+    }[types]
+    monkeypatch.setattr("polars._utils.construction.dataframe._PYARROW_AVAILABLE", False)
+    assert_frame_equal(read(frame).frame, read(orders).frame)
+
+
 def test_types_are_the_same_whatever_the_source_held(read, orders):
     frame = read(orders.cast({"order_id": pl.Float64, "dest_city": pl.Categorical})).frame
     assert frame.row(0)[0] == "1001"

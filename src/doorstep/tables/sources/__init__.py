@@ -7,8 +7,8 @@ from typing import Any, Protocol, TypeAlias, cast
 
 import polars as pl
 
-from doorstep.core.errors import DoorstepError
 from doorstep.tables.sources.files import file_pieces, files_of
+from doorstep.tables.sources.frames import as_frame
 from doorstep.tables.sources.piece import Connector, Piece
 from doorstep.tables.sources.sql import Query, as_query
 
@@ -48,7 +48,7 @@ def pieces(source: Source, name: str, known: Set[str], encoding: str) -> Iterato
     if connector := _connector(source):
         yield from connector.pieces()
     elif in_memory(source):
-        yield Piece.of(_frame(source, name), name)
+        yield Piece.of(as_frame(source, name), name)
     else:
         for path in files_in(source):
             yield from file_pieces(path, known, encoding)
@@ -73,16 +73,3 @@ def name_of(source: Source, otherwise: str) -> str:
 
 def _connector(source: Source) -> Connector | None:
     return source if isinstance(source, Connector) else as_query(source)
-
-
-def _frame(source: Any, name: str) -> pl.DataFrame:
-    if isinstance(source, pl.DataFrame | pl.LazyFrame):
-        return source.collect() if isinstance(source, pl.LazyFrame) else source
-    try:
-        if type(source).__module__.partition(".")[0] != "pandas":
-            return pl.DataFrame(source, infer_schema_length=None, strict=False)
-        # A column of objects may mix numbers, dates and text, as a spreadsheet's does.
-        mixed = dict.fromkeys(source.columns[source.dtypes == "object"], "string")
-        return pl.from_pandas(source.astype(mixed), include_index=any(source.index.names))
-    except (TypeError, ValueError, ImportError, pl.exceptions.PolarsError) as error:
-        raise DoorstepError(f"{name} is not a path or a table: {error}") from error
