@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -7,6 +8,7 @@ from polars.testing import assert_frame_equal
 
 from doorstep import risk
 from doorstep.demo.risk import SETTINGS
+from doorstep.tables import read_batches
 
 
 def test_train_update_and_rank(doorstep, small):
@@ -23,6 +25,26 @@ def test_train_update_and_rank(doorstep, small):
     assert listed["order_id"].equals(expected["order_id"])
     assert listed["p_delivered"].to_list() == pytest.approx(expected["p_delivered"], abs=1e-4)
     assert "also an input" in doorstep("risk", "rank", "m", "next.csv", "--out", "next.csv").err
+
+
+@pytest.mark.parametrize("times", ["given", "partly", "none"])
+def test_a_list_made_in_batches_is_the_list_made_whole(doorstep, small, times, monkeypatch):
+    monkeypatch.setattr("doorstep.risk.data.log.read_batches", partial(read_batches, rows=150))
+    monkeypatch.setattr("doorstep.risk.files.ROWS_AT_ONCE", 100)
+    Path("doorstep.toml").write_text(SETTINGS)
+    model = risk.train(small.head(1_200), "doorstep.toml")
+    model.save("m")
+    planned = small.slice(1_100).drop("delivered", "outcome_at")
+    planned = planned.with_columns(pl.col("order_id").str.slice(1).cast(int))
+    if times != "given":
+        is_timed = (pl.col("order_id") % 3 > 0) & (times == "partly")
+        planned = planned.unique("order_id").with_columns(pl.when(is_timed).then("dispatched_at"))
+    planned = planned.sample(fraction=1, shuffle=True, seed=0)
+    pl.concat([planned, planned.head(5)]).write_parquet("next.parquet")
+    run = doorstep("risk", "rank", "m", "next.parquet", "--out", "list.parquet")
+    whole = model.ranking("next.parquet")
+    assert_frame_equal(pl.read_parquet("list.parquet"), whole.frame, abs_tol=1e-4)
+    assert run.out.splitlines()[:-1] == [whole.headline(), *whole.advice]
 
 
 def test_backtest_writes_its_folder(doorstep, small):

@@ -36,6 +36,19 @@ def test_a_query_gives_the_same_table_as_a_frame(read, saved, orders, database):
         assert_frame_equal(read(source).frame, read(orders).frame, check_exact=True)
 
 
+def test_blocks_of_rows_make_the_same_table(read, orders, database, monkeypatch):
+    monkeypatch.setattr("doorstep.tables.sources.sql.BLOCK_ROWS", 1)
+    assert_frame_equal(read("select * from orders order by 1").frame, read(orders).frame)
+
+
+def test_rows_come_before_the_query_ends(database):
+    failing_later = "select 1 / (50000 - n) from generate_series(1, 50000) n"
+    pieces = Query(failing_later).pieces()
+    assert next(pieces).height
+    with pytest.raises(DoorstepError, match="division by zero"):
+        list(pieces)
+
+
 def test_mistakes_are_named_and_the_password_never_is(read, database, capfd):
     password = urlsplit(database).password
     mistakes = [

@@ -152,8 +152,9 @@ def rank(
     out: OutTable = Path("ranked.csv"),
 ) -> None:
     """Write the desk's list: chance of failing, band, reasons and action."""
+    from doorstep.risk.files import rank_file
+
     protect([model, file], out)
-    ranking = load_model(model, "risk", found(config)).ranking(file)
-    ranking.save(out)
-    tell(ranking.notes)
-    typer.echo("\n".join([ranking.headline(), *ranking.advice, f"List: {out}"]))
+    lines, notes = rank_file(load_model(model, "risk", found(config)), file, out)
+    tell(notes)
+    typer.echo("\n".join([*lines, f"List: {out}"]))

@@ -40,7 +40,7 @@ from doorstep.risk.live import drift
 from doorstep.risk.live.effects import current_effects, risk_left
 from doorstep.risk.live.state import OPEN_FOR, DispatchState
 from doorstep.risk.methods.scorer import Scorer
-from doorstep.tables import Source
+from doorstep.tables import Source, Table
 from doorstep.tables.fields import Row, local, read_row
 from doorstep.tables.roles import Kind
 from doorstep.workflows.model import Answer, LiveModel
@@ -146,9 +146,12 @@ class RiskModel(LiveModel):
         """
         table = read_planned(orders, self.settings, self.features, self.state.next_day)
         frame = table.with_own_ids(self.answer(table.frame, table.name))
+        advice = hold_out_advice(frame.lazy(), self.state.trials, self.settings.risk)
+        return Ranking(frame, tuple(self.notes_on(table)), tuple(advice))
+
+    def notes_on(self, table: Table) -> list[str]:
         notes = [NO_SIGNAL] if self.scorer.has_signal is False else []
-        advice = hold_out_advice(frame, self.state.trials, self.settings.risk)
-        return Ranking(frame, (*notes, *replace(table, left_out=()).notes()), tuple(advice))
+        return [*notes, *replace(table, left_out=()).notes()]
 
     def update(
         self,
@@ -196,8 +199,11 @@ class RiskModel(LiveModel):
         return replace(self, settings=settings)
 
     def answer(self, rows: pl.DataFrame, name: str = "the dispatches") -> pl.DataFrame:
-        rows = concealed(rows, self.key_mark)[0]
-        rows = with_repeats(rows, self.state.recent).sort("dispatched_at", "order_id")
+        return self.desk_list(concealed(rows, self.key_mark)[0], self.state.recent, name)
+
+    def desk_list(self, rows: pl.DataFrame, earlier: pl.DataFrame, name: str) -> pl.DataFrame:
+        """For whole days' rows, whose contacts are hashed. They may repeat `earlier` ones."""
+        rows = with_repeats(rows, earlier).sort("dispatched_at", "order_id")
         self._require_inputs(rows, name)
         scores, told = zip(*_in_parts(self._judged, rows), strict=True)
         score = np.concatenate(scores)
@@ -238,7 +244,7 @@ class RiskModel(LiveModel):
         """What `quote` would have said of each order when it was placed."""
         placed = orders["placed_at"]
         times = np.array([departures.after(at) for at in placed])
-        rows = dict(self.encoder.read(orders))
+        rows = {name: values.to_list() for name, values in self.encoder.read(orders).items()}
         rows |= self._past_orders.repeats(rows)
         local_times, chances = placed.dt.replace_time_zone(None).to_numpy(), []
         for sent in times.T:

@@ -40,7 +40,8 @@ def read_batches(
     An order's lines are merged where they stand together; rows far apart are never compared.
     """
     spelling = None
-    for raw in _whole_orders(gather(source, schema, settings, others=False, batch=rows), schema):
+    parts = _filled(gather(source, schema, settings, others=False, batch=rows), rows)
+    for raw in _whole_orders(parts, schema):
         spelling = spelling_of(raw, settings, spelling)
         table = table_of(raw, schema, spelling, settings)
         if table.frame.height:
@@ -105,11 +106,22 @@ def table_of(raw: Raw, schema: Schema, spelling: Spelling, settings: Settings) -
     )
 
 
+def _filled(parts: Iterator[Raw], rows: int) -> Iterator[Raw]:
+    """Join small parts, up to so many rows."""
+    held = [next(parts)]
+    for part in parts:
+        if sum(each.cells.height for each in (*held, part)) > rows:
+            yield Raw.joined(held)
+            held = []
+        held.append(part)
+    yield Raw.joined(held)
+
+
 def _whole_orders(parts: Iterator[Raw], schema: Schema) -> Iterator[Raw]:
     """Move the lines that open a part, and continue an order, to the part before."""
     held = next(parts)
     for part in parts:
-        same_file = schema.key == ("order_id",) and part.files == held.files
+        same_file = schema.key[:1] == ("order_id",) and part.files == held.files
         if lines := _continuing(held.cells, part.cells) if same_file else 0:
             held = Raw.joined([held, replace(part, cells=part.cells.head(lines))])
             part = replace(part, cells=part.cells.slice(lines))

@@ -1,6 +1,6 @@
 """A table as read, with an account of all that was not."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -42,6 +42,18 @@ class Table:
 
     lines: pl.DataFrame | None = None
     """The rows that were merged into one order, where they are that order's lines."""
+
+    @classmethod
+    def joined(cls, batches: Sequence[Self]) -> Self:
+        """The batches of one source, end to end."""
+        id_types = {batch.id_type for batch in batches}
+        return replace(
+            batches[0],
+            frame=pl.concat([batch.frame for batch in batches], how="diagonal_relaxed"),
+            set_aside=pl.concat([batch.set_aside for batch in batches]),
+            remarks=tuple({remark: None for batch in batches for remark in batch.remarks}),
+            id_type=id_types.pop() if len(id_types) == 1 else pl.String(),
+        )
 
     def with_own_ids(self, answers: pl.DataFrame) -> pl.DataFrame:
         """Answers that can be joined back to the source, whose ids may be integers or have a #."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Self
 
 import polars as pl
 
@@ -30,6 +31,28 @@ class Written:
     notes: list[str]
 
 
+class Spill:
+    """Frames that wait in a private temporary folder, to be read back as one."""
+
+    def __init__(self) -> None:
+        self._folder = TemporaryDirectory()
+        self._files: list[Path] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._folder.cleanup()
+
+    def add(self, frame: pl.DataFrame) -> None:
+        self._files.append(Path(self._folder.name) / f"{len(self._files)}.parquet")
+        write_table(frame, self._files[-1])
+
+    def scan(self) -> pl.LazyFrame:
+        scans = [pl.scan_parquet(file, glob=False) for file in self._files]
+        return pl.concat(scans, how="diagonal_relaxed")
+
+
 def scored(
     score: Callable[[Source], Iterator[Batch]], source: Source, label: str
 ) -> Iterator[Batch]:
@@ -44,17 +67,17 @@ def write_batches(batches: Iterable[Batch], out: Path) -> Written:
     rows, accounts = 0, []
     remarks: dict[str, None] = {}
     counts: Counter[str] = Counter()
-    with TemporaryDirectory() as folder:
+    with Spill() as answers:
         for batch in batches:
             if batch.answers.height:
-                write_table(batch.answers, Path(folder) / f"{rows:015}.parquet")
+                answers.add(batch.answers)
             rows += batch.answers.height
             accounts.append(batch.set_aside)
             remarks |= dict.fromkeys(batch.notes)
             counts.update(batch.counts)
         if not rows:
             raise DoorstepError("the input holds no orders")
-        write_table(pl.scan_parquet(sorted(Path(folder).iterdir()), glob=False), out)
+        write_table(answers.scan(), out)
     return Written(
         rows, [*_account_notes(pl.concat(accounts), out), *remarks, *count_notes(counts)]
     )

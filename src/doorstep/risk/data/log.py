@@ -1,6 +1,6 @@
 """Reading dispatches, from a log of attempts or from an orders or shipments table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import ClassVar, Self
@@ -20,7 +20,7 @@ from doorstep.risk.data.raw_features import (
     OWN,
     features_of,
 )
-from doorstep.tables import Role, Schema, Source, Table, read_orders, read_table
+from doorstep.tables import Role, Schema, Source, Table, read_batches, read_orders, read_table
 from doorstep.tables.roles import Kind, amounts, place, texts
 from doorstep.workflows.model import Sources
 
@@ -113,14 +113,30 @@ def read_history(
 def read_planned(
     source: Source, settings: Settings, features: Mapping[str, Kind], next_day: datetime
 ) -> Table:
-    """Dispatches to rank. Those with no time leave together, no sooner than `next_day`."""
+    """Dispatches to rank, as their features."""
     table = _read(source, DISPATCHES.without_outcomes(), settings, features)
-    frame = table.frame
-    planned = [name for name in ("dispatched_at", "shipped_at") if name in frame.columns]
-    soonest = pl.max_horizontal(pl.lit(next_day), pl.col("^placed_at$").max())
-    frame = frame.with_columns(dispatched_at=pl.coalesce(*planned, soonest))
-    rows = frame.select(*KEY, **features_of(frame, settings.calendar))
-    return replace(table, frame=rows)
+    frame = table.frame.with_columns(dispatch_time(table.frame.lazy(), next_day))
+    return replace(table, frame=planned_features(frame, settings))
+
+
+def planned_batches(
+    source: Source, settings: Settings, features: Mapping[str, Kind]
+) -> Iterator[Table]:
+    """Dispatches to rank, as they were read."""
+    schema = _with_features(DISPATCHES.without_outcomes(), features)
+    return (_marked(table, features) for table in read_batches(source, schema, settings))
+
+
+def dispatch_time(planned: pl.LazyFrame, next_day: datetime) -> pl.Expr:
+    """Dispatches with no time leave together, no sooner than `next_day`."""
+    given = [name for name in ("dispatched_at", "shipped_at") if name in planned.collect_schema()]
+    latest = pl.max_horizontal(pl.lit(next_day), pl.col("^placed_at$").max())
+    soonest = planned.select(latest).collect(engine="streaming").to_series()
+    return pl.coalesce(*given, pl.lit(soonest).first()).alias("dispatched_at")
+
+
+def planned_features(frame: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    return frame.select(*KEY, **features_of(frame, settings.calendar))
 
 
 def feature_kinds(rows: pl.DataFrame) -> dict[str, Kind]:
@@ -138,12 +154,14 @@ def _read(
 ) -> Table:
     if len(settings.features) > MAX_FEATURES:
         raise DoorstepError(f"risk takes at most {MAX_FEATURES} features. List fewer")
-    if features is not None:
-        roles = (*schema.roles, *(Role(name, kind) for name, kind in features.items()))
-        schema = replace(schema, roles=roles, takes_features=False)
+    schema = schema if features is None else _with_features(schema, features)
     table = read_table(source, schema, settings)
-    own = _own_columns(table, table.features if features is None else list(features))
-    return replace(table, frame=table.frame.rename({name: OWN + name for name in own}))
+    return _marked(table, table.features if features is None else features)
+
+
+def _with_features(schema: Schema, features: Mapping[str, Kind]) -> Schema:
+    roles = (*schema.roles, *(Role(name, kind) for name, kind in features.items()))
+    return replace(schema, roles=roles, takes_features=False)
 
 
 def _leaving(table: Table, like: pl.DataFrame | None) -> str:
@@ -167,13 +185,14 @@ def _tracked(table: Table, orders: Table) -> Table:
     return replace(table, frame=frame, set_aside=orders.set_aside, remarks=orders.remarks)
 
 
-def _own_columns(table: Table, features: Sequence[str]) -> list[str]:
+def _marked(table: Table, features: Iterable[str]) -> Table:
+    """With the user's own columns under their marked names."""
     roles = {role.name for role in DISPATCHES.roles}
     own = [name for name in features if name in table.frame.columns and name not in roles]
     for name in own:
         if table.frame[name].dtype.is_temporal():
             raise DoorstepError(f'features: "{name}" holds times. List numbers, flags or text')
-    return own
+    return replace(table, frame=table.frame.rename({name: OWN + name for name in own}))
 
 
 def _outcome(frame: pl.DataFrame, known_after: timedelta) -> dict[str, pl.Expr]:

@@ -11,6 +11,7 @@ from datetime import date
 from functools import cache, lru_cache
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Floats
@@ -19,8 +20,8 @@ from doorstep.core.names import folded
 from doorstep.core.settings.calendar import CalendarSettings
 from doorstep.history.tally import seconds
 
-Columns = Mapping[str, list[Any]]
-"""Values by name, with None where empty. Times are seconds since 1970."""
+Columns = Mapping[str, Any]
+"""Lists or series by name, with None where empty. Times are seconds since 1970."""
 OWN = "feature:"
 """Marks the user's own columns, so that their names cannot clash with ours."""
 IDENTITIES = ("customer_id", "customer_phone", "customer_email")
@@ -104,23 +105,47 @@ def features_of(frame: pl.DataFrame, calendar: CalendarSettings) -> dict[str, pl
     features["attempt"] = frame.get_column(
         "attempt", default=pl.Series([None] * len(frame), dtype=pl.Float64)
     )
-    texts = {
-        name: frame[name].to_list() for name in frame.columns if frame[name].dtype == pl.String
+    texts = frame.select(pl.selectors.string())
+    identities = [name for name in IDENTITIES if name in texts]
+    for names in (
+        identities,
+        *([name] for name in texts.columns if name in features or name in _READ),
+    ):
+        features |= _from_distinct(texts.select(names), text_features) if names else {}
+
+    def from_hours(hours: Columns) -> Columns:
+        times = {name: np.array(values, "M8[h]") for name, values in hours.items()}
+        return time_features(times["dispatched_at"], times.get("placed_at"), calendar)
+
+    clocks = pl.col("^(dispatched|placed)_at$").dt.replace_time_zone(None).dt.truncate("1h")
+    features |= _from_distinct(frame.select(clocks), from_hours)
+    return features | ({"placed_at": frame["placed_at"]} if "placed_at" in frame else {})
+
+
+def _from_distinct(rows: pl.DataFrame, work: Callable[[Columns], Columns]) -> dict[str, pl.Series]:
+    """The features that `work` gives for each row. It sees only the distinct rows."""
+    distinct = rows.unique()
+    numbered = distinct.with_row_index("\0place")
+    places = rows.join(numbered, rows.columns, nulls_equal=True, maintain_order="left")["\0place"]
+    return {
+        name: pl.Series(values, dtype=_TYPES.get(name, pl.String)).gather(places)
+        for name, values in work(distinct.to_dict(as_series=False)).items()
     }
-    sent, placed = (
-        frame[name].dt.replace_time_zone(None).to_numpy() if name in frame else None
-        for name in ("dispatched_at", "placed_at")
-    )
-    assert sent is not None
-    for name, values in (text_features(texts) | time_features(sent, placed, calendar)).items():
-        features[name] = pl.Series(values, dtype=_TYPES.get(name, pl.String))
-    return features if placed is None else features | {"placed_at": frame["placed_at"]}
 
 
-def columns_of(rows: pl.DataFrame, names: Iterable[str]) -> Columns:
-    """Those of `names` that the rows have."""
+def columns_of(rows: pl.DataFrame, names: Iterable[str]) -> dict[str, pl.Series]:
+    """Those of `names` that the rows have, with times as seconds."""
     given = (rows[name] for name in names if name in rows)
-    return {c.name: seconds(c).tolist() if c.dtype.is_temporal() else c.to_list() for c in given}
+    return {c.name: pl.Series(seconds(c)) if c.dtype.is_temporal() else c for c in given}
+
+
+def mapped(work: Callable[[list[Any]], Any], values: list[Any] | pl.Series) -> Any:
+    """`work(values)`, an array. Of a frame's column, `work` sees only the distinct values."""
+    if isinstance(values, list) or values.is_empty():
+        return work(list(values))
+    distinct = values.unique()
+    places = values.replace_strict(distinct, pl.int_range(len(distinct), eager=True))
+    return work(distinct.to_list())[places.to_numpy()]
 
 
 def text_features(given: Columns) -> dict[str, list[Any]]:
@@ -130,10 +155,7 @@ def text_features(given: Columns) -> dict[str, list[Any]]:
     readers = zip(IDENTITIES, (_identity, _phone, _identity), strict=True)
     if known := [_each(read, given[name]) for name, read in readers if name in given]:
         features["recipient"] = [next(filter(None, ids), None) for ids in zip(*known, strict=True)]
-    for column, read, names in (
-        ("address", _address, tuple(NO_ADDRESS)),
-        ("dest_postcode", _postcode, _POSTCODES),
-    ):
+    for column, (read, names) in _READ.items():
         if column in given:
             found = _each(read, given[column])
             features |= {name: [parts[n] for parts in found] for n, name in enumerate(names)}
@@ -203,6 +225,13 @@ def _postcode(given: str | None) -> tuple[str | None, ...]:
     if british := _BRITISH_POSTCODE.fullmatch(code):
         return code, f"{code[:-3]} {british[3]}", code[:-3], british[1]
     return code, code[:4], code[:3], code[:2]
+
+
+_READ: dict[str, tuple[Callable[[str | None], Any], tuple[str, ...]]] = {
+    "address": (_address, tuple(NO_ADDRESS)),
+    "dest_postcode": (_postcode, _POSTCODES),
+}
+"""The columns that give several features each."""
 
 
 @lru_cache(maxsize=256)

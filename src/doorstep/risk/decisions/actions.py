@@ -123,7 +123,7 @@ def _spelt(value: object) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else folded(str(value))
 
 
-def _column(rows: Columns, name: str, user: str) -> list[Any]:
+def _column(rows: Columns, name: str, user: str) -> Any:
     for known_as in (name, OWN + name):
         if known_as in rows:
             return rows[known_as]

@@ -28,20 +28,10 @@ class Ranking:
     """What each action's hold-out has measured, and how long it must run."""
 
     def headline(self) -> str:
-        frame = self.frame
-        said = (
-            f"Of {frame.height:,} dispatches, about {frame['chance_of_failure'].sum():,.0f} would "
-            f"fail, and {(frame['band'] == 'high').sum():,} are in the high band."
-        )
-        if actions := frame["action"].count():
-            saving = frame["expected_saving"].sum()
-            said += f" {actions:,} get an action, saving {saving:,.2f} if your effects are right."
-        if held := frame["held_out"].sum():
-            said += f" {held:,} are held out."
-        return said
+        return headline(self.frame.lazy())
 
     def save(self, path: str | Path) -> None:
-        write_table(self.frame.with_columns(pl.selectors.float().round(4)), path)
+        save_list(self.frame.lazy(), path)
 
     def __repr__(self) -> str:
         notes = (f"  {note}" for note in self.notes)
@@ -49,6 +39,29 @@ class Ranking:
 
     def _repr_html_(self) -> str:
         return self.frame._repr_html_()
+
+
+def headline(listed: pl.LazyFrame) -> str:
+    totals = listed.select(
+        pl.len(),
+        pl.sum("chance_of_failure", "expected_saving", "held_out"),
+        (pl.col("band") == "high").sum(),
+        pl.count("action"),
+    )
+    rows, failures, saving, held, high, actions = totals.collect(engine="streaming").row(0)
+    said = (
+        f"Of {rows:,} dispatches, about {failures:,.0f} would fail, "
+        f"and {high:,} are in the high band."
+    )
+    if actions:
+        said += f" {actions:,} get an action, saving {saving:,.2f} if your effects are right."
+    if held:
+        said += f" {held:,} are held out."
+    return said
+
+
+def save_list(listed: pl.LazyFrame, path: str | Path) -> None:
+    write_table(listed.with_columns(pl.selectors.float().round(4)), path)
 
 
 def desk_list(
@@ -68,6 +81,6 @@ def desk_list(
     )
     day = pl.col("dispatched_at").dt.date()
     days = rows.with_row_index().group_by(day).agg("index")["index"]
-    columns = columns_of(rows, columns_used(settings.risk))
+    columns = {n: c.to_list() for n, c in columns_of(rows, columns_used(settings.risk)).items()}
     plan = pl.DataFrame(plan_actions(columns, chance, days, effects, settings), PLAN)
     return listed.hstack(plan).sort(day, "p_delivered", "order_id")

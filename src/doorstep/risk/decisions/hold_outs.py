@@ -8,10 +8,10 @@ from doorstep.learn.power import days_needed
 from doorstep.risk.live.effects import Trials, measured_effect
 
 
-def hold_out_advice(listed: pl.DataFrame, trials: Trials, settings: RiskSettings) -> list[str]:
+def hold_out_advice(listed: pl.LazyFrame, trials: Trials, settings: RiskSettings) -> list[str]:
     """Up to two sentences for each action, given the desk's list."""
     advice = []
-    days = listed["dispatched_at"].dt.date().n_unique()
+    days = listed.select(pl.col("dispatched_at").dt.date().n_unique()).collect().item()
     for action in settings.actions:
         counts = trials.get(folded(action.name))
         if found := measured_effect(counts, action.effect):
@@ -20,7 +20,8 @@ def hold_out_advice(listed: pl.DataFrame, trials: Trials, settings: RiskSettings
                 f"{found.low:.0%} to {found.high:.0%}), so the list takes its effect as "
                 f"{found.used:.0%}, where the settings say {action.effect:.0%}."
             )
-        due = listed.filter(planned_action=action.name)["chance_of_failure"]
+        chances = listed.filter(planned_action=action.name).select("chance_of_failure")
+        due = chances.collect().to_series()
         if settings.hold_out and len(due) and not (found and found.low > 0):
             done = counts[0] + counts[2] if counts else 0
             advice.append(_duration(action, due, days, done, settings.hold_out))

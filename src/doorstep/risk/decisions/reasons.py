@@ -23,17 +23,20 @@ def reasons(
     rows: Columns, is_risky: Flags, columns: Sequence[Input], matrix: Floats, terms: Floats
 ) -> list[str | None]:
     """The inputs that add most to each risky row's odds of failing, the weightiest first."""
-    chosen = np.full((len(matrix), MAX_REASONS), -1)
-    if is_risky.any():
-        topics = [feature(column.feature).topic for column in columns]
-        chosen[is_risky] = _weightiest(terms[is_risky], topics)
-    told = np.full(chosen.shape, None)
-    for place in np.unique(chosen[chosen >= 0]):
-        where, rank = np.nonzero(chosen == place)
-        values = rows[columns[place].feature]
-        wanted = [values[row] for row in where.tolist()]
-        told[where, rank] = _wording(columns[place], wanted, matrix[where, place])
-    return ["; ".join(filter(None, texts)) or None for texts in told.tolist()]
+    risky = np.flatnonzero(is_risky)
+    said = np.full(len(matrix), None)
+    if risky.size:
+        chosen = _weightiest(terms[risky], [feature(column.feature).topic for column in columns])
+        told = np.full(chosen.shape, "", object)
+        for place in np.unique(chosen[chosen >= 0]):
+            where, rank = np.nonzero(chosen == place)
+            values, at = rows[columns[place].feature], risky[where]
+            wanted = [values[row] for row in at] if isinstance(values, list) else list(values[at])
+            told[where, rank] = _wording(columns[place], wanted, matrix[at, place])
+        said[risky] = [
+            "; ".join(filter(None, texts)) or None for texts in zip(*told.T, strict=True)
+        ]
+    return list(said)
 
 
 def _weightiest(terms: Floats, topics: Sequence[str]) -> Ints:

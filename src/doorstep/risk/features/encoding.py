@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -10,7 +11,7 @@ import polars as pl
 from doorstep.core.arrays import Floats
 from doorstep.core.names import all_folded
 from doorstep.learn.vocabulary import Vocabulary, folded_words
-from doorstep.risk.data.raw_features import FEATURES, OWN, Columns, columns_of, feature
+from doorstep.risk.data.raw_features import FEATURES, OWN, Columns, columns_of, feature, mapped
 from doorstep.risk.features.track_records import Record, Span, prior_weight, shrunk_log_odds
 
 MAX_LEVELS = 30
@@ -94,7 +95,7 @@ class Encoder:
             elif column.kind == "count":
                 matrix[:, place] = records[column.feature][column.span][:, 1]
             else:
-                matrix[:, place] = _from_feature(column, rows[column.feature])
+                matrix[:, place] = mapped(partial(_from_feature, column), rows[column.feature])
         return matrix
 
 

@@ -7,6 +7,8 @@ import polars as pl
 from doorstep.risk.data.log import KEY
 from doorstep.risk.features.track_records import LOOK_BACK
 
+REPEAT_COLUMNS = (*KEY, "recipient", "placed_at")
+
 
 def with_repeats(rows: pl.DataFrame, others: pl.DataFrame | None = None) -> pl.DataFrame:
     """Add `attempt`, where it is not given, and `order_gap`. No later dispatch plays a part."""
@@ -18,6 +20,13 @@ def with_repeats(rows: pl.DataFrame, others: pl.DataFrame | None = None) -> pl.D
     return gaps.with_columns(pl.col("order_gap").fill_null(LOOK_BACK / timedelta(hours=1)))
 
 
+def related(others: pl.LazyFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """The only `others` that `with_repeats` can use. Of two for one dispatch, the later stands."""
+    names = {"order_id", "recipient"} & {*rows.columns} & {*others.collect_schema()}
+    shared = others.filter(pl.any_horizontal(pl.col(n).is_in(rows[n].implode()) for n in names))
+    return shared.collect(engine="streaming").unique(KEY, keep="last", maintain_order=True)
+
+
 def _among(rows: pl.DataFrame, others: pl.DataFrame | None, by: str, *more: str) -> pl.DataFrame:
     """The dispatches that share their `by` with another, grouped by it and oldest first."""
     columns = list(dict.fromkeys((by, "dispatched_at", *more, "order_id")))
@@ -25,7 +34,8 @@ def _among(rows: pl.DataFrame, others: pl.DataFrame | None, by: str, *more: str)
     if others is not None and set(columns) <= set(others.columns):
         related = others.select(columns).filter(pl.col(by).is_in(rows[by].implode()))
         known = pl.concat([related.join(known, KEY, "anti"), known])
-    return known.drop_nulls().filter(pl.col(by).is_duplicated()).sort(columns)
+    group = pl.col(by).hash()  # far quicker to sort than text
+    return known.drop_nulls().filter(group.is_duplicated()).sort(group, *columns[1:])
 
 
 def _attempts(known: pl.DataFrame) -> pl.DataFrame:

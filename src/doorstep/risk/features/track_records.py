@@ -11,6 +11,7 @@ from doorstep.core.arrays import Floats
 from doorstep.core.names import all_folded
 from doorstep.history.tally import Tally, seconds
 from doorstep.learn.vocabulary import Vocabulary, folded_words
+from doorstep.risk.data.raw_features import mapped
 
 DAY = 86_400.0
 HALF_LIVES = np.array([180, 180, 7, 7]) * DAY
@@ -54,10 +55,10 @@ class Record:
         return replace(self, tally=self.tally.checkpoint(at))
 
     def before(
-        self, values: list[str | None], at: Floats, since: Floats | None
+        self, values: list[str | None] | pl.Series, at: Floats, since: Floats | None
     ) -> dict[Span, Floats]:
         """Failures and dispatches, side by side, over each span."""
-        keys = self.keys.codes(folded_words(values))
+        keys = mapped(lambda words: self.keys.codes(folded_words(words)), values)
         totals = self.tally.before(keys, at)
         spans: dict[Span, Floats] = {"ever": totals[:, :2], "lately": totals[:, 2:]}
         if since is not None:

@@ -16,6 +16,7 @@ from doorstep.core.errors import DoorstepError, needs_extra
 from doorstep.tables.sources.piece import Connector, Piece
 
 URL_VARIABLE = "DOORSTEP_SQL_URL"
+BLOCK_ROWS = 10_000
 _QUERY = re.compile(r"(?is)(\s|--[^\n]*\n|/\*.*?\*/)*+(select\s.*\sfrom\b|with\s.*\bselect\s)")
 _NATIVE = (str, bool, date, datetime, time, timedelta)
 _CONNECT_SECONDS = "30"
@@ -35,10 +36,13 @@ class Query(Connector):
             raise DoorstepError(
                 f"a query needs a database. Set {URL_VARIABLE}=postgresql://user:password@host/name"
             )
-        headers, rows = _fetched(self.sql, url)
-        # By place, since a join may give two columns one name.
-        cells = {f"c{n}": _column([row[n] for row in rows]) for n in range(len(headers))}
-        yield Piece(self.name, headers, pl.DataFrame(cells), len(rows))
+        row = 1
+        for headers, rows in _fetched(self.sql, url):
+            # By place, since a join may give two columns one name.
+            columns = zip(*rows, strict=True) if rows else [()] * len(headers)
+            cells = pl.DataFrame({f"c{n}": _column(values) for n, values in enumerate(columns)})
+            yield Piece(self.name, headers, cells, len(rows), row, opens_file=row == 1)
+            row += len(rows)
 
 
 def as_query(source: object) -> Query | None:
@@ -63,8 +67,8 @@ def as_query(source: object) -> Query | None:
     return None
 
 
-def _fetched(sql: str, address: str) -> tuple[list[str], Sequence[Sequence[Any]]]:
-    """The names and rows of a query's result. Nothing is committed."""
+def _fetched(sql: str, address: str) -> Iterator[tuple[list[str], Sequence[Sequence[Any]]]]:
+    """The names and rows of a query's result, a block at a time. Nothing is committed."""
     with needs_extra("sql"):
         import sqlalchemy as sa
 
@@ -80,8 +84,12 @@ def _fetched(sql: str, address: str) -> tuple[list[str], Sequence[Sequence[Any]]
         url = url.set(query={"connect_timeout": _CONNECT_SECONDS, **url.query})
     try:
         with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
-            result = connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
-            return list(result.keys()), result.all()
+            options = {"no_parameters": True, "yield_per": BLOCK_ROWS}
+            with connection.exec_driver_sql(sql, execution_options=options) as result:
+                headers = list(result.keys())
+                yield headers, result.fetchmany(BLOCK_ROWS)
+                while rows := result.fetchmany(BLOCK_ROWS):
+                    yield headers, rows
     except ModuleNotFoundError as error:
         raise DoorstepError(f"the query needs the driver {error.name}. Install it") from None
     except sa.exc.SQLAlchemyError as error:
@@ -89,9 +97,11 @@ def _fetched(sql: str, address: str) -> tuple[list[str], Sequence[Sequence[Any]]
         raise DoorstepError(f"the query failed: {cause}") from None
 
 
-def _column(values: list[Any]) -> pl.Series:
+def _column(values: Sequence[Any]) -> pl.Series:
     """Typed where the values are of one plain kind, and otherwise text, which any role can read."""
     kinds = set(map(type, values)) - {type(None)}
+    if not kinds:
+        return pl.repeat(None, len(values), eager=True)
     if Decimal in kinds and all(
         v is None or (abs(float(v)) < 2**63 and v % 1 == 0) for v in values
     ):
