@@ -6,16 +6,18 @@ import warnings
 
 import typer
 
+from doorstep.cli import app as browser
 from doorstep.cli import demand, demo, eta, impact, init, prep, risk, run, serve
 from doorstep.core.errors import DoorstepError
 
 app = typer.Typer(
-    help="Turn order history into decisions. Start with: doorstep demo",
+    help="Turn order history into decisions. Start with doorstep demo, or doorstep app for yours.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
 app.command()(demo.demo)
+app.command()(browser.app)
 app.command()(init.init)
 app.add_typer(eta.app, name="eta", help="Which delivery dates do we promise?")
 app.add_typer(prep.app, name="prep", help="When is the food ready?")

@@ -17,12 +17,16 @@ from doorstep.tables.gather import FILE, ROW, Raw, gather
 from doorstep.tables.headers import plain
 
 SAMPLE_ROWS = 200_000
+SPELLING = {"encoding", "date_order", "decimal"}
+"""The reading settings that a first look needs."""
 _TRIED_ROWS = 200
 _OF_A_TIME = r"date|time|(at|on)$"
+_WORDS = Schema("exports", (Role("word", "text"),))
 
 
 @dataclass(frozen=True)
 class Export:
+    source: Source
     name: str
     cells: pl.DataFrame
     """As written, under the file's own headers."""
@@ -46,8 +50,15 @@ class Export:
         """A column's distinct values, commonest first."""
         if header is None or header not in self.cells:
             return []
-        counts = read_text(self.cells[header]).alias("word").drop_nulls().value_counts()
-        return counts.sort("count", "word", descending=[True, False])["word"].to_list()
+        return _commonest_first(self.cells[header])
+
+    def every_word(self, header: str | None) -> list[str]:
+        """The same from the whole file, where `cells` holds only its start."""
+        if header is None or self.cells.height < SAMPLE_ROWS:
+            return self.words(header)
+        settings = Settings(columns={"word": header}, reading=self.spelling.reading)
+        parts = gather(self.source, _WORDS, settings, others=False, batch=SAMPLE_ROWS)
+        return _commonest_first(pl.concat(read_text(part.cells["word"]) for part in parts))
 
 
 def look_at(source: Source, settings: Settings) -> Export:
@@ -77,7 +88,12 @@ def look_at(source: Source, settings: Settings) -> Export:
             times[header] = read
     clocks = {header: clock for header, clock in clocks.items() if header in times}
     bare = {n: _seconds_of_day(cells[n], spelling) for n in of_day if n not in clocks.values()}
-    return Export(raw.name, cells, values, times, clocks, bare, spelling, preset)
+    return Export(source, raw.name, cells, values, times, clocks, bare, spelling, preset)
+
+
+def _commonest_first(cells: pl.Series) -> list[str]:
+    counts = read_text(cells).alias("word").drop_nulls().value_counts()
+    return counts.sort("count", "word", descending=[True, False])["word"].to_list()
 
 
 def _seconds_of_day(clocks: pl.Series, spelling: Spelling) -> pl.Series:

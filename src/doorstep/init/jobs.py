@@ -1,12 +1,11 @@
 """The jobs that a file can serve, going by the roles that it has."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 
 from doorstep.demand.products.sales import SALES
 from doorstep.demand.recipes.menus import MENU_SALES
 from doorstep.demand.series.counts import VOLUME
-from doorstep.init.export import Export
 from doorstep.init.wording import says
 from doorstep.prep.data.schemas import KITCHEN_ORDERS
 from doorstep.risk.data.log import DISPATCHES
@@ -33,13 +32,12 @@ SHARES = Job("demand shares --menu NEXT_MENU", "shares of a menu", MENU_SALES)
 ROLES = tuple(r for job in (ETA, PREP, RISK, ORDER_COUNTS, ITEMS, SHARES) for r in job.schema.roles)
 
 
-def jobs_for(export: Export, found: Mapping[str, str], *, is_tracked: bool) -> list[Job]:
+def jobs_for(has: Set[str], statuses: Iterable[str], *, is_tracked: bool) -> list[Job]:
     """Likeliest first."""
-    has = set(found)
     is_dated = bool(has & {"placed_at", "date"})
     is_order = {"order_id", "placed_at"} <= has
     is_sales = {"item", "quantity"} <= has or {"product_id", "item_count"} <= has
-    has_failures = any(says(word, _FAILURES) for word in export.words(found.get("status")))
+    has_failures = any(says(word, _FAILURES) for word in statuses)
     is_delivery = is_tracked or "delivered_at" in has
     is_kitchen = bool(has & {"prep_minutes", "ready_at"})
     serves = {
@@ -48,7 +46,7 @@ def jobs_for(export: Export, found: Mapping[str, str], *, is_tracked: bool) -> l
         RISK: "delivered" in has or has_failures,
         UNTRACKED_ETA: is_order and awaits_tracking(has) and not (is_delivery or is_kitchen),
         SHARES: is_sales and "week" in has,
-        ITEMS: is_sales and is_dated and not (is_delivery or is_kitchen or "week" in has),
+        ITEMS: (is_sales or "items" in has) and (is_dated or "week" in has),
         ORDER_COUNTS: is_dated and bool(has & {"orders", "order_id"}),
     }
     return [job for job, is_served in serves.items() if is_served]

@@ -1,14 +1,18 @@
-"""Which header holds which role, going by its words and by its values."""
+"""Which header holds which role, what its words mean, and which rows are no deliveries."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
 
+from doorstep.core.settings.reading import Condition
 from doorstep.init.events import match_events
 from doorstep.init.export import Export
 from doorstep.init.matches import Matches
+from doorstep.init.presets import meaning_of
 from doorstep.init.wording import OTHERS, SHARED, says
 from doorstep.tables import Role
+from doorstep.tables.cells.words import FLAGS, STATUSES, word_of
 from doorstep.tables.headers import AND
 
 _POSTCODE = (
@@ -17,6 +21,12 @@ _POSTCODE = (
 )
 """British, Canadian, Dutch, and those of five digits."""
 _MOSTLY = 0.8
+_PICKUP = r"(?i)\b(pick.?up|collect|collection)\b"
+_TO_A_POINT = r"(?i)point|locker|parcel|cash"
+_MOST_WORDS = 60
+
+Mapped = Sequence[tuple[Export, Mapping[str, str]]]
+"""The orders export, then any tracking export, each with its headers by role."""
 
 
 def match(export: Export, roles: Iterable[Role], *, has_start: bool = True) -> Matches:
@@ -37,6 +47,37 @@ def match(export: Export, roles: Iterable[Role], *, has_start: bool = True) -> M
         if header in export.clocks and kinds.get(role) == "time":
             found.headers[role] = f"{header}{AND}{export.clocks[header]}"
     return found
+
+
+def status_words(exports: Mapped) -> dict[str, str | None]:
+    """The words in the status columns that are not plain, with any meaning that is known."""
+    meanings = {word_of(word): meaning for word, meaning in usual_words(exports).items()}
+    columns = [(e, found.get(role)) for e, found in exports for role in ("status", "delivered")]
+    held = {word_of(w): w for e, header in columns for w in e.every_word(header)[:_MOST_WORDS]}
+    return {
+        word: meanings.get(key) or meaning_of(word)
+        for key, word in held.items()
+        if key not in STATUSES | FLAGS
+    }
+
+
+def usual_words(exports: Mapped) -> dict[str, str]:
+    """Those of recognised exports, which a later one may hold."""
+    listed = (pair for e, _ in exports if e.preset for pair in e.preset.status.items())
+    return {word: meaning for meaning, words in listed for word in words.split(", ")}
+
+
+def unwanted_rows(exports: Mapped) -> dict[str, Condition]:
+    conditions: dict[str, Condition] = {}
+    for export, found in exports:
+        for name, condition in export.preset.where.items() if export.preset else ():
+            if header := export.header(name):
+                conditions[header] = condition
+        services = export.words(found.get("service"))
+        pickups = [s for s in services if re.search(_PICKUP, s) and not re.search(_TO_A_POINT, s)]
+        if pickups:
+            conditions[found["service"]] = Condition(never=tuple(pickups[:_MOST_WORDS]))
+    return conditions
 
 
 def _match_others(export: Export, found: Matches, kinds: Mapping[str, str]) -> None:

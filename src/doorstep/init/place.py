@@ -38,13 +38,18 @@ _OTHER_NAMES = {"UK": "GB", "UNITED KINGDOM": "GB", "GREAT BRITAIN": "GB", "USA"
 _WITH_OFFSET = r"^(\d{4}-\d\d-\d\d[ T][\d:.]+) ?([-+]\d\d:?\d\d)$"
 
 
+def countries() -> dict[str, str]:
+    """Their names, by ISO 3166 code."""
+    return {row[0]: row[1] for row in _table("iso3166.tab")}
+
+
 def country_of(export: Export) -> str | None:
     """The preset's, or where most orders go."""
     if export.preset and export.preset.country:
         return export.preset.country
     headers = [header for header in export.cells.columns if says(header, "country")]
     header = min(headers, key=lambda name: not says(name, "ship|dest|deliver"), default=None)
-    names = {name.upper(): code for code, name in _table("iso3166.tab")} | _OTHER_NAMES
+    names = {name.upper(): code for code, name in countries().items()} | _OTHER_NAMES
     if header is None or not (words := export.words(header)):
         return None
     cells = export.cells[header].cast(pl.String)

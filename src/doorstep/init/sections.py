@@ -1,26 +1,17 @@
 """The commented TOML, one section at a time."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping, Sequence, Set
 
 from doorstep.core.settings.reading import Condition, ReadingSettings
-from doorstep.init.export import Export
 from doorstep.init.features import Candidate
-from doorstep.init.presets import meaning_of
+from doorstep.init.matching import Mapped
 from doorstep.tables import Schema
-from doorstep.tables.cells.words import FLAGS, STATUSES, word_of
+from doorstep.tables.cells.words import word_of
 from doorstep.tables.headers import plain
 
-_PICKUP = r"(?i)\b(pick.?up|collect|collection)\b"
-_TO_A_POINT = r"(?i)point|locker|parcel|cash"
-_MOST_WORDS = 60
 
-Mapped = Sequence[tuple[Export, Mapping[str, str]]]
-"""The orders export, then any tracking export, each with its headers by role."""
-
-
-def quoted(value: str | Sequence[str]) -> str:
+def quoted(value: str | float | Sequence[str]) -> str:
     """As TOML, and safe in a comment."""
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
@@ -62,17 +53,10 @@ def shipment_columns(found: Mapping[str, str], schema: Schema) -> Iterator[str]:
             yield f"# {role.name} = {quoted(header)}  # only if new orders have it at checkout"
 
 
-def status(exports: Mapped) -> Iterator[str]:
-    known: dict[str, tuple[str, str | None]] = {}
-    for export, found in exports:
-        for meaning, words in export.preset.status.items() if export.preset else ():
-            known |= {word_of(word): (word, meaning) for word in words.split(", ")}
-        for word in export.words(found.get("status") or found.get("delivered"))[:_MOST_WORDS]:
-            if word_of(word) not in STATUSES | FLAGS:
-                known.setdefault(word_of(word), (word, meaning_of(word)))
+def status(meanings: Mapping[str, str | None]) -> Iterator[str]:
     yield "[status]"
     yield "# word = delivered, open, cancelled, returned, lost or ignore. Plain words need no line."
-    for word, given in known.values():
+    for word, given in {word_of(w): (w, meaning) for w, meaning in meanings.items()}.values():
         yield f'{quoted(word)} = "{given}"' if given else f'# {quoted(word)} = ""  # choose one'
 
 
@@ -86,7 +70,9 @@ def reading(exports: Mapped, given: ReadingSettings) -> Iterator[str]:
         yield f'date_order = "{order}"  # for files whose own dates do not show it'
     if mark := export.spelling.decimal or given.decimal:
         yield f'decimal = "{mark}"'
-    if export.preset and export.preset.has_parcels:
+    if "repeated_ids" in given.model_fields_set:
+        yield f'repeated_ids = "{given.repeated_ids}"'
+    elif export.preset and export.preset.has_parcels:
         yield 'repeated_ids = "parcels"  # a split order arrives with its last parcel'
     else:
         yield '# repeated_ids = "newest"  # or "parcels", where rows of one id disagree'
@@ -94,16 +80,7 @@ def reading(exports: Mapped, given: ReadingSettings) -> Iterator[str]:
         yield f"per_line = {quoted(added)}  # added up over an order's lines"
 
 
-def where(exports: Mapped) -> Iterator[str]:
-    conditions: dict[str, Condition] = {}
-    for export, found in exports:
-        for name, condition in export.preset.where.items() if export.preset else ():
-            if header := export.header(name):
-                conditions[header] = condition
-        services = export.words(found.get("service"))
-        pickups = [s for s in services if re.search(_PICKUP, s) and not re.search(_TO_A_POINT, s)]
-        if pickups:
-            conditions[found["service"]] = Condition(never=tuple(pickups[:_MOST_WORDS]))
+def where(conditions: Mapping[str, Condition]) -> Iterator[str]:
     yield "[reading.where]"
     yield '# Leave out reverse, pickup and digital orders: header = { never = ["Pickup"] }'
     yield from (f"{quoted(h)} = {{ never = {quoted(c.never)} }}" for h, c in conditions.items())
@@ -116,14 +93,18 @@ def calendar(country: str | None, timezone: str | None) -> Iterator[str]:
     yield '# closed_weekdays = ["sun"]'
 
 
-def eta(found: Mapping[str, str], *, is_tracked: bool) -> Iterator[str]:
-    yield "[eta]"
-    yield "# on_time = 0.95"
+def job(name: str, given: Mapping[str, str | float], hints: Mapping[str, str]) -> Iterator[str]:
+    yield f"[{name}]"
+    yield from (f"{setting} = {quoted(value)}" for setting, value in given.items())
+    yield from (f"# {setting} = {hint}" for setting, hint in hints.items() if setting not in given)
+
+
+def eta_hints(found: Mapping[str, str], *, is_tracked: bool) -> dict[str, str]:
+    hints = {"on_time": "0.95"}
     if not {"promised_date", "promised_at"} & set(found):
-        yield '# current_promise = "3-5 business days"  # gives the report its baseline'
-    if is_tracked:
-        return
-    if "shipped_at" in found:
-        yield '# transit = "2-5 business days"  # your carrier\'s published time, once shipped'
-    else:
-        yield "# rules = { packing_days = 1, table = [{ days = 6 }], buffer_days = 2 }"
+        hints["current_promise"] = '"3-5 business days"  # gives the report its baseline'
+    if not is_tracked and "shipped_at" in found:
+        hints["transit"] = '"2-5 business days"  # your carrier\'s published time, once shipped'
+    elif not is_tracked:
+        hints["rules"] = "{ packing_days = 1, table = [{ days = 6 }], buffer_days = 2 }"
+    return hints

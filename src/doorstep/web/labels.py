@@ -1,0 +1,65 @@
+"""What the pages call each role and status."""
+
+ROLES = {
+    "order_id": "Order number",
+    "placed_at": "When it was ordered",
+    "shipped_at": "When it was sent",
+    "delivered_at": "When it arrived",
+    "status": "Status",
+    "promised_date": "Date promised",
+    "promised_at": "Date and time promised",
+    "packed_at": "When it was packed",
+    "cancelled_at": "When it was cancelled",
+    "closed_at": "When it was returned or lost",
+    "dispatched_at": "When this attempt left",
+    "delivered": "Delivered, yes or no",
+    "tracking_number": "Tracking number",
+    "carrier": "Carrier",
+    "service": "Delivery service",
+    "vendor_id": "Seller or outlet",
+    "dest_postcode": "Customer's postcode",
+    "dest_city": "Customer's town",
+    "dest_region": "Customer's region",
+    "origin_postcode": "Sender's postcode",
+    "origin_city": "Sender's town",
+    "origin_region": "Sender's region",
+    "customer_id": "Customer number",
+    "customer_phone": "Customer's phone",
+    "customer_email": "Customer's email",
+    "address": "Customer's street",
+    "payment_type": "How it was paid",
+    "price": "Price",
+    "weight_g": "Weight",
+    "item_count": "Items in the order",
+    "product_id": "Product code",
+    "category": "Product category",
+    "prep_minutes": "Minutes to prepare",
+    "ready_at": "When it was ready",
+    "wait_minutes": "Minutes the courier waited",
+    "items": "List of dishes",
+    "label_quality": "Whether it was marked ready correctly",
+    "date": "Day",
+    "week": "Week",
+    "site": "Shop or site",
+    "item": "Item sold",
+    "quantity": "Quantity sold",
+    "orders": "Number of orders",
+    "promotion": "On promotion, yes or no",
+    "sold_out": "Sold out, yes or no",
+    "rating": "Customer's rating",
+    "rated_at": "When it was rated",
+}
+"""Those that are always on offer, in the page's order. Others show only where they are found."""
+STATUSES = {
+    "delivered": "Delivered",
+    "open": "Still on its way",
+    "cancelled": "Cancelled",
+    "returned": "Returned or refused",
+    "lost": "Lost",
+    "ignore": "Leave these rows out",
+}
+_PARTS = {"dest": "customer's", "origin": "sender's", "lat": "latitude", "lon": "longitude"}
+
+
+def label_of(role: str) -> str:
+    return ROLES.get(role) or " ".join(_PARTS.get(w, w) for w in role.split("_")).capitalize()
