@@ -81,6 +81,8 @@ def settle_columns(request: Request, upload: TheUpload, answers: Posted) -> Resp
 
 @router.get("/files/{file}/words")
 def show_words(request: Request, upload: TheUpload) -> Response:
+    if "columns" not in upload.settings:
+        return go_to("columns")
     return page(request, "words.html", upload=upload, fields=words_form(draft_of(upload)))
 
 
@@ -88,10 +90,10 @@ def show_words(request: Request, upload: TheUpload) -> Response:
 def settle_words(request: Request, upload: TheUpload, answers: Posted) -> Response:
     fields = words_form(draft_of(upload))
     values, problems = read_form(fields, answers)
-    upload.settings["status"] = section(values, "status")
     if problems:
         shown = {"fields": fields, "answers": answers, "problems": problems}
         return page(request, "words.html", upload=upload, **shown)
+    upload.settings["status"] = section(values, "status")
     return _tried(request, upload, words_are_next=False)
 
 

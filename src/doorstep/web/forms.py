@@ -12,7 +12,7 @@ Answers = dict[str, list[str]]
 Problems = dict[str, str]
 """By the name of a field. Those of no one field are under ""."""
 
-_FOR_THE_TERMINAL = re.compile(r"\[[a-z_.]+\]|\s--[a-z]|doorstep\.toml|^It has: ")
+_FOR_THE_TERMINAL = re.compile(r"\s\[[a-z_.]+\]|\s--[a-z]|doorstep\.toml|^It has|^The nearest")
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -13,6 +14,8 @@ from doorstep.core.errors import DoorstepError
 from doorstep.web.store import Run, Step
 
 _SERVICE_LOG = "service.log"
+_INTERRUPTED = (130, -signal.SIGINT)
+"""How a command exits on the Ctrl-C that was meant for the app."""
 _BAR = re.compile(r"(\w[\w ]*?) [━╸╺ -]+(\d+)%")
 _TERMINAL = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 
@@ -79,7 +82,7 @@ class Runner:
                     self._jobs[run.folder] = process
                 code = process.wait()
                 with self._lock:
-                    if run.folder not in self._jobs:
+                    if run.folder not in self._jobs or code in _INTERRUPTED:
                         return
                     _conclude(run, step, code)
         finally:

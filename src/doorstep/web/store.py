@@ -73,7 +73,8 @@ class Run(Record):
 
     @property
     def notes(self) -> list[str]:
-        return list(dict.fromkeys(note for step in self.steps for note in step.notes))
+        """Those on the model. A report holds its own."""
+        return next((step.notes for step in self.steps if step.words[1] == "train"), [])
 
     @property
     def headline(self) -> str:

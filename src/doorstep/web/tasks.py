@@ -222,6 +222,11 @@ def read_answers(fields: Sequence[Field], answers: Answers) -> tuple[Answers, Pr
             Wording.of(values[name][0], name)
         except DoorstepError:
             problems[name] = "Write it like 3-5 business days, or 45 minutes"
+    starts = values.get("--start", [])
+    if not all("=" in line for line in starts):
+        problems["--start"] = "Write each line like Leeds=2025-03-31"
+    elif "--start" in answers and bool(starts) == ("--treatment" in values):
+        problems["--start"] = "Either choose that column or list them here"
     return values, problems
 
 
