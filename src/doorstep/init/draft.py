@@ -25,6 +25,8 @@ class Draft:
     tracking: Export | None
     given: Settings
     """Only what has been set in them counts."""
+    only_deliveries: bool = True
+    """Whether to leave out pickups and sales at the till, which a sales forecast needs."""
 
     @cached_property
     def matches(self) -> Matches:
@@ -51,11 +53,10 @@ class Draft:
 
     @cached_property
     def unused(self) -> list[str]:
-        export, found = self.export, self.matches.headers
-        used = {part for header in found.values() for part in (header, *header.split(AND))}
-        if export.preset:
-            used |= {export.header(name) or "" for name in export.preset.where}
-        return [header for header in export.cells.columns if header not in {*used, *self.features}]
+        found = self.matches.headers.values()
+        used = {part for header in found for part in (header, *header.split(AND))}
+        used |= {*self.where, *self.features}
+        return [header for header in self.export.cells.columns if header not in used]
 
     @property
     def takes_features(self) -> bool:
@@ -81,7 +82,7 @@ class Draft:
 
     @cached_property
     def where(self) -> dict[str, Condition]:
-        return unwanted_rows(self._mapped)
+        return unwanted_rows(self._mapped, only_deliveries=self.only_deliveries)
 
     @property
     def country(self) -> str | None:

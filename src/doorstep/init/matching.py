@@ -67,13 +67,13 @@ def usual_words(exports: Mapped) -> dict[str, str]:
     return {word: meaning for meaning, words in listed for word in words.split(", ")}
 
 
-def unwanted_rows(exports: Mapped) -> dict[str, Condition]:
+def unwanted_rows(exports: Mapped, *, only_deliveries: bool) -> dict[str, Condition]:
     conditions: dict[str, Condition] = {}
     for export, found in exports:
-        for name, condition in export.preset.where.items() if export.preset else ():
-            if header := export.header(name):
-                conditions[header] = condition
-        services = export.words(found.get("service"))
+        if preset := export.preset:
+            listed = {**preset.where, **(preset.where_delivered if only_deliveries else {})}
+            conditions |= {h: each for name, each in listed.items() if (h := export.header(name))}
+        services = export.words(found.get("service")) if only_deliveries else []
         pickups = [s for s in services if re.search(_PICKUP, s) and not re.search(_TO_A_POINT, s)]
         if pickups:
             conditions[found["service"]] = Condition(never=tuple(pickups[:_MOST_WORDS]))

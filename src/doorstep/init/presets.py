@@ -17,6 +17,9 @@ class Preset:
     status: Mapping[Status, str] = field(default_factory=dict)
     """The export's own words for each status, with commas between them."""
     where: Mapping[str, Condition] = field(default_factory=dict)
+    """What marks a row as no sale."""
+    where_delivered: Mapping[str, Condition] = field(default_factory=dict)
+    """What marks a sale as one that is not delivered."""
     features: tuple[str, ...] = ()
     per_line: tuple[str, ...] = ()
     has_parcels: bool = False
@@ -45,7 +48,7 @@ SHOPIFY = Preset(
         "customer_email": "Email",
         "address": "Shipping Street",
     },
-    where={
+    where_delivered={
         "Lineitem requires shipping": Condition(never=("false",)),
         "Source": Condition(never=("pos",)),
     },

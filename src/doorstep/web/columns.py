@@ -157,7 +157,7 @@ def samples(export: Export) -> dict[str, str]:
     for column in cells.with_columns(**joined):
         first = column.filter(column != "").head(500).unique(maintain_order=True)
         values = [f"{value:.32}" for value in first.head(3)]
-        found[column.name] = " · ".join(values if len("".join(values)) < 50 else values[:2])
+        found[column.name] = " · ".join(values if len("".join(values)) < 42 else values[:2])
     return found
 
 

@@ -237,7 +237,8 @@ def new_run(upload: Upload, name: str, values: Answers) -> Run:
     own = section(values, job)
     if "outcome_known_after" in own:
         own["outcome_known_after"] += "d"
-    write_text(folder / "doorstep.toml", draft_of(upload, **({job: own} if own else {})).text())
+    draft = draft_of(upload, **({job: own} if own else {}))
+    write_text(folder / "doorstep.toml", replace(draft, only_deliveries=job != "demand").text())
 
     given = [f"../export/{upload.name}"]
     if upload.tracking and job in ("eta", "risk"):
