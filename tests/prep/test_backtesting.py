@@ -92,10 +92,10 @@ def test_the_report_shows_every_part(result, page, tmp_path):
         "Soho",
         "door",
         "Pivot table",
-        "Accuracy and breaches",
-        "by kitchen",
+        "Accuracy and late orders",
+        "Outlets, worst first",
         "by hour",
-        "by dish",
+        "Dishes, worst first",
         "hand-over",
         "A map",
     ):

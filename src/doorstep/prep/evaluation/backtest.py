@@ -53,11 +53,26 @@ class Backtest(Result):
             "dish": by(dishes, [pl.col("dish")]),
         }
 
+    @cached_property
+    def couriers(self) -> pl.DataFrame:
+        """Had couriers come at the model's times, and then at each outlet's median."""
+        arrivals = ("courier_minutes", "prep_baseline")
+        return pl.concat(scores.couriers(self.finished, each, self.settings) for each in arrivals)
+
+    @property
+    def has_costs(self) -> bool:
+        """The default costs are weights, not money."""
+        return self.settings.model_fields_set >= {"waiting_cost", "cooling_cost"}
+
+    @property
+    def beats_medians(self) -> bool:
+        return self.figures["accuracy"] > self.figures["baseline_accuracy"]
+
     def headline(self) -> str:
-        found = self.figures
+        found, within = self.figures, f"{self.settings.within:g}"
         return (
-            f"{found['accuracy']:.1%} of quotes were within {self.settings.within:g} minutes and "
-            f"{found['breach']:.1%} of orders were later than that, against "
+            f"{found['accuracy']:.1%} of quotes were within {within} minutes and "
+            f"{found['breach']:.1%} of orders were over {within} minutes late, against "
             f"{found['baseline_accuracy']:.1%} and {found['baseline_breach']:.1%} for each "
             "outlet's median."
         )
@@ -77,7 +92,7 @@ class Backtest(Result):
         notes = [*super().notes(), *(f"last fold: {note}" for note in self.model.notes)]
         if unscored := self.scored["prep_recorded"].count() - self.finished.height:
             notes.append(
-                f"{unscored:,} wild or badly marked times are not scored. With them the error is "
-                f"{self.figures['prep_error_all_labels']:.2f} minutes"
+                f"{unscored:,} wild or badly marked times are not scored. With them the quote's "
+                f"error is {self.figures['quote_error_all_labels']:.2f} minutes"
             )
         return notes

@@ -3,12 +3,12 @@
 import polars as pl
 
 from doorstep.prep.evaluation import scores
+from doorstep.prep.evaluation.advice import advice
 from doorstep.prep.evaluation.backtest import Backtest
 from doorstep.prep.evaluation.tables import PIVOT_DAYS, TABLES
-from doorstep.reports import Figure, Report, Section, charts, report_of
+from doorstep.reports import TO_DO, Figure, Listing, Report, Section, charts, report_of
 
 _TOLERANCES = (1, 2, 3, 5, 10)
-_ROWS_SHOWN = 12
 _OURS, _BASELINE = "doorstep", "Outlet's median"
 _ENCODERS = {"mean": "Mean of word vectors", "lstm": "Bidirectional LSTM"}
 
@@ -16,8 +16,14 @@ _ENCODERS = {"mean": "Mean of word vectors", "lstm": "Bidirectional LSTM"}
 @report_of.register
 def prep_report(result: Backtest) -> Report:
     found, settings, placed = result.figures, result.settings, result.scored["placed_at"]
-    sections = [_advice(result), *_door(result), _courier(result), *_errors(result)]
-    sections += [_accuracy(result), _tables(result), _confidence(result)]
+    sections = [
+        Section(TO_DO, advice(result)),
+        *_errors(result),
+        _courier(result),
+        *_door(result),
+        _confidence(result),
+    ]
+    sections += [_accuracy(result), _tables(result)]
     return Report(
         "Preparation times",
         result.headline(),
@@ -27,7 +33,7 @@ def prep_report(result: Backtest) -> Report:
             Figure(
                 f"{found['quote_error']:.2f} min",
                 "average error of the quote",
-                f"outlet's median: {found['baseline_prep_error']:.2f}",
+                f"outlet's median: {found['baseline_prep_error']:.2f} min",
             ),
             Figure(
                 f"{found['accuracy']:.1%}",
@@ -39,43 +45,10 @@ def prep_report(result: Backtest) -> Report:
                 f"over {settings.within:g} minutes late",
                 f"target: {settings.breach:.1%}",
             ),
-            Figure(f"{found['in_range']:.1%}", "inside the range", "target: 80%"),
+            Figure(f"{found['in_range']:.1%}", "ready inside the stated range", "target: 80%"),
         ],
         sections + ([_map(result)] if result.order_map.height else []),
     )
-
-
-def _advice(result: Backtest) -> Section:
-    found, settings, finished = result.figures, result.settings, result.finished
-    ours, theirs = (
-        finished.select(scores.courier_cost(arrival, settings)).item()
-        for arrival in ("courier_minutes", "prep_baseline")
-    )
-    advice = []
-    if found["prep_error"] < found["baseline_prep_error"]:
-        advice.append(
-            f"Quote from the model. Its best guess was off by {found['prep_error']:.2f} minutes on "
-            f"average, and the outlet's median by {found['baseline_prep_error']:.2f}. The quote "
-            f"leans late to avoid breaches, and was off by {found['quote_error']:.2f}."
-        )
-    else:
-        advice.append("Keep quoting each outlet's median: on these orders the model is no closer.")
-    if ours < theirs:
-        advice.append(
-            f"Time couriers by courier_minutes. That cuts the cost of waiting couriers and cooling "
-            f"food by {1 - ours / theirs:.0%}, against timing them by the outlet's median."
-        )
-    noise = 2 * (settings.breach * (1 - settings.breach) / pl.col("orders")).sqrt()
-    late = result.errors["kitchen"].filter(pl.col("breach") > settings.breach + noise)
-    if late.height:
-        named = late.head(3).select("outlet", "breach").rows()
-        worst = ", ".join(f"{name} ({share:.0%} breached)" for name, share in named)
-        advice.append(
-            f"Look first at {worst}. "
-            f"Outlets clearly over the target: {late.height:,}. doorstep prep scorecard shows "
-            "their slow hours and dishes."
-        )
-    return Section("What to do", advice)
 
 
 def _door(result: Backtest) -> list[Section]:
@@ -83,10 +56,8 @@ def _door(result: Backtest) -> list[Section]:
     if "door_on_time" not in found:
         return []
     text = (
-        f"The promise at the door averaged {found['door_mean_promise']:.1f} minutes and was kept "
-        f"for {found['door_on_time']:.1%} of orders, against a target of "
-        f"{result.settings.on_time:.1%}. The best guess was off by {found['door_error']:.2f} "
-        f"minutes, and the 80% range held {found['door_in_range']:.1%} of the time."
+        f"The middle estimate, door_median, was off by {found['door_error']:.2f} minutes on "
+        f"average, and its 80% range held for {found['door_in_range']:.1%} of orders."
     )
     return [Section("At the customer's door", [text])]
 
@@ -99,10 +70,10 @@ def _tables(result: Backtest) -> Section:
     ]
     text = (
         "Where no model can be called, a table gives the quote. The pivot table is by outlet and "
-        f"order size, over the {PIVOT_DAYS} days before each period. Fewer breaches cost accuracy, "
-        "so compare the first two rows, and the last two."
+        f"order size, over the {PIVOT_DAYS} days before each period. Fewer late orders cost "
+        "accuracy, so compare the first two rows, and the last two."
     )
-    table = pl.DataFrame(rows, ["Quoted from", "Accurate %", "Breached %"], orient="row")
+    table = pl.DataFrame(rows, ["Quoted from", "Accurate %", "Late %"], orient="row")
     return Section("Without a live model", [text, table])
 
 
@@ -113,8 +84,8 @@ def _accuracy(result: Backtest) -> Section:
             pl.lit(f"{minutes:g} min").alias("Tolerance"),
             scores.accuracy(minutes).alias("Accurate %"),
             scores.accuracy(minutes, "baseline").alias("Outlet's median: accurate %"),
-            scores.breach(minutes).alias("Breached %"),
-            scores.breach(minutes, "baseline").alias("Outlet's median: breached %"),
+            scores.breach(minutes).alias("Late %"),
+            scores.breach(minutes, "baseline").alias("Outlet's median: late %"),
         )
         for minutes in sorted({*_TOLERANCES, settings.within})
     )
@@ -125,11 +96,12 @@ def _accuracy(result: Backtest) -> Section:
     title = f"Over {settings.within:g} minutes late"
     chart = charts.lines(daily.sort("day"), title, percent=True, target=settings.breach)
     text = (
-        "A quote is accurate when the food is ready within the tolerance, either way, and breached "
-        f"when it is later than that. Quotes aim for the best {settings.within:g}-minute accuracy "
-        f"that {settings.breach:.1%} of breaches allows (the dashed line)."
+        "A quote is accurate when the food is ready within the tolerance, either way. The order is "
+        "late, or a breach, when it takes longer. Quotes aim for the best "
+        f"{settings.within:g}-minute accuracy that {settings.breach:.1%} of late orders allows "
+        "(the dashed line)."
     )
-    return Section("Accuracy and breaches", [text, table, chart])
+    return Section("Accuracy and late orders", [text, table, chart])
 
 
 def _confidence(result: Backtest) -> Section:
@@ -143,25 +115,23 @@ def _confidence(result: Backtest) -> Section:
         "Each order has a range that should hold 80% of the time. It is flagged as unsure when "
         "that range is among the widest, or its outlet or one of its dishes is new."
     )
-    return Section("Confidence", [text, groups.sort("unsure").rename({"unsure": "Flagged"})])
+    return Section(
+        "Unsure orders", [text, groups.sort(~pl.col("unsure")).rename({"unsure": "Unsure"})]
+    )
 
 
 def _courier(result: Backtest) -> Section:
     settings, found = result.settings, result.figures
-    rows = []
-    for method, arrival in ((_OURS, "courier_minutes"), (_BASELINE, "prep_baseline")):
-        waiting, cooling = scores.courier_minutes(arrival)
-        rows.append(
-            result.finished.select(
-                pl.lit(method).alias("Courier timed by"),
-                waiting.alias("Courier waits, minutes"),
-                cooling.alias("Food waits, minutes"),
-                scores.courier_cost(arrival, settings).alias("Cost an order"),
-            )
-        )
+    table = result.couriers.select(
+        pl.Series("Courier timed by", [_OURS, _BASELINE]),
+        pl.col("waiting").alias("Courier waits, minutes"),
+        pl.col("cooling").alias("Food waits, minutes"),
+        *[pl.col("cost").alias("Cost an order")] * result.has_costs,
+    )
     text = (
-        f"A minute of a waiting courier costs {settings.waiting_cost:g} and a minute of cooling "
-        f"food {settings.cooling_cost:g}. Had couriers arrived exactly when asked:"
+        f"A minute of a waiting courier {'costs' if result.has_costs else 'counts as'} "
+        f"{settings.waiting_cost:g}, and a minute of cooling food {settings.cooling_cost:g}. On "
+        "average, had couriers arrived exactly when asked:"
     )
     others = [
         f"The predicted {name} was off by {found[f'{target}_error']:.2f} minutes on average, and "
@@ -169,7 +139,7 @@ def _courier(result: Backtest) -> Section:
         for target, name in (("wait", "courier wait"), ("handover", "hand-over time"))
         if f"{target}_error" in found
     ]
-    return Section("The courier", [text, pl.concat(rows), *others])
+    return Section("The courier", [text, table, *others])
 
 
 def _errors(result: Backtest) -> list[Section]:
@@ -179,27 +149,28 @@ def _errors(result: Backtest) -> list[Section]:
     chart = charts.lines(
         hours.rename({"hour": "Hour of the order"}), "Average error of the quote, minutes"
     )
-    sections = []
+    settings = result.settings
     headings = {
         "outlet": "Outlet",
         "dish": "Orders with",
         "orders": "Orders",
-        "median_minutes": "Median minutes",
-        "quote_error": "Quote's error",
-        "baseline_error": "Outlet's median: error",
+        "breach": "Late %",
+        "excess_breaches": "Late orders above the target",
         "accuracy": "Accurate %",
-        "breach": "Breached %",
+        "quote_error": "Quote's error, minutes",
+        "baseline_error": "Outlet's median: error, minutes",
     }
-    for name in ("kitchen", "dish"):
+    text = (
+        f"Those with the most orders over {settings.within:g} minutes late, beyond the "
+        f"{settings.breach:.1%} that the target allows, come first."
+    )
+    sections = []
+    for name, title in (("kitchen", "Outlets"), ("dish", "Dishes")):
         if (table := result.errors[name]).height:
-            shown = table.head(_ROWS_SHOWN).drop("vendor_id", "error", strict=False)
-            shown = shown.rename(headings, strict=False)
-            text = "Those with the most breaches beyond the target come first."
-            if shown.height < table.height:
-                text += (
-                    f" These are {shown.height} of the {table.height:,} in errors_by_{name}.csv."
-                )
-            sections.append(Section(f"Errors by {name}", [text, shown]))
+            table = table.with_columns(pl.col("excess_breaches").clip(0).round().cast(int))
+            shown = table.select(key for key in headings if key in table)
+            rows = Listing(shown.rename(headings, strict=False), f"errors_by_{name}.csv")
+            sections.append(Section(f"{title}, worst first", [text, rows]))
     return [*sections, Section("Errors by hour", [chart])]
 
 
@@ -213,8 +184,8 @@ def _map(result: Backtest) -> Section:
         if encoder in points["encoder"]
     }
     text = (
-        "Each dot is an order, placed by the first two principal components of its embedding. The "
-        "mean of word vectors groups orders by what is in them. The LSTM, where the model has "
-        "one, is trained on times, so it sorts them by how long they take."
+        "Each dot is a sampled order, placed by the first two principal components of its "
+        "embedding. The mean of word vectors groups orders by what is in them. The LSTM, where the "
+        "model has one, is trained on times, so it sorts them by how long they take."
     )
     return Section("A map of the orders", [text, charts.panels(maps)])

@@ -19,18 +19,19 @@ from doorstep.prep.features.imputation import Imputer, donors_among
 from doorstep.reports import Result, for_people
 from doorstep.tables import Table
 
-_FEWEST_DAYS, _FEWEST_ORDERS = 5, 20
+_FEWEST_DAYS, FEWEST_ORDERS = 5, 20
 _STANDARD_ERRORS = 3
 """More than the usual two, since many outlets, hours and dishes are looked at."""
 _LEAST_TREND, _LEAST_SLOWNESS = 0.05, 0.1
-_MOST_NAMED = 3
 _GAP, _ERROR = pl.col("gap"), pl.col("error")
 
 
 @dataclass(frozen=True, repr=False)
 class Scorecard(Result):
     outlets: pl.DataFrame
-    """A row for each. Those that have slowed come first, then the slowest, then tiny ones."""
+    """A row for each. Those that have slowed most come first, then the slowest, then tiny ones."""
+    slow: pl.DataFrame
+    """Each `outlet`'s slow hours and dishes: `kind`, `name` and how much `slower`, worst first."""
     weekly: pl.DataFrame
     """Each outlet's median minutes, by week."""
     start: datetime
@@ -57,25 +58,28 @@ class Scorecard(Result):
         lines = latest.explode("dish").drop_nulls("dish")
         lines = lines.with_columns(key=all_folded(lines["dish"]))
         by_dish = lines.with_columns(pl.min("dish").over("key"))
-        for part in (
-            _trends(latest, earlier),
-            _slowest(latest, latest, "hour").rename({"hour": "slow_hours"}),
-            _slowest(latest, by_dish, "dish").rename({"dish": "slow_dishes"}),
-        ):
+        slow = pl.concat([_slowest(latest, latest, "hour"), _slowest(latest, by_dish, "dish")])
+        slow = slow.sort(-pl.col("slower"), "outlet", "name")
+        for part in (_trends(latest, earlier), _in_words(slow)):
             table = table.join(part, "outlet", "left")
-        is_thin = pl.col("orders") < _FEWEST_ORDERS
-        slowed = pl.col("trend").eq_missing("slower")
-        table = table.sort(~slowed, is_thin, -pl.col("median_minutes"), "outlet", nulls_last=True)
+        is_thin = pl.col("orders") < FEWEST_ORDERS
+        slowed = pl.when(trend="slower").then(-pl.col("change"))
+        table = table.sort(slowed, is_thin, -pl.col("median_minutes"), "outlet", nulls_last=True)
         week = pl.col("placed_at").dt.truncate("1w").dt.date().alias("week")
         weekly = orders.group_by("outlet", week).agg(pl.median("minutes")).sort("outlet", "week")
-        return cls(table, weekly, end - span, end, log.tables)
+        return cls(table, slow, weekly, end - span, end, log.tables)
 
     def headline(self) -> str:
-        slower = self.outlets.filter(trend="slower").sort("change", descending=True)
+        slower = self.outlets.filter(trend="slower")
         if slower.is_empty():
-            first = self.outlets.row(0, named=True)
+            first = self.outlets.drop_nulls("median_minutes").row(0, named=True)
+            trend = (
+                "No outlet has clearly slowed"
+                if self.outlets["trend"].count()
+                else "There are too few days to see a trend"
+            )
             return (
-                f"No outlet has clearly slowed. The slowest is {first['outlet']}, at "
+                f"{trend}. The slowest is {first['outlet']}, at "
                 f"{first['median_minutes']:.1f} minutes an order."
             )
         worst = slower.row(0, named=True)
@@ -88,7 +92,7 @@ class Scorecard(Result):
         return {"start": self.start, "end": self.end, "outlets": self.outlets.to_dicts()}
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        return for_people(outlets=self.outlets, outlets_by_week=self.weekly)
+        return for_people(outlets=self.outlets, slow=self.slow, outlets_by_week=self.weekly)
 
     def inputs(self) -> Sequence[Table]:
         return self.read
@@ -145,6 +149,12 @@ def _slowest(orders: pl.DataFrame, rows: pl.DataFrame, kind: str) -> pl.DataFram
     usual = orders.group_by("outlet").agg(usual=_GAP.mean())
     rows = rows.join(usual, "outlet").with_columns(_GAP - pl.col("usual"))
     slow = _means(rows, "outlet", kind).filter(_is_clear(_GAP, _ERROR, _LEAST_SLOWNESS))
-    told = pl.format("{} (+{}%)", kind, (100 * (_GAP.exp() - 1)).round().cast(int)).alias(kind)
-    slow = slow.sort(-_GAP, kind).select("outlet", told)
-    return slow.group_by("outlet").agg(pl.col(kind).head(_MOST_NAMED).str.join("; "))
+    return slow.select("outlet", kind=pl.lit(kind), name=kind, slower=_GAP.exp() - 1)
+
+
+def _in_words(slow: pl.DataFrame) -> pl.DataFrame:
+    told = pl.format("{} (+{}%)", "name", (100 * pl.col("slower")).round().cast(int))
+    hours, dishes = (
+        told.filter(kind=kind).str.join("; ").replace("", None) for kind in ("hour", "dish")
+    )
+    return slow.group_by("outlet").agg(slow_hours=hours, slow_dishes=dishes)

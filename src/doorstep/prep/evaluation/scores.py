@@ -25,15 +25,17 @@ def in_range() -> pl.Expr:
     return _ACTUAL.is_between("prep_low", "prep_high").mean()
 
 
-def courier_minutes(arrival: str) -> tuple[pl.Expr, pl.Expr]:
-    """The mean minutes that a courier who came then would wait, and that the food would."""
+def is_clearly_over(share: pl.Expr | float, target: float, orders: pl.Expr) -> pl.Expr:
+    """By two standard errors."""
+    return target + 2 * (target * (1 - target) / orders).sqrt() < share
+
+
+def couriers(finished: pl.DataFrame, arrival: str, settings: PrepSettings) -> pl.DataFrame:
+    """The mean minutes that a courier who came then would wait, and the food, with their cost."""
     early = _ACTUAL - pl.col(arrival)
-    return early.clip(0).mean(), (-early).clip(0).mean()
-
-
-def courier_cost(arrival: str, settings: PrepSettings) -> pl.Expr:
-    waiting, cooling = courier_minutes(arrival)
-    return settings.waiting_cost * waiting + settings.cooling_cost * cooling
+    waiting, cooling = early.clip(0).mean(), (-early).clip(0).mean()
+    cost = settings.waiting_cost * waiting + settings.cooling_cost * cooling
+    return finished.select(waiting=waiting, cooling=cooling, cost=cost)
 
 
 def figures(scored: pl.DataFrame, settings: PrepSettings) -> dict[str, float]:
@@ -50,6 +52,7 @@ def figures(scored: pl.DataFrame, settings: PrepSettings) -> dict[str, float]:
         door_in_range=_DOOR.is_between("door_low", "door_high").mean(),
         door_mean_promise=pl.mean("door_promise"),
         prep_error_all_labels=(pl.col("prep_recorded") - pl.col("prep_median")).abs().mean(),
+        quote_error_all_labels=(pl.col("prep_recorded") - pl.col("prep_quote")).abs().mean(),
         accuracy=accuracy(within),
         baseline_accuracy=accuracy(within, "baseline"),
         breach=breach(within),
@@ -74,5 +77,6 @@ def errors_by(
         baseline_error=error("prep", "baseline"),
         accuracy=accuracy(within),
         breach=breach(within),
+        excess_breaches=pl.len() * (breach(within) - target),
     )
-    return table.sort(pl.col("orders") * (target - pl.col("breach")), pl.first())
+    return table.sort(-pl.col("excess_breaches"), pl.first())
