@@ -55,7 +55,7 @@ def test_address_words_are_not_chosen_on_the_rows_that_judge_them(small):
 def test_report_shows_three_panels_for_each_model(compared, page, tmp_path):
     page.goto(compared.save(tmp_path).as_uri())
     assert "riskiest tenth" in page.locator("h1").inner_text()
-    assert page.get_by_alt_text("Are the chances true?").count() == 5
+    assert page.get_by_text("By fixed deciles", exact=True).count() == 5
     assert page.locator(".chart .reading").count()
     bins = pl.read_csv(tmp_path / "calibration.csv")
     counts = bins.group_by("model", "bins").agg(pl.sum("dispatches"))["dispatches"]

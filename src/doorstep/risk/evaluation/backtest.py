@@ -26,12 +26,14 @@ _TRUE_WITHIN = 0.1
 @dataclass(frozen=True, repr=False)
 class Backtest(Result):
     chances: pl.DataFrame
-    """Each dispatch's outcome, and its chance of failing under each model and the rule."""
+    """Each dispatch's outcome, `loss` if it fails, and chance under each model and the rule."""
     moments: pl.DataFrame
     """The first model's chances by what was known at each `moment`, with the outcomes."""
     models: tuple[str, ...]
     """The first is the one that the headline and `predictions` speak of."""
     training_seconds: dict[str, float]
+    savings: dict[str, pl.DataFrame]
+    """By action, under the first model and under the rule. Empty without actions."""
     table: Table
 
     @cached_property
@@ -148,6 +150,7 @@ class Backtest(Result):
             "failure_rate": self.failed.mean(),
             "models": self.scores.to_dicts(),
             "moments": self.by_moment.to_dicts(),
+            "savings": {name: table.to_dicts() for name, table in self.savings.items()},
         }
 
     def tables(self) -> dict[str, pl.DataFrame]:

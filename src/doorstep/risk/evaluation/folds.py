@@ -12,6 +12,7 @@ from doorstep.history.tally import seconds
 from doorstep.risk.data.log import KEY, DispatchLog
 from doorstep.risk.evaluation.backtest import CHECKOUT, DISPATCH, NIGHT_BEFORE, RULE, Backtest
 from doorstep.risk.evaluation.rule import rule_chances
+from doorstep.risk.evaluation.savings import losses, savings
 from doorstep.risk.live.effects import risk_left
 from doorstep.risk.model import RiskModel
 from doorstep.risk.training import fit, require_outcomes
@@ -42,10 +43,19 @@ def side_by_side(log: DispatchLog, names: Sequence[str], folds: Sequence[Fold]) 
     }
     chances[RULE] = rule_chances(log.frame, folds)
     fold = replayed.scored.filter(moment=DISPATCH)["fold"]
-    frame = scored.select(*KEY, "failed").with_columns(fold=fold, **chances)
+    frame = scored.select(
+        *KEY, "failed", loss=losses(scored, log.settings.risk), fold=fold, **chances
+    )
     spent = {name: each.training_seconds for name, each in replays.items()}
-    table = replace(table, remarks=(*table.remarks, *replayed.model.encoder.notes()))
-    return Backtest(table.with_own_ids(frame), replayed.scored, tuple(names), spent, table)
+    remarks = [*table.remarks, *replayed.model.encoder.notes()]
+    valued = (names[0], RULE) if log.settings.risk.actions else ()
+    try:
+        saved = {name: savings(scored, chances[name], log.settings) for name in valued}
+    except DoorstepError as error:
+        saved = {}
+        remarks.append(f"the actions are not valued: {error}")
+    table = replace(table, remarks=tuple(remarks))
+    return Backtest(table.with_own_ids(frame), replayed.scored, tuple(names), spent, saved, table)
 
 
 def _score_fold(

@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from doorstep.learn.classification import Z_95
-from doorstep.reports import Figure, Report, Section, charts, report_of, style
-from doorstep.risk.evaluation.backtest import RULE, Backtest
+from doorstep.reports import TO_DO, Figure, Report, Section, charts, report_of, style
+from doorstep.risk.evaluation.advice import advice
+from doorstep.risk.evaluation.backtest import REVIEWED, RULE, Backtest
 
 TITLES = {
     "default": "Default",
@@ -16,11 +17,18 @@ TITLES = {
     RULE: "Simple rule",
 }
 _RATES = ("Stated chance of failing", "Share that failed")
+_POINTS = pl.col("calibration_error") * 100
 
 
 @report_of.register
 def backtest_report(result: Backtest) -> Report:
     times = result.known["dispatched_at"]
+    decisions = [
+        Section(TO_DO, advice(result)),
+        _catch(result),
+        *_actions(result),
+        _chances(result),
+    ]
     return Report(
         "Delivery risk",
         result.headline(),
@@ -28,7 +36,7 @@ def backtest_report(result: Backtest) -> Report:
         f"of which {result.failed.mean():.1%} failed. Each was predicted from what was known "
         "when it left.",
         _figures(result),
-        [_catch(result), _calibration(result), _moments(result), _weeks(result), _models(result)],
+        [*decisions, _moments(result), _weeks(result), _models(result), _calibration(result)],
     )
 
 
@@ -41,14 +49,14 @@ def _figures(result: Backtest) -> list[Figure]:
             f"simple rule {rule['caught_in_top_tenth']:.0%}, at random 10%",
         ),
         Figure(
-            f"{ours['auc']:.3f}",
-            f"AUC, ± {Z_95 * ours['auc_error']:.3f}",
-            f"simple rule {rule['auc']:.3f}, at random 0.5",
+            f"{ours['caught_in_top_tenth'] * result.failed.mean() / REVIEWED:.0%}",
+            "of those reviews find a failure",
+            f"at random {result.failed.mean():.0%}",
         ),
         Figure(
             f"{100 * ours['calibration_error']:.1f} points",
             "between stated and real chances",
-            "the mean over ten equal bins",
+            "on average, from the safest tenth to the riskiest",
         ),
     ]
 
@@ -62,7 +70,8 @@ def _catch(result: Backtest) -> Section:
     chart = charts.lines(curves, "Failures caught", percent=True, colours=colours)
     about = (
         "The desk works down each day's list from the top. The simple rule ranks by the past "
-        "failure rate of the payment type, split by whether the recipient has failed before."
+        "failure rate of the payment type, split by whether the recipient has failed before. "
+        "A failure is caught when it is among those reviewed; preventing it is up to your action."
     )
     shares, a_day = np.array([0.02, 0.05, 0.1, 0.2, 0.3]), result.failed.sum() / result.days
     caught, reviews = (
@@ -79,21 +88,54 @@ def _catch(result: Backtest) -> Section:
     return Section("How many to review", [about, pl.DataFrame(table), chart])
 
 
+def _actions(result: Backtest) -> list[Section]:
+    table = result.savings.get(result.models[0])
+    if table is None or table.is_empty():
+        return []
+    headings = {
+        "action": "Action",
+        "taken": "Times a day",
+        "prevented": "Failures prevented a day",
+        "cost": "Cost a day",
+        "saving": "Saved a day, after that cost",
+    }
+    about = (
+        "Each day's actions are chosen by the chances, within your capacities and with none held "
+        "out. One is credited only where the dispatch really failed, with the effect in your "
+        "settings. The least worthwhile come first, and a negative saving is a loss."
+    )
+    daily = table.with_columns(pl.exclude("action") / result.days).select(*headings)
+    return [Section("What each action would be worth", [about, daily.rename(headings)])]
+
+
+def _chances(result: Backtest) -> Section:
+    bins = result.calibration(result.models[0])[1]
+    about = (
+        "Each dot is a tenth of the dispatches. On the dashed line, they fail as often as stated."
+    )
+    chart = charts.calibration(bins.drop("inversion"), _RATES, _reach(bins))
+    return Section("Are the chances true?", [f"{result.verdict()} {about}", chart])
+
+
+def _reach(bins: pl.DataFrame) -> tuple[float, float]:
+    return 0, min(1, 1.05 * bins.select(pl.max_horizontal("high", "predicted").max()).item())
+
+
 def _moments(result: Backtest) -> Section:
     headings = {
         "moment": "Asked",
         "orders": "Orders",
-        "stated": "Stated %",
+        "stated": "Expected to fail %",
         "failed": "Failed %",
-        "calibration_error": "Calibration error %",
+        "calibration_error": "Chances off by, points",
         "auc": "AUC",
     }
     about = (
         "A list made the night before knows only the outcomes up to midnight. A checkout knows "
         "those up to the order, but not when it will leave, and is scored on the first attempts "
-        "of the orders placed in the period."
+        "of the orders placed in the period. AUC scores the ranking, from 0.5 for luck up to 1."
     )
-    table = result.by_moment.select(*headings).rename(headings)
+    table = result.by_moment.with_columns(_POINTS).select(*headings).rename(headings)
     return Section("Asking earlier", [about, table])
 
 
@@ -104,36 +146,38 @@ def _models(result: Backtest) -> Section:
         "auc": "AUC",
         "log_loss": "Log loss",
         "brier": "Brier score",
-        "calibration_error": "Calibration error %",
+        "calibration_error": "Chances off by, points",
         "training_seconds": "Training, seconds",
     }
-    table = result.scores.with_columns(pl.col("model").replace(TITLES)).select(*headings)
+    fine = pl.col("auc", "log_loss", "brier").map_elements("{:.4f}".format, pl.String)
+    table = result.scores.with_columns(pl.col("model").replace(TITLES), _POINTS, fine).select(
+        *headings
+    )
     about = (
-        "A higher AUC means a better ranking; for log loss, Brier score and calibration error, "
-        "lower is better. Accuracy says little here: calling every dispatch delivered scores "
-        f"{1 - result.failed.mean():.1%}."
+        "A higher AUC means a better ranking, and is known to within "
+        f"{Z_95 * result.scores['auc_error'][0]:.3f}. For log loss, Brier score and the chances' "
+        "gap (calibration error), lower is better. Accuracy says little here: calling every "
+        f"dispatch delivered scores {1 - result.failed.mean():.1%}."
     )
     return Section("The models side by side", [about, table.rename(headings)])
 
 
 def _calibration(result: Backtest) -> Section:
     about = (
-        "On the dashed line, dispatches fail as often as stated. Whiskers are 95% intervals. A red "
-        "triangle marks an inversion: a bin that failed less often than the safer one before it. "
-        "Where the whiskers overlap, that can be luck."
+        "Whiskers are 95% intervals. A red dot marks an inversion: a bin that failed less "
+        "often than the safer one before it. Where the whiskers overlap, that can be luck."
     )
     drawn = []
     for model in result.models:
         fixed, equal = result.calibration(model)
-        reach = min(1, 1.05 * equal.select(pl.max_horizontal("high", "predicted").max()).item())
         deciles = pl.format("{}–{}%", 10 * pl.col("bin"), 10 * pl.col("bin") + 10)
         panels = {
             "By fixed deciles": charts.calibration(fixed, _RATES, (0, 1)),
             "Count in each": charts.stacked(fixed.select(deciles, "dispatches"), "Dispatches"),
-            "By equal-count bins": charts.calibration(equal, _RATES, (0, reach)),
+            "By equal-count bins": charts.calibration(equal, _RATES, _reach(equal)),
         }
         drawn.append(charts.panels(panels, TITLES[model]))
-    return Section("Are the chances true?", [result.verdict(), about, *drawn])
+    return Section("Calibration in detail", [about, *drawn])
 
 
 def _weeks(result: Backtest) -> Section:

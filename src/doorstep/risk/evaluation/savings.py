@@ -1,0 +1,44 @@
+"""What the desk's list would have been worth, at the user's costs."""
+
+import polars as pl
+
+from doorstep.core.settings import Settings
+from doorstep.core.settings.risk import RiskSettings
+from doorstep.risk.data.raw_features import columns_of
+from doorstep.risk.decisions.actions import PLAN, columns_used, plan_actions
+from doorstep.risk.live.effects import current_effects
+
+
+def losses(rows: pl.DataFrame, risk: RiskSettings) -> pl.Series:
+    """What each dispatch would lose by failing."""
+    price = pl.coalesce("^price$", 0.0)
+    return rows.with_columns(loss=risk.failure_cost + risk.price_lost * price)["loss"]
+
+
+def savings(rows: pl.DataFrame, chances: pl.Series, settings: Settings) -> pl.DataFrame:
+    """By action: how often it was due, its cost, and the failures and loss that it would prevent.
+
+    Actions are assigned by the `chances`, with none held out, and credited on real failures only.
+    """
+    risk = settings.risk
+    days = rows.with_row_index().group_by(pl.col("dispatched_at").dt.date()).agg("index")["index"]
+    columns, effects = columns_of(rows, columns_used(risk)), current_effects(risk, {})
+    plan = pl.DataFrame(plan_actions(columns, chances.to_numpy(), days, effects, settings), PLAN)
+    terms = pl.DataFrame(
+        {"action": action.name, "cost": action.cost, "effect": action.effect}
+        for action in risk.actions
+    )
+    due = rows.select("failed", loss=losses(rows, risk), action=plan["planned_action"])
+    prevented = pl.col("failed") * pl.col("effect")
+    totals = (
+        due.drop_nulls("failed")
+        .join(terms, "action")
+        .group_by("action")
+        .agg(
+            taken=pl.len(),
+            cost=pl.sum("cost"),
+            prevented=prevented.sum(),
+            saving=(prevented * pl.col("loss") - pl.col("cost")).sum(),
+        )
+    )
+    return totals.sort("saving", "action")
