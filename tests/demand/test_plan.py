@@ -193,12 +193,6 @@ def test_capacity_is_not_blamed_alone_when_a_site_has_room():
     assert "not all hosted at b" in pie_shop(sites=sites).unpacked["reason"][0]
 
 
-def test_the_report_counts_the_rows_that_it_leaves_out():
-    bill = flour(ingredient=[f"spice {n}" for n in range(40)])
-    stock = bill.select("ingredient", lead_days=2)
-    assert "the first 25 of 40 rows" in pie_shop(bill=bill, ingredients=stock).html()
-
-
 def test_order_lines_alone_are_planned_as_orders():
     kitchen = restaurant(weeks=12)
     plan = demand.plan({"demand": QUICK}, history=kitchen.lines)

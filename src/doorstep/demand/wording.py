@@ -5,16 +5,21 @@ from datetime import date
 
 import polars as pl
 
-ROWS_SHOWN = 25
 _NAMES_SHOWN = 8
 
 
-def first_rows(table: pl.DataFrame, file: str) -> list[str | pl.DataFrame]:
-    """As much of a table as a page shows and, if that is not all, where the rest is."""
-    if table.height <= ROWS_SHOWN:
-        return [table]
-    note = f"These are the first {ROWS_SHOWN} of {table.height:,} rows; {file} has them all."
-    return [table.head(ROWS_SHOWN), note]
+def with_unit(column: str) -> pl.Expr:
+    """Amounts as text, each to its own precision, since a column may mix grams and tonnes."""
+    return pl.format("{} {}", pl.col(column).map_elements(_amount, pl.String), "unit")
+
+
+def _amount(value: float) -> str:
+    decimals = 0 if value >= 1000 else 1 if value >= 100 else 2 if value >= 1 else 4
+    return f"{round(value, decimals):,.12g}"
+
+
+def without_lone_site(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.drop("site") if rows["site"].n_unique() == 1 else rows
 
 
 def listed(names: Iterable[str]) -> str:
@@ -37,6 +42,10 @@ def by_site(sites: Sequence[str], remarks: Sequence[Sequence[str]]) -> list[str]
 
 def counted(number: int, one: str, many: str | None = None) -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def period_from(first: date, days: int) -> str:
+    return f"{first:%A} {day(first)}" if days == 1 else f"the week of {day(first)}"
 
 
 def day(when: date) -> str:

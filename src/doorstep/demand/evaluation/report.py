@@ -2,9 +2,10 @@
 
 import polars as pl
 
+from doorstep.demand.evaluation.advice import advice, weekly_use
 from doorstep.demand.evaluation.backtest import Backtest
 from doorstep.demand.wording import counted, day
-from doorstep.reports import Figure, Report, Section, charts, report_of
+from doorstep.reports import TO_DO, Figure, Report, Section, charts, report_of
 from doorstep.reports.page import Chart
 from doorstep.reports.style import GREY, OURS, THEIRS
 
@@ -24,12 +25,23 @@ def backtest_report(backtest: Backtest) -> Report:
         text = f"{backtest.in_range():.0%} of the actual counts fell inside their 80% range."
         sections.append(Section("Orders", [text, _chart(backtest.orders)]))
     lead = "Each forecast saw only what was known at the time, and the menu for its week."
-    return Report("Demand backtest", backtest.headline(), lead, figures, sections)
+    return Report(
+        "Demand backtest",
+        backtest.headline(),
+        lead,
+        figures,
+        [Section(TO_DO, advice(backtest)), *sections],
+    )
 
 
 def record_section(backtest: Backtest) -> Section:
     steps = pl.DataFrame(backtest.steps()).rename(
-        {"name": "step", "error": "our error %", "baseline_error": "its error %"}
+        {
+            "name": "forecast of",
+            "error": "error %",
+            "baseline": "best simple rule",
+            "baseline_error": "rule's error %",
+        }
     )
     parts: list[str | pl.DataFrame] = [
         f"{counted(len(backtest.weeks), 'week')} from {day(backtest.weeks[0])}, each forecast "
@@ -38,6 +50,11 @@ def record_section(backtest: Backtest) -> Section:
         steps,
     ]
     if (bought := backtest.purchases()) is not None:
+        if use := weekly_use(backtest):
+            bought = bought.with_columns(
+                (pl.col("waste") * use).round().alias("left over a week, at cost"),
+                (pl.col("shortage") * use).round().alias("short a week, at cost"),
+            )
         parts += [
             "Each ingredient was bought for the week at its own lead time, with no stock in hand. "
             "Left over and short are parts of what was used.",
@@ -45,7 +62,7 @@ def record_section(backtest: Backtest) -> Section:
                 {
                     "waste": "left over %",
                     "shortage": "short %",
-                    "covered": "ingredient-weeks covered %",
+                    "covered": "ingredients that lasted their week %",
                 }
             ),
         ]
@@ -53,7 +70,12 @@ def record_section(backtest: Backtest) -> Section:
 
 
 def _chart(orders: pl.DataFrame) -> Chart:
-    names = {"actual": "Actual", "orders": "doorstep", "baseline": "Same as last week"}
+    names = {
+        "actual": "Actual",
+        "orders": "doorstep",
+        "baseline": "Same as last week",
+        "average": "Recent average",
+    }
     totals = orders.group_by("date").agg(pl.sum(*names)).rename(names).sort("date")
-    colours = dict(zip(names.values(), (GREY, OURS, THEIRS), strict=True))
+    colours = {"Actual": GREY, "doorstep": OURS, "Same as last week": THEIRS}
     return charts.lines(totals, "Orders", colours=colours)

@@ -15,12 +15,15 @@ from doorstep.core.settings.demand import DemandSettings
 from doorstep.demand.boxes.fill import lines_of
 from doorstep.demand.evaluation.backtest import Backtest
 from doorstep.demand.planning.prices import with_menu_prices
+from doorstep.demand.planning.unpacked import spare_room, unpacked_boxes
 from doorstep.demand.recipes.menus import finished_before
 from doorstep.demand.recipes.shares import Shares
 from doorstep.demand.series.forecast import Forecast, moment_of
 from doorstep.demand.series.scenarios import forecast_scenarios
+from doorstep.demand.supply.advice import costing
 from doorstep.demand.supply.chain import Supply, supply
 from doorstep.demand.supply.files import Files, sources_in
+from doorstep.demand.supply.ingredients import terms_by_site
 from doorstep.demand.supply.packing import boxes_by_site
 from doorstep.demand.supply.purchases import too_late, total_cost
 from doorstep.demand.wording import counted, day, listed
@@ -28,7 +31,7 @@ from doorstep.reports import Result
 from doorstep.tables import Source, Table, write_workbook
 
 WORKBOOK = "plan.xlsx"
-_UNPACKED_IN_WORKBOOK = 50_000
+UNPACKED_IN_WORKBOOK = 50_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,6 +44,8 @@ class Plan(Result):
     boxes: pl.DataFrame
     """Order lines, real and simulated, with the site that packs them."""
     unpacked: pl.DataFrame
+    spare_room: pl.DataFrame
+    """The sites that could pack some of those, if they hosted more items."""
     forecast: Forecast
     shares: Shares
     backtest: Backtest | None
@@ -68,7 +73,7 @@ class Plan(Result):
         return too_late(self.cover, self.policy.service_level)
 
     def headline(self) -> str:
-        worth = f", costing {self.cost:,.0f}," if self.cost else ""
+        worth = costing(self.purchases) + "," if self.purchases["cost"].sum() else ""
         text = (
             f"Make {counted(self.purchases.height, 'purchase')}{worth} to pack "
             f"{counted(self.packed, *self.nouns)} from {day(self.labour['date'][0])}."
@@ -114,7 +119,7 @@ class Plan(Result):
             "purchases": self.purchases,
             "labour": self.labour,
             "cover": self.cover,
-            "unpacked": self.unpacked.head(_UNPACKED_IN_WORKBOOK),
+            "unpacked": self.unpacked.head(UNPACKED_IN_WORKBOOK),
             "forecast": self.forecast.by_site,
             "shares": self.shares.by_item.drop("doubt"),
         }
@@ -164,14 +169,14 @@ def plan(
     made = supply(files, scenario_forecast, shares.by_item, baskets, hidden_from)
 
     purchases = pl.concat(site.purchases for site in made.sites.values())
-    cover = pl.concat(site.cover for site in made.sites.values())
-    lines = _lines(made)
+    lines, labour = _lines(made), _labour(made, files)
     return Plan(
         purchases.sort("order_by", "site", "ingredient"),
-        cover.sort("week", "site", "ingredient"),
-        _labour(made, files),
+        _cover(made, files),
+        labour,
         lines.drop("reason"),
-        _unpacked(lines),
+        unpacked_boxes(lines),
+        spare_room(lines, labour, files.sites),
         Forecast.of(scenario_forecast, last_week.weekday(), []),
         shares,
         None if backtest_weeks is None else Backtest.of(files, backtest_weeks, now.date()),
@@ -180,6 +185,16 @@ def plan(
         [*made.remarks, *_unmatched(files, made)],
         files.tables(),
     )
+
+
+def _cover(made: Supply, files: Files) -> pl.DataFrame:
+    parts = []
+    for site, terms in terms_by_site(files.ingredients, files.bill, list(made.sites)).items():
+        costs = {each.ingredient: each.shortage_cost for each in terms}
+        cost = pl.col("ingredient").replace_strict(costs, return_dtype=pl.Float64)
+        loss = pl.col("expected_short") * cost
+        parts.append(made.sites[site].cover.with_columns(expected_loss=loss))
+    return pl.concat(parts).sort("week", "site", "ingredient")
 
 
 def _lines(made: Supply) -> pl.DataFrame:
@@ -209,13 +224,6 @@ def _labour(made: Supply, files: Files) -> pl.DataFrame:
             )
         )
     return pl.concat(days).sort("date", "site")
-
-
-def _unpacked(lines: pl.DataFrame) -> pl.DataFrame:
-    orders = lines.drop_nulls("reason").group_by("order_id", maintain_order=True)
-    return orders.agg(
-        pl.first("date", "is_real", "reason"), items=pl.col("item").str.join("; ")
-    ).sort("is_real", "date", descending=[True, False], maintain_order=True)
 
 
 def _unmatched(files: Files, made: Supply) -> list[str]:

@@ -12,7 +12,9 @@ from doorstep.core.settings import Config, Settings, read_settings
 from doorstep.demand.measures import read_whole
 from doorstep.demand.products.adjustments import OVERRIDES, WHAT_IF, overridden, supposing
 from doorstep.demand.products.model import ItemModel
+from doorstep.demand.products.offers import Offers
 from doorstep.demand.products.panel import Panel
+from doorstep.demand.products.prediction import Prediction
 from doorstep.demand.products.sales import Sales, read_item_sales
 from doorstep.demand.series.events import read_events
 from doorstep.demand.weeks import first_weekday, week_of
@@ -20,7 +22,7 @@ from doorstep.demand.wording import counted, day
 from doorstep.reports import Result
 from doorstep.tables import Source, Table, read_moment
 
-_MOST_CSV_ROWS = 1_000_000
+MOST_CSV_ROWS = 1_000_000
 _DAYS_SHOWN = 91
 
 
@@ -36,6 +38,8 @@ class Items(Result):
     totals: pl.DataFrame
     """All items together by date: `sold` in recent periods, then `quantity`."""
     step: int
+    takings: tuple[float, float] | None
+    """Of the items with a price: without the what-if, and with it. None with no such prices."""
     remarks: Sequence[str]
     read: Sequence[Table]
 
@@ -45,7 +49,11 @@ class Items(Result):
         items = counted(self.by_item["item"].n_unique(), "item")
         text = f"Expect to sell {units:,.0f} units of {items} in the {span} from {day(dates[0])}."
         if (gain := self.what_if_gain) is not None:
-            text += f" The what-if {'adds' if gain >= 0 else 'loses'} {abs(gain):,.0f} of them."
+            text += f" The what-if sells {abs(gain):,.0f} {'fewer' if gain < 0 else 'more'}"
+            if self.takings:
+                change = self.takings[1] - self.takings[0]
+                text += f", and takings {'fall' if change < 0 else 'rise'} by {abs(change):,.0f}"
+            text += "."
         return text
 
     @property
@@ -64,6 +72,7 @@ class Items(Result):
             "items": self.by_item["item"].n_unique(),
             "quantity": self.by_date["quantity"].sum(),
             "what_if_gain": self.what_if_gain,
+            "what_if_takings": self.takings and self.takings[1] - self.takings[0],
         }
 
     def tables(self) -> dict[str, pl.DataFrame]:
@@ -71,7 +80,7 @@ class Items(Result):
         return {f"{name}.parquet": table for name, table in tables.items()} | {
             f"{name}.csv": table.with_columns(pl.col(pl.Float64).round(3))
             for name, table in tables.items()
-            if table.height <= _MOST_CSV_ROWS
+            if table.height <= MOST_CSV_ROWS
         }
 
     def inputs(self) -> Sequence[Table]:
@@ -114,10 +123,13 @@ def items(
     panel = Panel.of(sold, sold.period_of(today(sold, as_of, settings)), periods)
     model = ItemModel.fit(panel, happenings, settings)
 
-    prediction, extras = model.predict(), {}
+    prediction, extras, takings = model.predict(), {}, None
     if supposed is not None:
         extras["baseline"] = pl.Series(prediction.quantity.ravel())
-        prediction = model.predict(supposing(supposed, panel, model.offers))
+        offers = supposing(supposed, panel, model.offers)
+        baseline, prediction = prediction, model.predict(offers)
+        if "price" in offers.values:
+            takings = _takings(baseline, model.offers, panel), _takings(prediction, offers, panel)
     if planned is not None:
         before, prediction = prediction.quantity, overridden(planned, prediction)
         changed = np.where(before == prediction.quantity, np.nan, before)
@@ -136,7 +148,9 @@ def items(
     read = [sold.table, happenings.table if happenings else None, supposed, planned]
     totals = _totals(panel, prediction.quantity.sum(axis=0))
     remarks = [*model.remarks, *staleness(sold, panel)]
-    return Items(by_date, by_week, by_item, totals, sold.step, remarks, list(filter(None, read)))
+    return Items(
+        by_date, by_week, by_item, totals, sold.step, takings, remarks, list(filter(None, read))
+    )
 
 
 def today(sales: Sales, as_of: str | date | datetime | None, settings: Settings) -> date:
@@ -148,6 +162,11 @@ def staleness(sales: Sales, panel: Panel) -> list[str]:
         return []
     last = sales.end - timedelta(1)
     return [f"{sales.table.name} ends on {day(last)}, so the days since then are unknown"]
+
+
+def _takings(prediction: Prediction, offers: Offers, panel: Panel) -> float:
+    prices = np.exp(offers.values["price"][panel.past :] + offers.usual_price)[:, panel.is_wanted]
+    return float(np.nansum(prediction.quantity * prices.T))
 
 
 def _totals(panel: Panel, coming: np.ndarray) -> pl.DataFrame:

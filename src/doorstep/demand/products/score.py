@@ -29,6 +29,8 @@ ISSUED = Schema(
 )
 _KEYS = ["site", "item", "date"]
 _WEEKS_AVERAGED = 4
+MODEL, AVERAGE = "doorstep", f"the average of {_WEEKS_AVERAGED} weeks"
+OVERRIDES, OVERRIDDEN = "the overrides", "doorstep where overridden"
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,10 +45,10 @@ class Score(Result):
         is_overridden = pl.col("before_override").is_not_null()
         own, overridden = self.rows.filter(~is_overridden), self.rows.filter(is_overridden)
         scored = (
-            ("doorstep", own, "quantity"),
-            (f"the average of {_WEEKS_AVERAGED} weeks", own, "recent"),
-            ("the overrides", overridden, "quantity"),
-            ("doorstep where overridden", overridden, "before_override"),
+            (MODEL, own, "quantity"),
+            (AVERAGE, own, "recent"),
+            (OVERRIDES, overridden, "quantity"),
+            (OVERRIDDEN, overridden, "before_override"),
         )
         sold = pl.sum("sold").clip(1)
         return pl.concat(
@@ -67,9 +69,12 @@ class Score(Result):
         return shares.row(0, named=True)
 
     def headline(self) -> str:
-        errors = [f"{name} {error:.1%}" for name, error in self.methods()["method", "error"].rows()]
+        (name, error), (other, other_error), *_ = self.methods()["method", "error"].rows()
         dates = self.rows["date"].sort()
-        return f"Errors from {day(dates[0])} to {day(dates[-1])}: {'; '.join(errors)}."
+        return (
+            f"From {day(dates[0])} to {day(dates[-1])}, {name} missed by {error:.1%} of sales, and "
+            f"{other} by {other_error:.1%}."
+        )
 
     def summary(self) -> dict[str, Any]:
         return {"methods": self.methods().to_dicts(), **self.outside_range()}

@@ -22,6 +22,7 @@ from doorstep.demand.replenishment.review import Position, days_to_cover, review
 from doorstep.demand.replenishment.usage import needs, with_stockouts
 from doorstep.demand.series.counts import ONLY_SITE
 from doorstep.demand.series.events import read_events
+from doorstep.demand.supply.advice import costing
 from doorstep.demand.supply.bill import Bill, read_bill
 from doorstep.demand.supply.ingredients import (
     in_units_of,
@@ -98,7 +99,7 @@ class Reorder(Result):
             suppliers = self.purchases["supplier"].drop_nulls().n_unique()
             text = f"Make {counted(self.purchases.height, 'purchase')}"
             text += f" from {counted(suppliers, 'supplier')}" if suppliers else ""
-            text += f", costing {self.cost:,.0f}" if self.cost else ""
+            text += costing(self.purchases)
             text += f", the first by {day(self.purchases['order_by'][0])}."
         if late := self.too_late["ingredient"].n_unique():
             text += f" {counted(late, 'product')} may run out before an order can arrive."

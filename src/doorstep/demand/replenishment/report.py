@@ -3,19 +3,20 @@
 import polars as pl
 
 from doorstep.demand.replenishment.orders import Reorder
-from doorstep.demand.supply.report import purchases_section, without_lone_site
-from doorstep.demand.wording import first_rows
-from doorstep.reports import Figure, Report, Section, report_of
+from doorstep.demand.supply.advice import buying_advice, expiring
+from doorstep.demand.supply.report import purchases_section
+from doorstep.demand.wording import with_unit, without_lone_site
+from doorstep.reports import TO_DO, Figure, Listing, Report, Section, report_of
 
 _PRODUCT = pl.col("ingredient").alias("product")
-_COVER = pl.col("days_of_cover").round(1).alias("days of cover")
+_COVER = pl.col("days_of_cover").alias("days of cover")
 
 
 @report_of.register
 def reorder_report(reorder: Reorder) -> Report:
     policy, cover = reorder.policy, reorder.cover
     lead = (
-        f"From its delivery, each order has a {policy.service_level:.0%} chance or more of lasting"
+        f"Orders are sized for a {policy.service_level:.0%} chance of lasting from their delivery"
         if policy.buy_for == "service"
         else "Each order balances the cost of waste against that of running short"
     )
@@ -27,38 +28,43 @@ def reorder_report(reorder: Reorder) -> Report:
             "products expected to run out",
             f"{cover['chance_short_without_order'].sum():,.1f} without these orders",
         ),
-        Figure(f"{reorder.share_covered:.0%}", "of sales are bought for"),
+        Figure(f"{reorder.share_covered:.1%}", "of units sold have a recipe or a stock row"),
     ]
-    lowest = cover.sort("chance_short_without_order", descending=True, maintain_order=True)
+    lowest = cover.sort(-pl.col("chance_short").round(3), "days_of_cover", maintain_order=True)
     table = without_lone_site(lowest).select(
-        "^site$",
         _PRODUCT,
+        "^site$",
         _COVER,
+        pl.col("chance_short").alias("runs out with these orders %"),
         pl.col("chance_short_without_order").alias("runs out with no order %"),
-        pl.col("chance_short").alias("with the order %"),
     )
+    text = "The likeliest to run out come first. Days of cover count only the stock on hand."
     sections = [
-        *_suppliers(reorder),
-        purchases_section(reorder.purchases, "purchases.xlsx"),
         *_too_late(reorder),
-        Section("How long stock will last", first_rows(table, "cover.xlsx")),
+        *_suppliers(reorder),
+        *purchases_section(reorder.purchases, policy, "purchases.xlsx"),
+        Section("How long stock will last", [text, Listing(table, "cover.xlsx")]),
     ]
-    return Report("Reorder", reorder.headline(), lead, figures, sections)
+    actions = list(buying_advice(reorder.purchases, reorder.too_late, expiring(cover, policy)))
+    return Report(
+        "Reorder", reorder.headline(), lead, figures, [Section(TO_DO, actions), *sections]
+    )
 
 
 def _too_late(reorder: Reorder) -> list[Section]:
     if reorder.too_late.is_empty():
         return []
     table = reorder.too_late.select(
-        *(["site"] if reorder.cover["site"].n_unique() > 1 else []),
         _PRODUCT,
-        pl.col("on_hand").alias("on hand"),
-        "unit",
+        *(["site"] if reorder.cover["site"].n_unique() > 1 else []),
+        *["supplier"] * bool(reorder.too_late["supplier"].count()),
+        with_unit("on_hand").alias("on hand"),
+        with_unit("on_order").alias("on order"),
         _COVER,
-        pl.col("chance_short_before_delivery").alias("chance of running out %"),
+        pl.col("chance_short_before_delivery").alias("runs out before a delivery %"),
     )
-    text = "These may not last until an order placed now could arrive. Chase or borrow them."
-    return [Section("Too late to order", [text, *first_rows(table, "cover.xlsx")])]
+    text = "These may not last until an order placed now could arrive."
+    return [Section("Too late to order", [text, Listing(table, "cover.xlsx")])]
 
 
 def _suppliers(reorder: Reorder) -> list[Section]:
@@ -67,5 +73,4 @@ def _suppliers(reorder: Reorder) -> list[Section]:
     orders = reorder.purchases.group_by("order_by", "supplier", maintain_order=True).agg(
         pl.len().alias("purchases"), pl.when(~pl.col("cost").has_nulls()).then(pl.sum("cost"))
     )
-    table = orders.rename({"order_by": "order by"})
-    return [Section("Whom to order from, and when", first_rows(table, "purchases.xlsx"))]
+    return [Section("Whom to order from, and when", [orders.rename({"order_by": "order by"})])]

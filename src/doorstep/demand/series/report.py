@@ -1,11 +1,13 @@
 """The report of `demand forecast`."""
 
+from datetime import date
+
 import polars as pl
 
 from doorstep.demand.series.counts import SIZE
 from doorstep.demand.series.forecast import Forecast
-from doorstep.demand.wording import first_rows
-from doorstep.reports import Figure, Report, Section, charts, report_of
+from doorstep.demand.wording import period_from
+from doorstep.reports import TO_DO, Figure, Listing, Report, Section, charts, report_of
 from doorstep.reports.page import Chart
 from doorstep.reports.style import GREY, OURS
 
@@ -21,20 +23,29 @@ def forecast_report(forecast: Forecast) -> Report:
     period = "day" if forecast.step == 1 else "week"
     figures = [
         Figure(f"{orders:,.0f}", "orders expected", f"80% range {low:,.0f} to {high:,.0f}"),
-        Figure(f"{repeated:,.0f}", "if every week were like the last"),
+        Figure(f"{repeated:,.0f}", "orders if every week were like the last"),
         Figure(
             f"{peak['orders']:,.0f}", f"orders, the busiest {period}", f"{peak['date']:%a %d %b}"
         ),
     ]
-    sections = [orders_section(forecast), *_sizes(forecast), _sites(forecast)]
-    lead = "Ranges come from how far this method missed in each site's own past."
-    return Report("Order forecast", forecast.headline(), lead, figures, sections)
+    actions = [
+        f"Plan for {orders:,.0f} orders. To run short only one time in ten, be ready for "
+        f"{high:,.0f}.",
+        f"Staff most for {period_from(peak['date'], forecast.step)}, which has a one in ten "
+        f"chance of passing {peak['high']:,.0f} orders.",
+    ]
+    sections = [orders_section(forecast), *_sizes(forecast), *_sites(forecast), _models(forecast)]
+    lead = "Four outcomes in five should fall inside an 80% range."
+    return Report(
+        "Order forecast", forecast.headline(), lead, figures, [Section(TO_DO, actions), *sections]
+    )
 
 
-def orders_section(forecast: Forecast) -> Section:
-    weeks = forecast.by_week.filter(pl.col("site").is_null()).select("week", "days", _WHOLE)
-    text = "Actual orders are grey, and the forecast green. Four in five fall inside the band."
-    return Section("How many orders", [text, _chart(forecast), *first_rows(weeks, "weeks.parquet")])
+def orders_section(forecast: Forecast, since: date = date.min) -> Section:
+    weeks = forecast.by_week.filter(pl.col("site").is_null(), pl.col("week") >= since)
+    text = "The band is the 80% range. So is low to high, for each week."
+    table = weeks.select("week", "days", _WHOLE)
+    return Section("How many orders", [text, _chart(forecast), table])
 
 
 def _chart(forecast: Forecast) -> Chart:
@@ -58,12 +69,19 @@ def _sizes(forecast: Forecast) -> list[Section]:
         pl.col("orders").round().cast(pl.Int64),
     ).rename(lambda name: name.replace("_", " "))
     text = "breakdown.parquet has these by site and date, with ranges."
-    return [Section("Box sizes", [text, *first_rows(table, "breakdown.parquet")])]
+    return [Section("Box sizes", [text, table])]
 
 
-def _sites(forecast: Forecast) -> Section:
+def _sites(forecast: Forecast) -> list[Section]:
     totals = forecast.by_site.group_by("site").agg(pl.sum("orders").round().cast(pl.Int64))
+    table = Listing(totals.sort(-pl.col("orders"), "site"), "forecast.csv")
+    return [Section("Each site", [table])] if totals.height > 1 else []
+
+
+def _models(forecast: Forecast) -> Section:
     weights = forecast.models.rename(lambda name: name if name == "site" else f"{name} %")
-    table = totals.join(weights, on="site").sort("orders", "site", descending=[True, False])
-    text = "Each site blends three models, weighted by their errors from its past origins."
-    return Section("Sites and models", [text, *first_rows(table, "summary.json")])
+    text = (
+        "Each site blends three models, weighted by their past errors. Its ranges come from how "
+        "far that blend missed in its own past."
+    )
+    return Section("Method", [text, Listing(weights, "summary.json")])

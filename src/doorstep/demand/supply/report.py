@@ -2,33 +2,34 @@
 
 import polars as pl
 
-from doorstep.demand.wording import first_rows
-from doorstep.reports import Section
+from doorstep.core.settings.demand import DemandSettings
+from doorstep.demand.wording import with_unit, without_lone_site
+from doorstep.reports import Listing, Section
 
 
-def purchases_section(purchases: pl.DataFrame, file: str) -> Section:
-    first = purchases.sort("order_by", "cost", descending=[False, True], maintain_order=True)
+def purchases_section(purchases: pl.DataFrame, policy: DemandSettings, file: str) -> list[Section]:
+    if purchases.is_empty():
+        return []
+    first = purchases.sort("order_by", -pl.col("cost"), nulls_last=True, maintain_order=True)
     table = without_lone_site(first).select(
+        pl.col("ingredient").alias("product"),
         pl.col("order_by").alias("order by"),
+        pl.col("deliver_on").alias("arrives"),
         "^site$",
         "supplier",
-        pl.col("ingredient").alias("product"),
-        pl.col("expected_need").alias("need"),
-        pl.col("expected_stock").alias("stock"),
-        pl.col("quantity").alias("order"),
-        "unit",
+        with_unit("expected_need").alias("need"),
+        with_unit("expected_stock").alias("stock"),
+        with_unit("quantity").alias("order"),
         pl.col("packs").cast(pl.Int64),
         "cost",
     )
     text = (
         "The most urgent first. Need is the use expected until the next delivery, and stock is "
-        "what is held or on order for that time, less what will expire unused."
+        "what is held or on order for that time, less what will expire unused. "
+    ) + (
+        "The order makes up the difference, with a margin for busy days, in whole packs."
+        if policy.buy_for == "service"
+        else "An order leaves some need unmet where waste would cost more than running short."
     )
     filled = table.select(column.name for column in table if column.count())
-    return Section(
-        "What to order", [text, *first_rows(filled, file)] if table.height else ["Nothing."]
-    )
-
-
-def without_lone_site(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.drop("site") if rows["site"].n_unique() == 1 else rows
+    return [Section("What to order", [text, Listing(filled, file)])]
