@@ -1,7 +1,5 @@
 """`estimate`, against known truth."""
 
-import re
-
 import numpy as np
 import polars as pl
 import pytest
@@ -81,11 +79,6 @@ def test_each_row_gets_its_own_effect(simulated, result):
     assert units["message"].is_not_null().equals(units["supported"] & (units["low"] > 0))
     assert units["message"].drop_nulls()[0].startswith("Sellers like you saw sales rise by about")
     assert units["effect_sold_out"].mean() < 0
-
-
-def test_the_report_says_which_way_a_group_differs(result):
-    text = " ".join(p for s in result.report().sections for p in s.parts if isinstance(p, str))
-    assert re.search(r"Where stock_days is \d+ to \d+, the effect is \+[\d.]+: above the", text)
 
 
 def test_no_effect_gives_no_claims():

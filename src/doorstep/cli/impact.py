@@ -110,7 +110,7 @@ def target(
     budget: Annotated[float | None, typer.Option(help="The most to spend in all.")] = None,
     limit: Annotated[int | None, typer.Option(help="The most rows to act on.")] = None,
     ids: Ids = None,
-    report: Annotated[Path | None, typer.Option(help="Folder for a report of the gain.")] = None,
+    report: Annotated[Path | None, typer.Option(help="Folder for a report.")] = None,
     config: ConfigOption = None,
 ) -> None:
     """Predict an action's effect for new rows, and choose whom to act on."""

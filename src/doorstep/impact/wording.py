@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from doorstep.impact.intervals import Effect
+from doorstep.reports import Figure
 
 
 def number(value: float, figures: int = 3) -> str:
@@ -52,6 +53,15 @@ class Measure:
 
     def interval(self, effect: Effect) -> str:
         return f"{self._figure(effect.low)} to {self._figure(effect.high)}"
+
+    def span(self, effect: Effect) -> str:
+        """An interval with its unit, for where no change beside it gives one."""
+        return self.interval(effect) + " points" * self.yes_no
+
+    def tile(self, effect: Effect, label: str) -> Figure:
+        if not effect.supported:
+            return Figure("Unknown", label, "too few counterparts")
+        return Figure(self.brief(effect.estimate), label, f"95% interval {self.interval(effect)}")
 
     def with_interval(self, effect: Effect) -> str:
         return f"{self.change(effect.estimate)} (95% interval {self.interval(effect)})"

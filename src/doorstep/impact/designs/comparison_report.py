@@ -5,43 +5,44 @@ from collections.abc import Iterator
 import polars as pl
 
 from doorstep.impact.designs import charts
+from doorstep.impact.designs.advice import further, on_comparison
 from doorstep.impact.designs.comparison import Comparison
 from doorstep.impact.designs.experiment import Experiment
 from doorstep.impact.inference.contrast import Contrast
-from doorstep.reports import Figure, Report, Section, report_of
+from doorstep.reports import TO_DO, Figure, Report, Section, report_of
 
 
 @report_of.register
 def comparison_report(result: Comparison) -> Report:
     first, *others = result.sentences()
     sections = [_section(each, result.experiment) for each in result.every_contrast]
+    actions = Section(TO_DO, list(on_comparison(result)))
     return Report(
         "Policies side by side",
         first,
         " ".join(others),
         _figures(result.first),
-        [*_arms(result), *sections, _assumptions(result.experiment)],
+        [actions, *_arms(result), *sections, _assumptions(result.experiment)],
     )
 
 
 def _figures(contrast: Contrast) -> list[Figure]:
     measure, effect = contrast.measure, contrast.effect
     figures = [
-        Figure(measure.level(contrast.level(side)), arm, f"{contrast.orders(side):,} orders")
+        Figure(
+            measure.level(contrast.level(side)),
+            f"{measure.name} under “{arm}”",
+            f"{contrast.orders(side):,} orders",
+        )
         for side, arm in zip(("baseline", "new"), contrast.arms, strict=True)
     ]
-    figures.append(Figure(measure.brief(effect.estimate), "Difference", measure.interval(effect)))
+    figures.append(measure.tile(effect, "Difference, like for like"))
     if contrast.clear:
         verdict = "Yes" if contrast.safe_to_stop else "Not yet"
         return [*figures, Figure(verdict, "Safe to stop early", "if checked as it ran")]
-    unit, needed = _further(contrast, contrast.detect)
+    unit, needed = further(contrast, contrast.detect)
     change = f"to detect {measure.size(contrast.detect)}"
     return [*figures, Figure(f"{needed:,}", f"More {unit} needed", change)]
-
-
-def _further(contrast: Contrast, change: float) -> tuple[str, int]:
-    days = contrast.days_needed(change)
-    return ("orders", contrast.orders_needed(change)) if days is None else ("days", days)
 
 
 def _arms(result: Comparison) -> Iterator[Section]:
@@ -59,7 +60,12 @@ def _arms(result: Comparison) -> Iterator[Section]:
 
 def _section(contrast: Contrast, experiment: Experiment) -> Section:
     measure, allowed = contrast.measure, [control.name for control in experiment.controls]
-    seen = f"Among the orders seen, the difference is {measure.with_interval(contrast.by_order)}."
+    baseline, new = contrast.arms
+    plain = measure.change(contrast.level("new") - contrast.level("baseline"))
+    seen = (
+        f"“{new}” less “{baseline}” is {plain} in all. Like for like, among the orders seen, it is "
+        f"{measure.with_interval(contrast.by_order)}."
+    )
     if allowed:
         seen += (
             f" Allowing for {' and '.join(allowed)} removed {contrast.variance_removed:.0%} of "
@@ -69,13 +75,13 @@ def _section(contrast: Contrast, experiment: Experiment) -> Section:
     if contrast.by_day:
         parts[0] = seen + (
             f" A difference can come and go. Allowing for that over {contrast.days.height} days, "
-            f"the interval is {measure.interval(contrast.by_day)}."
+            f"the interval is {measure.span(contrast.by_day)}."
         )
         parts.append(charts.daily(contrast.days, contrast.arms, measure))
     parts.append(
         "That is for one look, on a day fixed in advance. If you check as the trial runs, stop "
         "only when this wider interval leaves out zero, since it holds however often you look: "
-        f"{measure.interval(contrast.sequential)}."
+        f"{measure.span(contrast.sequential)}."
     )
     title = measure.name if contrast.comparisons == 1 else f"{measure.name}: {contrast.arms[1]}"
     return Section(title, parts if contrast.clear else [*parts, _longer(contrast)])
@@ -83,7 +89,7 @@ def _section(contrast: Contrast, experiment: Experiment) -> Section:
 
 def _longer(contrast: Contrast) -> pl.DataFrame:
     changes = [contrast.detect * times for times in (0.5, 1, 2, 4)]
-    units, needed = zip(*(_further(contrast, change) for change in changes), strict=True)
+    units, needed = zip(*(further(contrast, change) for change in changes), strict=True)
     return pl.DataFrame(
         {
             "To detect a true difference of": [contrast.measure.size(each) for each in changes],

@@ -3,10 +3,11 @@
 import polars as pl
 
 from doorstep.impact.designs import charts
+from doorstep.impact.designs.advice import on_response
 from doorstep.impact.designs.doses import DoseResponse, Response
 from doorstep.impact.designs.estimation_report import assumptions
 from doorstep.impact.wording import label
-from doorstep.reports import Figure, Report, Section, report_of
+from doorstep.reports import TO_DO, Figure, Report, Section, report_of
 
 
 @report_of.register
@@ -16,14 +17,20 @@ def dose_report(result: DoseResponse) -> Report:
     figures = []
     if first.dose and first.naive:
         figures = [
+            measure.tile(first.dose, f"For one unit more of {first.treatment}"),
             Figure(measure.brief(first.naive.estimate), "Naive slope", "not corrected"),
-            Figure(
-                measure.brief(first.dose.estimate), "For one unit", measure.interval(first.dose)
-            ),
         ]
+        others.append("A naive slope mixes the effect with who chose how much.")
     sections = [_levels(each) for each in result.responses.values() if each.levels]
     sections.append(assumptions(result.observations.question, result.fitting))
-    return Report("What an action caused", headline, " ".join(others), figures, sections)
+    actions = [line for each in result.responses.values() for line in on_response(each)]
+    return Report(
+        "What an action caused",
+        headline,
+        " ".join(others),
+        figures,
+        [Section(TO_DO, actions), *sections],
+    )
 
 
 def _levels(response: Response) -> Section:
@@ -45,8 +52,10 @@ def _levels(response: Response) -> Section:
     table = pl.DataFrame(
         {
             "Level": label(each.level),
-            "Effect": measure.change(each.effect.estimate) if each.effect.supported else "Unknown",
-            "Interval": measure.interval(each.effect),
+            f"Change in {measure.name}": measure.change(each.effect.estimate)
+            if each.effect.supported
+            else "Unknown",
+            "95% interval": measure.span(each.effect),
         }
         for each in response.levels
     )

@@ -3,27 +3,33 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+import numpy as np
 import polars as pl
 
 from doorstep.impact.designs import charts
+from doorstep.impact.designs.advice import on_finding
 from doorstep.impact.designs.estimation import Impact
 from doorstep.impact.designs.observations import Question
-from doorstep.impact.designs.targeting_report import gain_section
+from doorstep.impact.designs.targeting_report import effects_table, gain_section
 from doorstep.impact.effects import Target
 from doorstep.impact.inference.finding import Finding
+from doorstep.impact.inference.groups import GroupEffect
 from doorstep.impact.learners.crossfit import CrossFitting
-from doorstep.reports import Figure, Report, Section, report_of
+from doorstep.impact.wording import Measure
+from doorstep.reports import TO_DO, Figure, Report, Section, report_of
 
 _NAMES: dict[Target, str] = {
-    "ate": "Everyone (ATE)",
-    "att": "Those who acted (ATT)",
+    "ate": "Everyone",
+    "att": "Those who acted",
     "overlap": "Those who could go either way",
 }
 _ESTIMATORS = (
-    "The first two corrected effects are doubly robust: they hold if either the model of the "
-    "decision or that of the outcome is right. The last is residual on residual. It counts most "
-    "the rows whose choice was a toss-up, so it is the steadiest, but it speaks only for them."
+    "The effects on everyone (ATE) and on those who acted (ATT) are doubly robust: they hold if "
+    "either the model of the decision or that of the outcome is right. The effect on those who "
+    "could go either way is residual on residual. It counts most the rows whose choice was a "
+    "toss-up, so it is the steadiest, but it speaks only for them."
 )
+_EXAMPLES = 5
 _BALANCED = 0.1
 _NAMED_CONTROLS = 30
 
@@ -32,15 +38,23 @@ _NAMED_CONTROLS = 30
 def impact_report(result: Impact) -> Report:
     findings = list(result.findings.values())
     first = findings[0]
-    sections = [_answer(first, _ESTIMATORS), *_groups(first), _units(first, result.effects)]
-    if first.curve.height:
-        sections.append(gain_section(first.curve, first.measure))
-    sections.append(_checks(first))
-    for finding in findings[1:]:
-        sections += [_answer(finding, finding.sentence()), *_groups(finding), _checks(finding)]
-    sections.append(assumptions(result.observations.question, result.fitting))
-    lead = " ".join([_selection(first), *first.warnings()])
-    return Report("What an action caused", first.sentence(), lead, _figures(first), sections)
+    sections = [_answer(first), *_groups(first), _units(first, result.effects)]
+    sections += gain_section(first.curve, first.measure)
+    sections += (part for each in findings[1:] for part in (_answer(each), *_groups(each)))
+    sections += map(_checks, findings)
+    sections += [
+        assumptions(result.observations.question, result.fitting),
+        Section("The three estimators", [_ESTIMATORS]),
+    ]
+    lead = " ".join([_selection(first), *(each.sentence() for each in findings[1:])])
+    actions = [line for each in findings for line in on_finding(each)]
+    return Report(
+        "What an action caused",
+        first.sentence(),
+        lead,
+        _figures(first),
+        [Section(TO_DO, actions), *sections],
+    )
 
 
 def _selection(finding: Finding) -> str:
@@ -56,45 +70,36 @@ def _selection(finding: Finding) -> str:
 
 def _figures(finding: Finding) -> list[Figure]:
     measure, treated = finding.measure, finding.scores.treated
-    figures = [Figure(measure.brief(finding.naive.estimate), "Naive difference", "not corrected")]
     shown: tuple[Target, ...] = (finding.target, "ate", "att")
-    for target in dict.fromkeys(shown):
-        effect = finding.effects[target]
-        if effect.supported:
-            value, detail = measure.brief(effect.estimate), measure.interval(effect)
-        else:
-            value, detail = "Unknown", "too few counterparts"
-        figures.append(Figure(value, _NAMES[target], detail))
-    return [*figures, Figure(f"{treated.sum():,}", "Rows that acted", f"of {len(treated):,}")]
+    return [
+        *(measure.tile(finding.effects[target], _NAMES[target]) for target in dict.fromkeys(shown)),
+        Figure(measure.brief(finding.naive.estimate), "Naive difference", "not corrected"),
+        Figure(f"{treated.sum():,}", "Rows that acted", f"of {len(treated):,}"),
+    ]
 
 
-def _answer(finding: Finding, opening: str) -> Section:
+def _answer(finding: Finding) -> Section:
     effects = [("Naive difference", finding.naive)]
     effects += [(_NAMES[target], effect) for target, effect in finding.effects.items()]
     title = "Before and after correction, with 95% intervals"
-    parts = [opening, charts.intervals(effects, finding.measure, title, naive_first=True)]
-    parts += [
+    chart = charts.intervals(effects, finding.measure, title, naive_first=True)
+    doubts = [
         f"{_NAMES[target]}: unsupported. {effect.unmatched:.0%} of these rows have next to no "
         "counterparts on the other side, so the figure rests on the model's guess. The interval "
         "allows their unseen outcome to be anything from the lowest in the table to the highest. "
         "If the model's guess holds for them, it narrows to "
-        f"{finding.measure.interval(finding.extrapolated(target))}."
+        f"{finding.measure.span(finding.extrapolated(target))}."
         for target, effect in finding.effects.items()
         if not effect.supported
     ]
-    return Section(f"The effect on {finding.measure.name}", parts)
+    return Section(f"The effect on {finding.measure.name}", [chart, *doubts])
 
 
 def _groups(finding: Finding) -> Iterator[Section]:
     for by, members in groupby(finding.groups, lambda group: group.by):
         groups = list(members)
-        change = finding.measure.change
         verdict = " ".join(
-            f"Where {by} is {group.group}, the effect is {change(group.effect.estimate)}: "
-            f"{'above' if group.effect.estimate > group.rest else 'below'} the "
-            f"{change(group.rest)} of the rest."
-            for group in groups
-            if group.differs
+            _against_the_rest(finding.measure, group) for group in groups if group.differs
         )
         verdict = verdict or "No group differs from the rest by more than chance would explain."
         correction = (
@@ -112,6 +117,17 @@ def _groups(finding: Finding) -> Iterator[Section]:
         )
 
 
+def _against_the_rest(measure: Measure, group: GroupEffect) -> str:
+    effect = group.effect.estimate
+    found = f"{'raised' if effect > 0 else 'lowered'} {measure.name} by {measure.size(effect)}"
+    if not group.effect.clear:
+        found = f"had no clear effect ({measure.change(effect)})"
+    return (
+        f"Where {group.by} is {group.group} it {found}, against {measure.change(group.rest)} for "
+        "the rest."
+    )
+
+
 def _units(finding: Finding, effects: pl.DataFrame) -> Section:
     told = effects.filter(pl.col("message").is_not_null()).sort("effect", descending=True)
     parts: list[str | pl.DataFrame] = [
@@ -120,9 +136,12 @@ def _units(finding: Finding, effects: pl.DataFrame) -> Section:
         "shown, because they have counterparts and their interval leaves out zero."
     ]
     if told.height:
-        spread = told.gather_every(told.height // 5 + 1)
+        places = np.unique(np.linspace(0, told.height - 1, _EXAMPLES).round().astype(int))
         columns = effects.columns[: effects.columns.index("message") + 1]
-        parts.append(spread[columns].drop("supported"))
+        parts += [
+            f"These are {len(places)} examples, from the highest effect to the lowest.",
+            effects_table(told[places].select(columns), finding.measure),
+        ]
     return Section("Row by row", parts)
 
 

@@ -3,10 +3,10 @@
 import polars as pl
 
 from doorstep.impact.designs import charts
+from doorstep.impact.designs.advice import on_rollout
 from doorstep.impact.designs.staggered import METHODS, Rollout
-from doorstep.reports import Figure, Report, Section, report_of
+from doorstep.reports import TO_DO, Figure, Listing, Report, Section, report_of
 
-_SHOWN = 10
 _INFERENCE = {
     "placebo": "The interval comes from making the same estimate for each unit that never got the "
     "change, so it allows for shocks that last.",
@@ -21,18 +21,18 @@ def rollout_report(result: Rollout) -> Report:
     after = result.paths.filter(pl.col("since_start") >= 0)
     actual, would_have = after.select(pl.col("actual", "would_have").mean()).row(0)
     figures = [
-        Figure(measure.level(actual), "With the change", measure.name),
+        Figure(
+            measure.level(actual), "With the change", f"{measure.name}, for one {unit} and period"
+        ),
         Figure(measure.level(would_have), "Without it", "estimated"),
-        Figure(measure.brief(result.att.estimate), "Effect", measure.interval(result.att)),
+        measure.tile(result.att, "Effect"),
         Figure(f"{result.units.height:,}", "Got the change", f"of {len(result.panel.units):,}"),
     ]
     sections = [
+        Section(TO_DO, list(on_rollout(result))),
         Section("What would have happened", [charts.counterfactual(result.paths, measure)]),
         _trends(result),
-        Section(
-            f"Each {unit}",
-            ["One alone is far less certain than the average.", *_first(result.units, "units")],
-        ),
+        _units(result),
         _methods(result),
         Section(
             "What this assumes",
@@ -59,6 +59,20 @@ def _trends(result: Rollout) -> Section:
     return Section("Earlier trends", [*verdict, charts.event_study(result.paths, measure)])
 
 
+def _units(result: Rollout) -> Section:
+    measure, unit = result.panel.measure, result.layout.unit
+    units, share = result.units.sort(-pl.col("effect").abs(), "unit"), " %" * measure.yes_no
+    table = units.select(
+        pl.col("unit").alias(unit),
+        pl.col("actual").alias(f"With the change{share}"),
+        pl.col("would_have").alias(f"Without it{share}"),
+        (pl.col("effect") * measure.scale).alias(f"Change in {measure.axis}"),
+        pl.col("periods").alias("Periods live"),
+    )
+    text = "The largest changes come first. One alone is far less certain than the average."
+    return Section(f"Each {unit}", [text, Listing(table, "units.csv")])
+
+
 def _methods(result: Rollout) -> Section:
     effects = [(METHODS[method], fit.effect) for method, fit in result.fits.items()]
     return Section(
@@ -70,12 +84,11 @@ def _methods(result: Rollout) -> Section:
             + _INFERENCE[result.fits[result.method].inference],
             charts.intervals(effects, result.panel.measure, "Both methods, with 95% intervals"),
             "What would have happened is drawn from these:",
-            *_first(result.donors.rename({"weight": "weight %"}), "donors"),
+            Listing(
+                result.donors.select(
+                    pl.col("unit").alias(result.layout.unit), pl.col("weight").alias("Weight %")
+                ),
+                "donors.csv",
+            ),
         ],
     )
-
-
-def _first(table: pl.DataFrame, file: str) -> list[str | pl.DataFrame]:
-    shown = table.head(_SHOWN).rename(lambda name: name.replace("_", " ").capitalize())
-    more = f"These are the first {_SHOWN} of {table.height:,}. {file}.csv has them all."
-    return [shown, more] if table.height > _SHOWN else [shown]

@@ -36,9 +36,11 @@ class Targeting(Result):
     def headline(self) -> str:
         measure, rows, chosen = self.model.measure, self.effects.height, self.chosen
         if self.value is None:
+            clear = self.effects.drop_nulls("message")["effect"]
             return (
-                f"{self.effects['message'].count():,} of {rows:,} rows can expect a clear change "
-                f"in “{measure.name}”. To choose among them, give --value."
+                f"Of {rows:,} rows, {(clear > 0).sum():,} can expect a clear rise in "
+                f"“{measure.name}” and {(clear < 0).sum():,} a clear fall. To choose among them, "
+                "give --value."
             )
         if chosen.is_empty():
             return f"Act on none of the {rows:,} rows: none is worth its cost within the limits."
@@ -48,8 +50,9 @@ class Targeting(Result):
         doubt = " The study cannot rule out that it does nothing." if low <= 0 <= high else ""
         return (
             f"Act on {chosen.height:,} of {rows:,} rows. That should "
-            f"{'raise' if effect > 0 else 'lower'} “{measure.name}” by about {number(abs(effect))} "
-            f"in all, which is worth {number(net)} after costs of {number(cost)}.{doubt}"
+            f"{'raise' if effect > 0 else 'lower'} “{measure.name}” by about "
+            f"{number(abs(effect))}{' cases' * measure.yes_no} in all, which is worth "
+            f"{number(net)} after costs of {number(cost)}.{doubt}"
         )
 
     def summary(self) -> dict[str, Any]:
