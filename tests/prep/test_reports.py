@@ -3,10 +3,12 @@
 from dataclasses import replace
 from datetime import datetime
 
+import numpy as np
 import polars as pl
 import pytest
 
 from doorstep import prep
+from doorstep.prep.evaluation.advice import advice
 from doorstep.reports import TO_DO
 
 ACTUAL = pl.col("prep_minutes")
@@ -65,6 +67,38 @@ def test_a_small_bad_outlet_comes_first_and_none_is_hidden(backtest):
     table = result.report().sections[1].parts[1].rows
     assert (table["Outlet"][0], table.height) == ("Tiny", 21)
     assert "Talk to Tiny (100% of" in steps(result)
+
+
+def test_unlucky_outlets_are_seldom_named(backtest):
+    rows, named = backtest.scored.height, 0
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        outlet, is_late = (
+            pl.Series(rng.integers(300, size=rows)),
+            pl.Series(rng.random(rows) < 0.15),
+        )
+        result = changed(
+            backtest, outlet=outlet.cast(str), prep_quote=ACTUAL - 10 * pl.lit(is_late)
+        )
+        named += "Talk to" in " ".join(advice(result))
+    assert named <= 3
+
+
+def test_of_many_steady_outlets_seldom_is_one_said_to_have_slowed():
+    named = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        orders = pl.DataFrame(
+            {
+                "vendor_id": rng.integers(400, size=8000).astype(str),
+                "placed_at": np.datetime64("2025-03-01T00:00", "ms")
+                + rng.integers(14 * 86_400_000, size=8000),
+                "prep_minutes": rng.lognormal(2.7, 0.4, 8000),
+            }
+        )
+        card = prep.scorecard(orders.with_row_index("order_id"))
+        named += card.headline().startswith("Talk to")
+    assert named <= 1
 
 
 def test_the_outlet_that_slowed_most_leads_the_headline_and_the_table(kitchens):

@@ -4,14 +4,18 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from doorstep.prep.evaluation import scores
 from doorstep.prep.evaluation.backtest import Backtest
+from doorstep.prep.evaluation.significance import is_clearly_over
 
 _MOST_NAMED = 3
 
 
 def advice(result: Backtest) -> list[str]:
     return [*_quotes(result), *_outlets(result), _couriers(result), *_door(result)]
+
+
+def _is_over(share: float, target: float, orders: int) -> bool:
+    return bool(pl.select(is_clearly_over(pl.lit(share), target, pl.lit(orders))).item())
 
 
 def _quotes(result: Backtest) -> Iterator[str]:
@@ -29,7 +33,7 @@ def _quotes(result: Backtest) -> Iterator[str]:
         )
     else:
         yield f"Keep quoting each outlet's median. The model's quote was {errors}."
-    if result.finished.select(scores.is_clearly_over(found["breach"], target, pl.len())).item():
+    if _is_over(found["breach"], target, result.finished.height):
         yield (
             f"Lower --breach: {found['breach']:.1%} of orders were late, which is clearly over the "
             f"target of {target:.1%}."
@@ -37,15 +41,15 @@ def _quotes(result: Backtest) -> Iterator[str]:
 
 
 def _outlets(result: Backtest) -> Iterator[str]:
-    over = scores.is_clearly_over(pl.col("breach"), result.settings.breach, pl.col("orders"))
+    over = is_clearly_over(pl.col("breach"), result.settings.breach, pl.col("orders"))
     late = result.errors["kitchen"].filter(over)
     if late.height:
-        worst = ", ".join(
+        worst = "; ".join(
             f"{name} ({share:.0%} of {orders:,} orders late)"
             for name, share, orders in late.head(_MOST_NAMED)["outlet", "breach", "orders"].rows()
         )
         more = late.height - _MOST_NAMED
-        others = f", then {more:,} more clearly over the target" if more > 0 else ""
+        others = f"; then {more:,} more clearly over the target" if more > 0 else ""
         yield f"Talk to {worst}{others}. doorstep prep scorecard shows slow hours and dishes."
 
 
@@ -72,10 +76,10 @@ def _door(result: Backtest) -> Iterator[str]:
     found, target = result.figures, result.settings.on_time
     if "door_on_time" not in found:
         return
-    missed = scores.is_clearly_over(1 - found["door_on_time"], 1 - target, pl.count("door_minutes"))
+    missed = _is_over(1 - found["door_on_time"], 1 - target, result.scored["door_minutes"].count())
     step = (
         "Raise --on-time before you show door_promise to customers"
-        if result.scored.select(missed).item()
+        if missed
         else "Promise customers the time in door_promise"
     )
     yield (

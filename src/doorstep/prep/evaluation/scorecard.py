@@ -15,13 +15,12 @@ from doorstep.prep.data.log import KitchenLog
 from doorstep.prep.data.orders import Layout
 from doorstep.prep.data.outcomes import PREP, WAIT, Outcomes
 from doorstep.prep.data.outlets import outlet_names
+from doorstep.prep.evaluation.significance import is_clearly_positive
 from doorstep.prep.features.imputation import Imputer, donors_among
 from doorstep.reports import Result, for_people
 from doorstep.tables import Table
 
 _FEWEST_DAYS, FEWEST_ORDERS = 5, 20
-_STANDARD_ERRORS = 3
-"""More than the usual two, since many outlets, hours and dishes are looked at."""
 _LEAST_TREND, _LEAST_SLOWNESS = 0.05, 0.1
 _GAP, _ERROR = pl.col("gap"), pl.col("error")
 
@@ -128,7 +127,7 @@ def _means(orders: pl.DataFrame, *keys: str) -> pl.DataFrame:
 
 
 def _is_clear(gap: pl.Expr, error: pl.Expr, least: float) -> pl.Expr:
-    return gap > pl.max_horizontal(_STANDARD_ERRORS * error, least)
+    return (gap > least) & is_clearly_positive(gap / error, pl.min_horizontal("^days.*$") - 1)
 
 
 def _trends(latest: pl.DataFrame, earlier: pl.DataFrame) -> pl.DataFrame:

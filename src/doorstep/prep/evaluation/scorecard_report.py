@@ -21,9 +21,9 @@ _TIMES = {
 _CAUSES = {"outlet": "Outlet", "name": "Hour or dish", "slower": "Takes longer by %"}
 _METHOD = (
     "The period is compared with one as long before it, allowing for the size of orders. A trend, "
-    "hour or dish is named only when it stands three standard errors clear, counting each day "
-    "once. An order is wrongly marked when its label_quality says so, or when it was called ready "
-    "at once or hours late; such times are left out of the rest."
+    "hour or dish is named only when it is unlikely to be luck, allowing for how many were looked "
+    "at and counting each day once. An order is wrongly marked when its label_quality says so, or "
+    "when it was called ready at once or hours late; such times are left out of the rest."
 )
 
 
@@ -64,9 +64,9 @@ def _advice(result: Scorecard) -> Iterator[str]:
         ("Have orders marked ready on time", careless, "{outlet} ({wrongly_marked:.0%} wrong)"),
     ):
         if rows.height:
-            named = ", ".join(each.format(**row) for row in rows.head(_MOST_NAMED).to_dicts())
+            named = "; ".join(each.format(**row) for row in rows.head(_MOST_NAMED).to_dicts())
             more = rows.height - _MOST_NAMED
-            yield f"{step}: {named}" + (f" and {more:,} more below." if more > 0 else ".")
+            yield f"{step}: {named}" + (f"; and {more:,} more below." if more > 0 else ".")
 
 
 def _times(outlets: pl.DataFrame) -> Section:

@@ -25,11 +25,6 @@ def in_range() -> pl.Expr:
     return _ACTUAL.is_between("prep_low", "prep_high").mean()
 
 
-def is_clearly_over(share: pl.Expr | float, target: float, orders: pl.Expr) -> pl.Expr:
-    """By two standard errors."""
-    return target + 2 * (target * (1 - target) / orders).sqrt() < share
-
-
 def couriers(finished: pl.DataFrame, arrival: str, settings: PrepSettings) -> pl.DataFrame:
     """The mean minutes that a courier who came then would wait, and the food, with their cost."""
     early = _ACTUAL - pl.col(arrival)
