@@ -83,7 +83,8 @@ def in_plain_words(message: str) -> str:
         kept,
     )
     is_name = re.match(r"doorstep|\S*[._]\w", named)  # as a file's is
-    return (named if is_name else named[:1].upper() + named[1:]).removesuffix(".") + "."
+    stop = "" if named.endswith((".", "?", ']"')) else "."  # none after a command to copy
+    return (named if is_name else named[:1].upper() + named[1:]) + stop
 
 
 def _field_named(message: str, fields: Sequence[Field]) -> str:
