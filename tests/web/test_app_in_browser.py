@@ -14,7 +14,7 @@ from doorstep.core.settings import read_settings
 from doorstep.simulate.parcels import exported, simulate_parcels
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-PATIENCE = 300_000
+PATIENCE = 180_000
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def tab_to(page, target):
 
 def press(page, name, role="button"):
     tab_to(page, page.get_by_role(role, name=name, exact=True))
-    with page.expect_navigation():
+    with page.expect_event("load"):  # a run's page may then load itself again
         page.keyboard.press("Enter")
 
 
@@ -57,6 +57,11 @@ def fill(page, label, text):
     if field.evaluate("element => element.tagName") == "INPUT":
         page.keyboard.press("ControlOrMeta+a")
     page.keyboard.type(text)
+
+
+def hold_still(route):
+    """Cut off a run's page from its progress, so that it stays as it is."""
+    (route.abort if route.request.resource_type == "fetch" else route.continue_)()
 
 
 def drop(page, path):
@@ -78,13 +83,12 @@ def test_by_keyboard_on_a_phone_behind_a_proxy(started, behind_nginx, phone, che
         Status=pl.col("status").replace("open", "<b>Unterwegs</b>"),
     )
     orders.write_csv(tmp_path / "orders.csv")
+    phone.on("filechooser", lambda chooser: chooser.set_files(tmp_path / "orders.csv"))
     with started() as address:
         phone.goto(f"{behind_nginx(address)}/")
         check("Turn your order history")
         tab_to(phone, phone.locator("[type=file]"))
-        with phone.expect_file_chooser() as chooser:
-            phone.keyboard.press("Enter")
-        chooser.value.set_files(tmp_path / "orders.csv")
+        phone.keyboard.press("Enter")
 
         check("Are these the right columns?")
         number = phone.get_by_label("Order number")
@@ -114,9 +118,12 @@ def test_by_keyboard_on_a_phone_behind_a_proxy(started, behind_nginx, phone, che
         check("What do you want to know?")
         assert phone.inner_text(".error") == "Give a number from 50 to 99.5"
         fill(phone, "how many must be on time", "90%")
+        phone.route("**/runs/*/", hold_still)
         press(phone, "Start")
         assert "Step 1 of 2" in phone.get_by_role("status").inner_text()
+        phone.get_by_text("doorstep is not answering").wait_for()
         check("Which delivery dates")
+        phone.unroute("**/runs/*/")
         check("Download")
 
         for name in ("Settings", "Model"):
@@ -166,8 +173,10 @@ def test_a_tracking_file_a_failed_run_and_deleting(started, phone, check, tmp_pa
         drop(phone, EXAMPLES / "tracking.csv")
         check("In tracking.csv")
         press(phone, "Continue")
+        phone.route("**/runs/*/", hold_still)
         press(phone, "Start")
         press(phone, "Stop")
+        phone.unroute("**/runs/*/")
         assert "stopped before it finished" in phone.inner_text(".notice")
         assert "--shipments=../tracking/tracking.csv" in phone.text_content("pre")
 

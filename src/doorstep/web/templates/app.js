@@ -51,11 +51,14 @@ one("[aria-invalid]")?.focus();
 
 // The bar moves in place, and the page is loaded again when the run reaches another stage.
 const progress = one("#progress");
+let isLeaving = false;
+addEventListener("beforeunload", () => { isLeaving = true; });
 async function watch() {
   try {
     const answer = await fetch(location.href, { signal: AbortSignal.timeout(10_000) });
     if (answer.status >= 500) throw new Error(answer.statusText);
     const fresh = one("#progress", new DOMParser().parseFromString(await answer.text(), "text/html"));
+    if (isLeaving) return;  // or the reload would cancel what the user just pressed
     if (fresh?.dataset.stage !== progress.dataset.stage) return location.reload();
     if (!one("progress", fresh).isEqualNode(one("progress", progress))) {
       one("progress", progress).replaceWith(one("progress", fresh));
