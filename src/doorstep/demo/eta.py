@@ -22,6 +22,11 @@ timezone = "Europe/London"
 
 [eta]
 on_time = 0.95
+
+# Assumed, in pounds.
+[eta.costs]
+waiting = 0.2  # each day that a promise is longer
+late = 8       # each broken promise
 """
 _CARRIERS = {
     "carrier": ["Economy post", "Parcel network", "Own fleet"],

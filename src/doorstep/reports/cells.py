@@ -9,7 +9,7 @@ import polars as pl
 
 _CHARACTER = 9.2
 """In pixels, for the widest of the usual system fonts."""
-_PADDING = 14
+_PADDING = 16
 _PROSE = 20
 """Text longer than this many characters may wrap."""
 

@@ -33,9 +33,7 @@ class Responses:
             np.floor(timeline.positions(promised[name]))
             for name in ("placed_at", "current_from", "current", "delivered_at")
         )
-        opens = np.where(
-            np.isfinite(opens), opens, latest - (width or _USUAL_WIDTH[timeline.unit]) + 1
-        )
+        opens = np.where(np.isfinite(opens), opens, latest + 1 - usual_width(timeline, width))
         arrival = pl.Series(ARRIVALS)[(delivered >= opens).astype(int) + (delivered > latest)]
         arrived, at = pl.col("delivered_at").is_not_null(), pl.col("cancelled_at")
         orders = promised.select(
@@ -85,16 +83,16 @@ class Responses:
         )
 
 
-def costs_for(history: pl.DataFrame, timeline: Timeline, eta: EtaSettings) -> Costs:
-    """The costs in the settings, with learned ones for any that are left out."""
-    learned = Responses.of(history, timeline, eta.width).costs()
-    return learned.model_copy(update=eta.costs.model_dump(exclude_none=True))
+def usual_width(timeline: Timeline, width: int | None) -> int:
+    """The range that a promise of a single date is taken to stand for."""
+    return width or _USUAL_WIDTH[timeline.unit]
 
 
 def range_policy_for(history: pl.DataFrame, timeline: Timeline, eta: EtaSettings) -> RangePolicy:
     if eta.goal == "shortest":
         return RangePolicy(eta.early, eta.width)
-    costs = costs_for(history, timeline, eta)
+    learned = Responses.of(history, timeline, eta.width).costs()
+    costs = learned.model_copy(update=eta.costs.model_dump(exclude_none=True))
     if costs.waiting is None or costs.late is None:
         raise DoorstepError(
             'eta.goal = "value" needs the cost of waiting and of lateness, and these orders do '

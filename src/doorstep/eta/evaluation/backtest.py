@@ -10,10 +10,12 @@ import polars as pl
 from doorstep.core.arrays import Flags
 from doorstep.eta.data.log import OrderLog
 from doorstep.eta.decisions import lanes
+from doorstep.eta.decisions.costs import Responses
+from doorstep.eta.evaluation import carriers, cutoffs, targets, vendors
 from doorstep.eta.evaluation.scorecard import Estimate, Scorecard
 from doorstep.eta.evaluation.slices import KINDS, by_fields_known, by_fold, by_slice
 from doorstep.eta.model import EtaModel
-from doorstep.reports import Result
+from doorstep.reports import Result, for_people
 from doorstep.tables import Table
 
 _OFF_TARGET = 0.5
@@ -38,6 +40,46 @@ class Backtest(Result):
     def sooner(self) -> Estimate | None:
         """How much sooner the promise could be at today's on-time rate, in the model's unit."""
         return self.scorecard.sooner()
+
+    @property
+    def is_sooner(self) -> bool:
+        """Whether that gain is beyond luck, and large enough to show."""
+        return bool(self.sooner and self.sooner.low > 0 and self.sooner.estimate >= 0.05)
+
+    @property
+    def is_off_target(self) -> bool:
+        return self._is_poor(self.scorecard.measures()["on_time"])
+
+    @cached_property
+    def responses(self) -> Responses:
+        return Responses.of(self.log.frame, self.scorecard.timeline, self.log.settings.eta.width)
+
+    @cached_property
+    def prices(self) -> targets.Prices:
+        return targets.Prices.of(self.log, self.responses)
+
+    @cached_property
+    def choices(self) -> pl.DataFrame:
+        """Today's promise and the targets worth choosing, with any costs for 1,000 orders."""
+        return targets.choices(self.scorecard, self.prices, self.log.settings.eta.width)
+
+    @cached_property
+    def vendors_to_chase(self) -> pl.DataFrame | None:
+        """Those late more often than the shop, with the orders `at_stake`."""
+        return vendors.to_chase(self.scorecard)
+
+    @cached_property
+    def best_carriers(self) -> pl.DataFrame | None:
+        """Each lane's quickest, and the time `saved` by each order `movable` to it."""
+        return carriers.best_by_lane(self.scorecard)
+
+    @cached_property
+    def later_cutoffs(self) -> pl.DataFrame | None:
+        """The `share` of orders promised sooner, and the mean `days`, by `hours` of delay."""
+        orders = self.log.frame.join(
+            self.scorecard.orders, "order_id", "semi", maintain_order="left"
+        )
+        return cutoffs.later_cutoffs(self.model, orders)
 
     @cached_property
     def slices(self) -> pl.DataFrame:
@@ -82,14 +124,14 @@ class Backtest(Result):
                 f"It is unclear whether you could promise sooner at your current on-time rate: the "
                 f"95% interval of the gain is {gain.low:.1f} to {gain.high:.1f} {unit}."
             )
-        if gain.estimate < 0.05:
+        if not self.is_sooner:
             return (
                 f"At your current on-time rate these promises are no sooner than your own: the "
                 f"gain is {gain.estimate:.1f} {unit} {interval}."
             )
         return (
             f"At your current on-time rate you could promise {gain.estimate:.1f} {unit} sooner "
-            f"{interval}."
+            f"{interval}, with a target of {card.target_for(today['on_time']):.1%}."
         )
 
     def summary(self) -> dict[str, Any]:
@@ -110,6 +152,9 @@ class Backtest(Result):
             "current_promise": card.measures("current_from", "current")
             if card.has_current
             else None,
+            "choices": self.choices.to_dicts(),
+            "costs_in": "money" if self.prices.in_money else "cancelled orders",
+            "later_cutoffs": None if self.later_cutoffs is None else self.later_cutoffs.to_dicts(),
             "worst_fold": self.worst_fold,
             "slices": self.slices.to_dicts(),
             "fields_known": self.fields_known.drop("kind").to_dicts(),
@@ -119,7 +164,12 @@ class Backtest(Result):
         }
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        return {"predictions.parquet": self.predictions}
+        tables = {"predictions.parquet": self.predictions}
+        if not self.scorecard.can_judge:
+            return tables
+        lists = {"vendors_to_chase": self.vendors_to_chase, "best_carriers": self.best_carriers}
+        found = {name: rows for name, rows in lists.items() if rows is not None}
+        return tables | for_people(**found) | {"slices.csv": self.slices}
 
     def inputs(self) -> Sequence[Table]:
         return self.log.tables
@@ -129,18 +179,20 @@ class Backtest(Result):
         silent = [alert for alert in alerts if alert.startswith("no events")]
         return [*self.log.notes(), *self.model.notes, *self._shortfalls(), *silent]
 
+    def _is_poor(self, rate: float) -> bool:
+        return rate < 1 - (1 + _OFF_TARGET) * (1 - self.scorecard.target)
+
     def _shortfalls(self) -> Iterator[str]:
         card = self.scorecard
         if not card.can_judge:
             return
         kept, worst = card.measures()["on_time"], self.worst_fold
-        poor = 1 - (1 + _OFF_TARGET) * (1 - card.target)
-        if kept < poor:
+        if self.is_off_target:
             yield (
                 f"this history did not support the target of {card.target:.1%}: only {kept:.1%} "
                 f"were on time"
             )
-        if worst and worst["on_time"] < poor:
+        if worst and self._is_poor(worst["on_time"]):
             yield (
                 f"{kept:.1%} were on time in all, but {worst['on_time']:.1%} in the worst fold "
                 f"({worst['orders']:,} orders, {worst['first_day']} to {worst['last_day']})"

@@ -66,9 +66,13 @@ class Comparison(Result):
             name: _paired(card, best) for name, card in self.scorecards.items() if name != self.best
         }
 
+    @property
+    def tied(self) -> list[str]:
+        """The methods that may be as good as the best."""
+        return [name for name, gaps in self.differences.items() if gaps["crps"].low <= 0]
+
     def headline(self) -> str:
-        close = [name for name, gaps in self.differences.items() if gaps["crps"].low <= 0]
-        tie = f", though it cannot be told apart from {' or '.join(close)}" if close else ""
+        tie = f", though it cannot be told apart from {' or '.join(self.tied)}" if self.tied else ""
         return f"The {self.best} method forecasts these orders best{tie}."
 
     def summary(self) -> dict[str, Any]:

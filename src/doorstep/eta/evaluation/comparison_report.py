@@ -1,11 +1,14 @@
 """The report of `eta compare`."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from doorstep.eta.evaluation import charts
+from doorstep.eta.evaluation.advice import on_target
 from doorstep.eta.evaluation.comparison import Comparison
 from doorstep.eta.evaluation.scorecard import TODAY
-from doorstep.reports import Figure, Report, Section, report_of
+from doorstep.reports import TO_DO, Figure, Report, Section, report_of
 
 
 @report_of.register
@@ -43,6 +46,7 @@ def comparison_report(result: Comparison) -> Report:
         "promise, at its own on-time rate."
     )
     sections = [
+        Section(TO_DO, _advice(result)),
         Section("The methods", [about, _table(result, main), charts.trade_off(curves, unit)]),
         Section(
             "Arrivals around the range",
@@ -64,6 +68,18 @@ def comparison_report(result: Comparison) -> Report:
         for row in result.scores.to_dicts()
     ]
     return Report("Delivery methods compared", result.headline(), lead, figures, sections)
+
+
+def _advice(result: Comparison) -> list[str]:
+    best = replace(result.backtests[result.best], scorecard=result.scorecards[result.best])
+    method = f'Set model = "{result.best}" under [eta].'
+    if result.tied:
+        method += f" If you use {' or '.join(result.tied)} now, there is no clear gain in changing."
+    more = (
+        f"Run doorstep eta backtest --model {result.best} for the vendors to chase, the best "
+        "carriers and what a later cut-off would buy."
+    )
+    return [method, *on_target(best), more]
 
 
 def _table(result: Comparison, names: dict[str, str]) -> pl.DataFrame:

@@ -3,9 +3,7 @@
 import polars as pl
 
 from doorstep.core.arrays import Flags
-from doorstep.core.settings.eta import Costs
-from doorstep.eta.decisions.costs import ARRIVALS, GOODWILL, Responses
-from doorstep.eta.evaluation.scorecard import Scorecard
+from doorstep.eta.decisions.costs import ARRIVALS, Responses
 from doorstep.reports import Section
 
 _LEAST_RATINGS = 10
@@ -44,7 +42,8 @@ def ratings(responses: Responses, unit: str) -> Section | None:
         span.alias(f"Promise, {unit}s"), *map(score, ARRIVALS), Ratings=pl.len()
     )
     text = (
-        "Net Promoter Score under today's promise: promoters less detractors, out of 100. "
+        f"Net Promoter Score under today's promise, from all {rated.height:,} rated orders in the "
+        "history: promoters less detractors, out of 100. "
         "Promoters rate 5 of 5 or at least 9 of 10; detractors at most 3 of 5 or 6 of 10. Where "
         f"the promise is a single {unit}, arriving shortly before it counts as inside."
     )
@@ -63,36 +62,8 @@ def cancellations(responses: Responses) -> Section | None:
     )
     table = counts.with_columns((pl.col("Orders") / orders.height).alias("Of all orders %"))
     text = (
-        "Under today's promise."
+        f"Under today's promise, among all {orders.height:,} orders in the history that had one."
         if responses.timed
         else "The file has no cancellation times, so it cannot show what prompted them."
     )
     return Section("Cancellations", [text, table])
-
-
-def value(card: Scorecard, costs: Costs) -> Section | None:
-    if costs.waiting is None or costs.late is None or not card.has_current:
-        return None
-    unit = card.timeline.unit
-    ours, today = card.measures(), card.measures("current_from", "current")
-    prices = {"length": costs.waiting, "after": costs.late}
-    gain = sum(price * (today[name] - ours[name]) for name, price in prices.items())
-    table = pl.DataFrame(
-        {
-            "Outcome": [f"Each {unit} of promise", "A late order", "An early order"],
-            "Cost for 1,000 orders": [
-                1000 * cost for cost in (costs.waiting, costs.late, costs.early or 0.0)
-            ],
-        }
-    )
-    text = (
-        "Costs from the settings, or else learned from ratings and cancellations, where a "
-        f"cancelled order costs 1, a detractor {GOODWILL} and a promoter gains as much."
-    )
-    estimate = (
-        f"An estimate, not a measurement: by their length and lateness, these promises would "
-        f"{'save' if gain >= 0 else 'cost'} {abs(1000 * gain):.1f} for each 1,000 orders against "
-        f"today's. Learned costs are correlations, and miss the shoppers who left before ordering; "
-        f"an experiment would settle it."
-    )
-    return Section("What the change may be worth", [text, table, estimate])

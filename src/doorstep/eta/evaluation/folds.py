@@ -23,7 +23,15 @@ from doorstep.workflows.folds import Fold, plan_folds
 
 _RULE_DAYS = 90
 _RULE_ORDERS = 200
-_SHOWN = ("service", "carrier", "dest_region", "dest_zone", "vendor_id", "in_stock")
+_SHOWN = (
+    "service",
+    "carrier",
+    "dest_region",
+    "dest_zone",
+    "origin_region",
+    "vendor_id",
+    "in_stock",
+)
 
 
 def folds_for(
@@ -98,6 +106,8 @@ class FoldScorer:
         main, end = promised[log.settings.eta.on_time], timeline.position(log.last_heard)
         arriving = outcomes.arriving(orders, replayed.forecasts.own, end)
         grid = np.array([promised[target].latest for target in TARGET_GRID])
+        firsts = np.array([promised[target].earliest for target in TARGET_GRID])
+        shipped = np.where(np.isfinite(outcomes.shipped), np.floor(outcomes.shipped), np.nan)
         scored: pl.DataFrame = frame.select(
             "order_id",
             "placed_at",
@@ -105,6 +115,7 @@ class FoldScorer:
             *(name for name in _SHOWN if name in frame),
             weight=arriving.astype(float).clip(np.isfinite(outcomes.delivered)),
             watched=end - today,
+            shipped=pl.Series(shipped - today, nan_to_null=True),
             took=np.floor(outcomes.delivered) - today,
             current_from=timeline.steps(frame["current_from"]) - today,
             current=timeline.steps(frame["current"]) - today,
@@ -114,6 +125,7 @@ class FoldScorer:
             chance=pl.Series(main.chance, nan_to_null=True),
             crps=np.concatenate(crps),
             grid=(grid - today).T.astype(np.float32),
+            grid_early=(firsts > np.floor(outcomes.delivered)).T.astype(np.uint8),
         )
         return scored
 

@@ -74,6 +74,11 @@ class Scorecard:
         return self.promised.height >= LEAST_JUDGED
 
     @property
+    def comparable(self) -> pl.DataFrame:
+        """The orders on which to set our promises beside any current ones."""
+        return self.promised if self.has_current else self.judged
+
+    @property
     def can_judge(self) -> bool:
         return self.judged["took"].is_finite().sum() >= LEAST_JUDGED
 
@@ -85,8 +90,7 @@ class Scorecard:
 
     def curve(self, column: str, orders: pl.DataFrame | None = None) -> Curve:
         """For a column of promises, or of arrays of them, on the orders fit to compare."""
-        if orders is None:
-            orders = self.promised if self.has_current else self.judged
+        orders = self.comparable if orders is None else orders
         lengths = orders[column].to_numpy().reshape(orders.height, -1)
         weight, block = orders["weight"].to_numpy(), orders["block"].to_numpy()
         kept = lengths >= orders["took"].to_numpy()[:, None]
@@ -96,14 +100,19 @@ class Scorecard:
 
         return Curve(np.bincount(block, weight, BLOCKS), sums(kept), sums(lengths))
 
+    def target_for(self, rate: float) -> float | None:
+        """The target at which our promises were kept that often, if any."""
+        rates, _ = self.curve("grid").points()
+        is_reached = rates[0] <= rate <= rates[-1]
+        return round(float(np.interp(rate, rates, TARGET_GRID)), 3) if is_reached else None
+
     def sooner(self) -> Estimate | None:
         """How much shorter our promises are at the current promise's own on-time rate, if any
         target gives that rate."""
         if not self.has_current:
             return None
         ours, theirs = self.curve("grid"), self.curve("current")
-        rates = ours.points()[0]
-        if not rates[0] <= theirs.points()[0][0] <= rates[-1]:
+        if self.target_for(theirs.points()[0][0]) is None:
             return None
 
         def gap(counts: Floats) -> float:

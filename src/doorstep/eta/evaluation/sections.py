@@ -5,43 +5,46 @@ import polars as pl
 
 from doorstep.eta.evaluation import charts
 from doorstep.eta.evaluation.scorecard import RULE, TODAY, TOOK, WEIGHT, Scorecard, weighted
-from doorstep.eta.live.feedback import TARGET_GRID
 from doorstep.reports import Section
 from doorstep.reports.charts import calibration as calibration_chart
 from doorstep.reports.charts import lines
 
-_TABLED_TARGETS = (0.8, 0.9, 0.95, 0.98)
 _KEPT = pl.col("latest") >= TOOK
 
 
-def trade_off(card: Scorecard) -> Section:
+def trade_off(card: Scorecard, choices: pl.DataFrame) -> Section:
     unit = card.timeline.unit
     curves = {"doorstep": card.curve("grid").points(), RULE: card.curve("rule").points()}
     if card.has_current:
         curves[TODAY] = card.curve("current").points()
-    grid = np.isin(TARGET_GRID, _TABLED_TARGETS)
-    rates, lengths = (values[grid] for values in curves["doorstep"])
-    table = pl.DataFrame(
-        {
-            "Target %": TARGET_GRID[grid],
-            "On time %": rates,
-            f"Average promise, {unit}s": lengths,
-            "Simple rule, equally often on time": np.interp(rates, *curves[RULE], right=np.nan),
-        }
+    columns = {
+        "Promise": pl.col("choice"),
+        "Target %": pl.col("target"),
+        "On time %": pl.col("on_time"),
+        f"{unit.title()}s promised": pl.col("length"),
+    }
+    if card.has_current:
+        columns[f"{unit.title()}s sooner"] = pl.first("length") - pl.col("length")
+    columns["The simple rule needs"] = pl.lit(
+        np.interp(choices["on_time"], *curves[RULE], right=np.nan)
     )
     text = (
         "A longer promise is kept more often. Each point is one on-time target, and further up and "
         "to the left is better. The simple rule promises the time within which that share of the "
         "last 90 days' deliveries arrived, by region where there are enough."
     )
-    return Section(
-        "Promise length against on-time rate", [text, charts.trade_off(curves, unit), table]
-    )
+    if (compared := card.comparable.height) < card.judged.height:
+        text += f" These figures are for the {compared:,} orders that have today's promise."
+    parts = [text, charts.trade_off(curves, unit), choices.select(**columns)]
+    return Section("Which target to choose", parts)
 
 
 def arrivals(card: Scorecard) -> Section:
     rows = [{"who": "doorstep", **card.measures()}]
-    text = "Before means earlier than the first date of the range; after means late."
+    text = (
+        f"Our ranges covered {rows[0]['width']:.1f} {card.timeline.unit}s on average. Before means "
+        "earlier than the first date of the range; after means late."
+    )
     if card.has_current:
         rows.append({"who": TODAY, **card.measures("current_from", "current")})
         if rows[1]["width"] == 1:
@@ -97,7 +100,7 @@ def running_slow(lanes: pl.DataFrame) -> Section:
         "These lately made fewer deliveries than their open orders should have. Their promises "
         "already allow for it."
     )
-    table = lanes.head(10).select(
+    table = lanes.select(
         Kind="kind",
         Name="name",
         **{

@@ -3,25 +3,23 @@
 import polars as pl
 
 from doorstep.eta.evaluation.slices import KINDS, LEAST_ORDERS
-from doorstep.reports import Section
-
-_SHOWN = 8
+from doorstep.reports import Listing, Section
 
 
 def kinds_of_order(slices: pl.DataFrame, unit: str) -> Section | None:
     if slices.is_empty():
         return None
     text = (
-        f"Each kind with at least {LEAST_ORDERS} orders, the least often on time first, and up to "
-        f"{_SHOWN} in a table. The target is for all orders together: where a safer date would be "
+        f"Each kind with at least {LEAST_ORDERS} orders, the least often on time first. "
+        "The target is for all orders together: where a safer date would be "
         "much later, an order may take up to twice the allowed risk, and its chance says so. A row "
         "is marked only where it falls short by more than luck would explain."
     )
-    tables = (
-        _table(rows.sort(pl.col("short_of").is_null(), "on_time").head(_SHOWN), KINDS[kind], unit)
-        for (kind,), rows in slices.group_by("kind", maintain_order=True)
-    )
-    return Section("On time, by kind of order", [text, *tables])
+    worst_first = slices.sort(pl.col("short_of").is_null(), "on_time", "name")
+    kinds = slices["kind"].unique(maintain_order=True)
+    tables = [_table(worst_first.filter(kind=kind), KINDS[kind], unit) for kind in kinds]
+    listings = (Listing(table, "slices.csv") if table.height > 15 else table for table in tables)
+    return Section("On time, by kind of order", [text, *listings])
 
 
 def fields_known(rates: pl.DataFrame, unit: str) -> Section | None:
@@ -42,7 +40,7 @@ def _table(rates: pl.DataFrame, title: str, unit: str) -> pl.DataFrame:
         "orders": "Orders",
         "on_time": "On time %",
         "stated": "Chance stated %",
-        "length": f"Average promise, {unit}s",
+        "length": f"{unit.title()}s promised",
         "on_time_today": "On time today %",
         "short_of": "Short of",
     }

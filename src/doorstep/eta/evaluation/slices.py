@@ -3,7 +3,7 @@
 import polars as pl
 from scipy.special import betainc
 
-from doorstep.eta.evaluation.scorecard import TOOK, WEIGHT, Scorecard, weighted
+from doorstep.eta.evaluation.scorecard import LEAST_JUDGED, TOOK, WEIGHT, Scorecard, weighted
 from doorstep.eta.features.names import in_one_spelling
 
 KINDS = {
@@ -27,15 +27,15 @@ def by_slice(card: Scorecard) -> pl.DataFrame:
     """A row for each value of each of `KINDS` that divides the orders."""
     orders = card.judged.with_columns(weekday=pl.col("placed_at").dt.strftime("%A"))
     kinds = [k for k in KINDS if k == "weekday" or (k in orders and orders[k].n_unique() > 1)]
-    rates = pl.concat(_rates(orders, kind) for kind in kinds)
-    return _flagged(rates, card.target)
+    rates = pl.concat(rates_by(orders, kind) for kind in kinds)
+    return flagged(rates, card.target)
 
 
 def by_fields_known(card: Scorecard, repromised: pl.DataFrame) -> pl.DataFrame:
     """The same for sampled orders, each with a `latest` and `chance` for each set `known`."""
     orders = repromised.join(card.orders.drop("latest", "chance"), "order_id")
     due = orders.filter(pl.col("latest") + 1 <= pl.col("watched"), WEIGHT > 0)
-    return _flagged(_rates(due, "known"), card.target).drop("on_time_today")
+    return flagged(rates_by(due, "known"), card.target).drop("on_time_today")
 
 
 def by_fold(card: Scorecard) -> pl.DataFrame:
@@ -47,7 +47,7 @@ def by_fold(card: Scorecard) -> pl.DataFrame:
     return folds.filter(pl.col("orders") >= LEAST_ORDERS).sort("on_time", "fold").drop("fold")
 
 
-def _rates(orders: pl.DataFrame, kind: str) -> pl.DataFrame:
+def rates_by(orders: pl.DataFrame, kind: str) -> pl.DataFrame:
     """Orders of one day share their luck, so `effective` is their number over the design effect."""
     names = in_one_spelling(orders[kind].cast(pl.String))
     orders = orders.with_columns(name=names.fill_null("not given"))
@@ -55,13 +55,15 @@ def _rates(orders: pl.DataFrame, kind: str) -> pl.DataFrame:
     orders = orders.with_columns(residual=residual, day=pl.col("placed_at").dt.date())
     orders = orders.with_columns(shared=pl.sum("residual").over("name", "day"))
     design_effect = (pl.col("residual") * pl.col("shared")).sum() / pl.col("residual").pow(2).sum()
+    has_today = pl.col("current").is_finite()
     rates = orders.group_by("name").agg(
         orders=pl.len(),
         on_time=1 - weighted(_LATE),
-        stated=pl.mean("chance"),
+        stated=pl.col("chance").cast(pl.Float64).mean(),
         length=weighted(pl.col("latest")),
-        on_time_today=pl.when(pl.col("current").is_finite().all()).then(
-            weighted(pl.col("current") >= TOOK)
+        on_time_today=pl.when(has_today.sum() >= LEAST_JUDGED).then(
+            (WEIGHT * (pl.col("current") >= TOOK)).filter(has_today).sum()
+            / WEIGHT.filter(has_today).sum()
         ),
         effective=WEIGHT.sum() / design_effect.fill_nan(1).clip(1),
     )
@@ -69,7 +71,7 @@ def _rates(orders: pl.DataFrame, kind: str) -> pl.DataFrame:
     return enough.select(pl.lit(kind).alias("kind"), pl.all())
 
 
-def _flagged(rates: pl.DataFrame, target: float) -> pl.DataFrame:
+def flagged(rates: pl.DataFrame, target: float) -> pl.DataFrame:
     """`short_of` names what a row misses, by a one-sided binomial test."""
     kept = rates["on_time"].clip(0, 1) * rates["effective"]
     late = rates["effective"] - kept
