@@ -2,17 +2,22 @@
 
 import doctest
 import inspect
+import json
 import re
 import shlex
 import shutil
+import zipfile
 from pathlib import Path
+from urllib.request import url2pathname
 
+import fastexcel
 import pytest
 
 import doorstep as library
 from doorstep import DoorstepError, demo
 
 ROOT = Path(__file__).parent.parent
+LAYOUT_FAULTS = (ROOT / "tests" / "reports" / "layout_faults.js").read_text()
 PAGES = [
     ROOT / "README.md",
     ROOT / "CONTRIBUTING.md",
@@ -35,8 +40,59 @@ def test_the_index_links_five_reports_labelled_simulated(folder, page):
     for link in links:
         page.goto(link)
         assert page.inner_text(".simulated") == "Simulated data"
-        assert page.locator(".chart .reading").count()
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        for name in page.locator("a:not([href^='#'])").evaluate_all(
+            "all => all.map(a => a.pathname)"
+        ):
+            assert Path(url2pathname(name)).is_file()
+        page.click("text=All reports")
+        assert page.url == (folder / "report.html").as_uri()
+
+
+@pytest.mark.parametrize("job", ["", *demo.STORY])
+def test_a_report_fits_a_phone_a_desk_and_paper(job, folder, page, accessibility_faults):
+    page.goto((folder / job / "report.html").as_uri())
+    assert not accessibility_faults(page)
+    for box in page.locator(".listing input").all():
+        box.check()
+    # A4 is 688 px wide inside the margins.
+    for media, width in (("screen", 390), ("screen", 768), ("screen", 1280), ("print", 688)):
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 900})
+        assert page.evaluate(LAYOUT_FAULTS) == [], (media, width)
+
+
+@pytest.mark.parametrize("job", demo.STORY)
+def test_a_report_opens_with_what_to_do_and_its_charts_give_values(job, folder, page):
+    page.goto((folder / job / "report.html").as_uri())
+    assert page.locator("h2").first.inner_text() == "What to do"
+    assert page.locator(".plots").count()
+    for chart in page.locator(".plots").all():
+        point = chart.locator(".reading").last
+        point.focus()
+        assert re.search(r"\d", point.evaluate("at => getComputedStyle(at, '::after').content"))
+
+
+def test_every_workbook_column_is_wide_enough_for_its_values(folder):
+    books = sorted(folder.rglob("*.xlsx"))
+    assert len(books) > 3
+    for book in books:
+        sheets = fastexcel.read_excel(book)
+        for number in range(len(sheets.sheet_names)):
+            xml = zipfile.ZipFile(book).read(f"xl/worksheets/sheet{number + 1}.xml").decode()
+            spans = re.findall(r'<col min="(\d+)" max="(\d+)" width="([\d.]+)"', xml)
+            widths = [
+                float(w) for first, last, w in spans for _ in range(int(first) - 1, int(last))
+            ]
+            for width, cells in zip(widths, sheets.load_sheet(number).to_polars(), strict=True):
+                texts = [f"{v:.0f}" if isinstance(v, float) else str(v) for v in cells.drop_nulls()]
+                assert width > min(max(map(len, [cells.name, *texts])), 60), (book, cells.name)
+
+
+def test_one_chapter_run_again_leaves_the_others_in_the_index(folder, tmp_path):
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    list(demo.run(tmp_path, ["demand"]))
+    assert all(f"{job}/report.html" in (tmp_path / "report.html").read_text() for job in demo.STORY)
+    assert set(json.loads((tmp_path / "summary.json").read_text())) > set(demo.STORY)
 
 
 def test_the_demo_leaves_other_files_alone(tmp_path):

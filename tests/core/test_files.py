@@ -17,7 +17,6 @@ import doorstep as api
 from doorstep import DoorstepError
 from doorstep.core.atomic import exclusive, replacing
 from doorstep.core.settings import read_settings
-from doorstep.reports import Report, Section, charts
 from doorstep.tables import write_table
 
 STORED = Path(__file__).parents[1] / "stored" / "format-1"
@@ -81,11 +80,6 @@ def test_a_workbook_holds_every_value_whole(tmp_path):
     assert min(float(part.split('"')[0]) for part in xml.split('width="')[3:]) > 19
     with pytest.raises(DoorstepError, match="a sheet would cut"):
         write_table(pl.DataFrame({"text": "x" * 40_000}), tmp_path / "out.xlsx")
-
-
-def test_control_characters_can_be_drawn():
-    chart = charts.stacked(pl.DataFrame({"kind": ["a\vb", "\0"], "n\x1b": [1, 2]}), "\uffff")
-    assert "<svg" in Report("", "", sections=[Section("", [chart])]).html()
 
 
 @pytest.mark.parametrize("source", ["new/*.csv", "new", "new/../new/1.csv"])

@@ -33,7 +33,7 @@ class Responses:
             np.floor(timeline.positions(promised[name]))
             for name in ("placed_at", "current_from", "current", "delivered_at")
         )
-        opens = np.where(np.isfinite(opens), opens, latest + 1 - usual_width(timeline, width))
+        opens = np.where(opens < latest, opens, latest + 1 - usual_width(timeline, width))
         arrival = pl.Series(ARRIVALS)[(delivered >= opens).astype(int) + (delivered > latest)]
         arrived, at = pl.col("delivered_at").is_not_null(), pl.col("cancelled_at")
         orders = promised.select(

@@ -9,6 +9,8 @@ from doorstep.eta.evaluation.scorecard import TODAY
 from doorstep.eta.evaluation.targets import CHEAPEST, MATCHING, OWN, PER
 
 _MOST_NAMED = 3
+_SAFER = 0.75
+"""Lateness under this share of what the target allows may not last."""
 _LEAST_SHARE = 0.01
 """Of orders that a later cut-off must help, to be worth a word."""
 
@@ -41,14 +43,19 @@ def on_target(result: Backtest) -> Iterator[str]:
             f"Set {setting(MATCHING)} under [eta]. Promises then average {record(MATCHING)}, "
             f"against {rows[TODAY]['length']:.2f} {unit} today.{saving(MATCHING)}"
         )
+        target, kept = rows[MATCHING]["target"], rows[MATCHING]["on_time"]
+        if 1 - kept < _SAFER * (1 - target):
+            yield f"Plan for nearer {target:.1%} on time: these orders ran safer than the target."
     elif gain:
         yield (
             f"Keep today's promise of {record(TODAY)}. To be kept as often, doorstep needs "
             f"{setting(MATCHING)} and {rows[MATCHING]['length']:.2f} {unit}: no clear gain."
         )
     elif not result.is_off_target:
-        today = f" Today's average {record(TODAY)}." if card.has_current else ""
+        today = f" Today's averages {record(TODAY)}." if card.has_current else ""
         yield f"Promise with {setting(OWN)}. Promises average {record(OWN)}.{today}{saving(OWN)}"
+    if gain and rows[OWN]["on_time"] > rows[TODAY]["on_time"] + 0.01:
+        yield f"To be on time more often than today, use {setting(OWN)}: {record(OWN)}."
     if result.is_off_target:
         needed = card.target_for(card.target)
         remedy = f"That took on_time = {needed:g}." if needed else "No target here reached it."

@@ -54,9 +54,7 @@ def choices(card: Scorecard, prices: Prices, width: int | None) -> pl.DataFrame:
     if card.has_current:
         first, last = pl.col("current_from"), pl.col("current")
         allowed = last + 1 - usual_width(card.timeline, width)
-        today = measured(
-            TODAY, None, pl.when(first.is_finite()).then(first).otherwise(allowed), last
-        )
+        today = measured(TODAY, None, pl.when(first < last).then(first).otherwise(allowed), last)
         if target := card.target_for(rate := today["on_time"][0]):
             between = {column.name: float(np.interp(rate, rates, column)) for column in grid}
             rows.insert(0, pl.DataFrame(between | {"target": target, "choice": MATCHING}))
