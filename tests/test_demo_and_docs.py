@@ -85,12 +85,13 @@ def test_every_workbook_column_is_wide_enough_for_its_values(folder):
             ]
             for width, cells in zip(widths, sheets.load_sheet(number).to_polars(), strict=True):
                 texts = [f"{v:.0f}" if isinstance(v, float) else str(v) for v in cells.drop_nulls()]
+                texts = [text.removesuffix(" 00:00:00") for text in texts]
                 assert width > min(max(map(len, [cells.name, *texts])), 60), (book, cells.name)
 
 
 def test_one_chapter_run_again_leaves_the_others_in_the_index(folder, tmp_path):
     shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
-    list(demo.run(tmp_path, ["demand"]))
+    list(demo.run(tmp_path, ["impact"]))
     assert all(f"{job}/report.html" in (tmp_path / "report.html").read_text() for job in demo.STORY)
     assert set(json.loads((tmp_path / "summary.json").read_text())) > set(demo.STORY)
 

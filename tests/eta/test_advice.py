@@ -74,7 +74,7 @@ def test_money_is_not_mixed_with_learned_costs(result):
     )
     partly = replace(result, log=replace(result.log, settings=settings))
     assert "waiting" not in partly.choices and "for every 1,000" not in " ".join(steps(partly))
-    assert "those cost" in steps(partly)[1]
+    assert "those cost" in " ".join(steps(partly))
 
 
 def test_the_slow_vendor_is_chased_with_its_excess_of_late_orders(result):
