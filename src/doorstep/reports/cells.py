@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import polars as pl
 
-_CHARACTER = 9.2
+_CHARACTER = 9
 """In pixels, for the widest of the usual system fonts."""
 _PADDING = 16
 _PROSE = 20

@@ -71,9 +71,9 @@ def _vendors(result: Backtest) -> Iterator[str]:
     vendors = result.vendors_to_chase
     if vendors is None or vendors.is_empty():
         return
-    names, stake = vendors["vendor"].head(_MOST_NAMED).to_list(), sum(vendors["at_stake"])
-    if vendors.height > _MOST_NAMED:
-        names.append(f"{vendors.height - _MOST_NAMED:,} more")
+    names, stake = vendors["vendor"].to_list(), sum(vendors["at_stake"])
+    if len(names) > _MOST_NAMED + 1:
+        names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED:,} more"]
     price = result.log.settings.eta.costs.late
     yield (
         f"Chase {'vendors' if len(names) > 1 else 'vendor'} {_listed(names)}. Of their "

@@ -12,7 +12,9 @@ from doorstep.eta.decisions.costs import Responses, usual_width
 from doorstep.eta.evaluation.scorecard import TODAY, TOOK, Scorecard, weighted
 from doorstep.eta.live.feedback import TARGET_GRID
 
+_USUAL_TARGETS = (0.9, 0.95, 0.98, 0.99)
 OWN, MATCHING, CHEAPEST = "Your target", "As often on time as today", "Cheapest at your costs"
+OTHER = "Another target"
 PER = 1000
 """Costs are for this many orders."""
 
@@ -62,6 +64,8 @@ def choices(card: Scorecard, prices: Prices, width: int | None) -> pl.DataFrame:
     if prices.in_money and prices.is_whole:
         cheapest = grid[_priced(grid, prices)["cost"].arg_min() or 0]
         rows.append(cheapest.with_columns(choice=pl.lit(CHEAPEST)))
+    others = set(_USUAL_TARGETS) - {row["target"][0] for row in rows}
+    rows.append(grid.filter(pl.col("target").is_in(others)).with_columns(choice=pl.lit(OTHER)))
     return _priced(pl.concat(rows, how="vertical_relaxed"), prices).select(
         "choice", pl.exclude("choice")
     )
