@@ -15,7 +15,7 @@ __all__ = ["TO_DO", "Chart", "Figure", "Listing", "Report", "Section", "render"]
 TO_DO = "What to do"
 """The title of a report's first section, whose paragraphs are set as numbered steps."""
 _MOST_ROWS = 500
-_FILE = re.compile(r"([\w-]+\.(?:csv|xlsx|parquet|json))\b")
+_FILE = re.compile(r"([\w-]{1,60}\.(?:csv|xlsx|parquet|json))\b")
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,8 @@ class Report:
 
     def named_files(self) -> list[str]:
         parts = [self.lead, *(part for section in self.sections for part in section.parts)]
-        return _FILE.findall(" ".join(part for part in parts if isinstance(part, str)))
+        texts = (part.file if isinstance(part, Listing) else part for part in parts)
+        return _FILE.findall(" ".join(text for text in texts if isinstance(text, str)))
 
     def html(self, files: Collection[str] = ()) -> str:
         """The page, with links to any `files` that are saved beside it."""

@@ -3,23 +3,22 @@
 import polars as pl
 
 from doorstep.eta.evaluation.slices import KINDS, LEAST_ORDERS
-from doorstep.reports import Listing, Section
+from doorstep.reports import Section
 
 
 def kinds_of_order(slices: pl.DataFrame, unit: str) -> Section | None:
     if slices.is_empty():
         return None
     text = (
-        f"Each kind with at least {LEAST_ORDERS} orders, the least often on time first. "
-        "The target is for all orders together: where a safer date would be "
-        "much later, an order may take up to twice the allowed risk, and its chance says so. A row "
-        "is marked only where it falls short by more than luck would explain."
+        f"Each kind with at least {LEAST_ORDERS} orders, the least often on time first. The target "
+        "is for all orders together: where a safer date would be much later, an order may take up "
+        "to twice the allowed risk, and its chance says so. A row is marked only where it falls "
+        "short by more than luck would explain. slices.csv has them all."
     )
     worst_first = slices.sort(pl.col("short_of").is_null(), "on_time", "name")
     kinds = slices["kind"].unique(maintain_order=True)
     tables = [_table(worst_first.filter(kind=kind), KINDS[kind], unit) for kind in kinds]
-    listings = (Listing(table, "slices.csv") if table.height > 15 else table for table in tables)
-    return Section("On time, by kind of order", [text, *listings])
+    return Section("On time, by kind of order", [text, *tables])
 
 
 def fields_known(rates: pl.DataFrame, unit: str) -> Section | None:
