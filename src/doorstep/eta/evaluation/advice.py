@@ -60,9 +60,12 @@ def on_target(result: Backtest) -> Iterator[str]:
         needed = card.target_for(card.target)
         remedy = f"That took on_time = {needed:g}." if needed else "No target here reached it."
         yield f"Do not count on {card.target:.1%}: promises averaged {record(OWN)}. {remedy}"
-    chosen = rows[MATCHING if result.is_sooner else TODAY if gain else OWN]
-    if CHEAPEST in rows and rows[CHEAPEST]["cost"] < chosen["cost"] - 0.01 * abs(chosen["cost"]):
-        yield f"To spend least, set {setting(CHEAPEST)}: {record(CHEAPEST)}.{saving(CHEAPEST)}"
+    if CHEAPEST in rows:
+        least = min(
+            rows[name]["cost"] for name in (TODAY, MATCHING if gain else OWN) if name in rows
+        )
+        if rows[CHEAPEST]["cost"] < least - 0.01 * abs(least):
+            yield f"To spend least, set {setting(CHEAPEST)}: {record(CHEAPEST)}.{saving(CHEAPEST)}"
     if not card.has_current:
         yield "Add promised_date, or set current_promise, to compare that with today's promise."
 

@@ -60,8 +60,9 @@ def comparison_report(result: Comparison) -> Report:
         )
         sections.append(Section("Are the differences real?", [paired, _gaps(result)]))
     lead = (
-        f"{card.judged.height:,} past orders, each promised by every method at a target of "
-        f"{card.target:.1%}."
+        f"Every method promised the same {card.orders.height:,} past orders, at a target of "
+        f"{card.target:.1%}. The {card.judged.height:,} that fell due, and arrived or still may, "
+        "are judged."
     )
     figures = [
         Figure(f"{row['length']:.1f} {unit}s", row["method"], f"{row['on_time']:.1%} on time")
