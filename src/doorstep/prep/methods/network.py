@@ -19,10 +19,10 @@ _EMBEDDING = 4
 _LEAST_SPREAD = 0.02
 _MEMORY = 8
 _BODY = (64, 32)
-_BATCH = 256
-_STEPS = (150, 5000)
-_RATE = 4e-3
-_DECAY = 1.5
+_BATCH = 512
+_STEPS = (100, 3000)
+_RATE = 6e-3
+_DECAY = 2.0
 _TABLE_SCALE = 0.3
 _TARGET_WEIGHTS = (1.0, 0.1, 0.1)
 """Waits scatter far more than preparation times, and would otherwise take over the body."""
