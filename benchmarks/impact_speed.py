@@ -2,12 +2,13 @@
 
     python benchmarks/impact_speed.py [--rows 100000] [--controls 50]
 
-doorstep's time includes reading the frame and running all of its checks.
+doorstep's time includes reading the frame and running all of its checks. It bins the controls once
+for all of LightGBM's fits, which it cannot do for any other learner, so both kinds are timed.
+DoubleML fits once, and reuses those predictions for the ATT.
 """
 
 import argparse
 import time
-from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -15,37 +16,17 @@ import polars as pl
 from doubleml import DoubleMLData, DoubleMLIRM
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy.special import expit
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from doorstep import impact
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--rows", type=int, default=100_000)
-parser.add_argument("--controls", type=int, default=50)
-args = parser.parse_args()
-
-rng = np.random.default_rng(0)
-x = rng.normal(size=(args.rows, args.controls))
-treated = (rng.random(args.rows) < expit(x[:, 0] - 0.5 * x[:, 1] ** 2 + 0.3 * x[:, 2])) * 1.0
-y = 2 * x[:, 0] + np.sin(x[:, 1]) + x[:, 2] * x[:, 3] + treated * (1 + 0.5 * x[:, 0])
-y += rng.normal(size=args.rows)
-regressor, classifier = LGBMRegressor(verbose=-1), LGBMClassifier(verbose=-1)
-seconds = {}
+LIGHTGBM = LGBMRegressor(verbose=-1), LGBMClassifier(verbose=-1)
+SCIKIT_LEARN = HistGradientBoostingRegressor(), HistGradientBoostingClassifier()
 
 
-@contextmanager
-def timed(name):
-    wall, cpu = time.perf_counter(), time.process_time()
-    yield
-    seconds[name] = np.array([time.perf_counter() - wall, time.process_time() - cpu])
-
-
-def doubleml(score):
-    return DoubleMLIRM(DoubleMLData.from_arrays(x, y, treated), regressor, classifier, score=score)
-
-
-with timed("doorstep"):
+def ours(x, treated, y, regressor=None, classifier=None):
     controls = pl.DataFrame(x)
-    ours = impact.estimate(
+    found = impact.estimate(
         controls.with_columns(treated=treated, y=y),
         treatment="treated",
         outcome="y",
@@ -54,22 +35,43 @@ with timed("doorstep"):
         outcome_model=regressor,
         decision_model=classifier,
     )
-with timed("ATE and CATE"):
-    ate = doubleml("ATE").fit()
-    ate.cate(pd.DataFrame(np.column_stack([np.ones(args.rows), x[:, :5]])))
-with timed("ATT"):
-    att = doubleml("ATTE").fit()
-with timed("ATT, reusing"):
-    predictions = {name: values[:, :, 0] for name, values in ate.predictions.items()}
-    doubleml("ATTE").fit(external_predictions={"d": predictions})
+    return found.ate.estimate, found.att.estimate
 
-print(f"ATE (true 1): doorstep {ours.ate.estimate:.3f}, DoubleML {ate.coef[0]:.3f}")
-print(f"ATT: doorstep {ours.att.estimate:.3f}, DoubleML {att.coef[0]:.3f}")
-print(f"{'':32}{'seconds':>9}{'CPU':>9}  doorstep's share")
-for name, taken in {
-    "doorstep": seconds["doorstep"],
-    "DoubleML, two fits": seconds["ATE and CATE"] + seconds["ATT"],
-    "DoubleML, reusing predictions": seconds["ATE and CATE"] + seconds["ATT, reusing"],
-}.items():
-    wall, cpu = seconds["doorstep"] / taken
-    print(f"{name:32}{taken[0]:9.1f}{taken[1]:9.1f}  {wall:.2f} (CPU {cpu:.2f})")
+
+def doubleml(x, treated, y, regressor, classifier):
+    data = DoubleMLData.from_arrays(x, y, treated)
+    ate = DoubleMLIRM(data, regressor, classifier, score="ATE").fit()
+    ate.cate(pd.DataFrame(np.column_stack([np.ones(len(x)), x[:, :5]])))
+    predictions = {"d": {name: values[:, :, 0] for name, values in ate.predictions.items()}}
+    att = DoubleMLIRM(data, regressor, classifier, score="ATTE")
+    return ate.coef[0], att.fit(external_predictions=predictions).coef[0]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=100_000)
+    parser.add_argument("--controls", type=int, default=50)
+    args = parser.parse_args()
+
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(args.rows, args.controls))
+    treated = (rng.random(args.rows) < expit(x[:, 0] - 0.5 * x[:, 1] ** 2 + 0.3 * x[:, 2])) * 1.0
+    y = 2 * x[:, 0] + np.sin(x[:, 1]) + x[:, 2] * x[:, 3] + treated * (1 + 0.5 * x[:, 0])
+    y += rng.normal(size=args.rows)
+
+    print(f"{'':34}{'seconds':>9}{'CPU':>9}{'ATE, truly 1':>14}{'ATT':>8}")
+    for name, fit, learners in (
+        ("LightGBM: doorstep", ours, LIGHTGBM),
+        ("LightGBM: DoubleML", doubleml, LIGHTGBM),
+        ("scikit-learn's boosting: doorstep", ours, SCIKIT_LEARN),
+        ("scikit-learn's boosting: DoubleML", doubleml, SCIKIT_LEARN),
+        ("doorstep's own learner", ours, ()),
+    ):
+        wall, cpu = time.perf_counter(), time.process_time()
+        ate, att = fit(x, treated, y, *learners)
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        print(f"{name:34}{wall:9.1f}{cpu:9.1f}{ate:14.3f}{att:8.3f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
-"""Ranking and calibration on later dates, beside scikit-learn's four classic models.
+"""Ranking and calibration on later dates, beside LightGBM and scikit-learn's classic models.
 
 python benchmarks/risk_accuracy.py DISPATCHES.parquet doorstep.toml --start 2016-05-30
 
@@ -7,9 +7,11 @@ trained once, on the outcomes known at the start.
 """
 
 import argparse
+from datetime import timedelta
 
 import polars as pl
 import polars.selectors as cs
+from kitchen_further import peers
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -38,6 +40,11 @@ def peer_scores(path, settings, start, end):
         rows = rows.with_columns(lead=(sent - pl.col("placed_at")).dt.total_hours().clip(0).log1p())
     past = rows.filter(sent + settings.risk.outcome_known_after <= start)
     later = rows.filter(sent.is_between(start, end, "left"))
+    known = sent + settings.risk.outcome_known_after - timedelta(seconds=1)
+    table = pl.read_parquet(path).filter(sent < end).sort(sent, maintain_order=True)
+    outcomes = (~table["delivered"]).cast(float).to_numpy()
+    _, chances = peers(table, "dispatched_at", known, outcomes, start, "binary")
+    yield "LightGBM, tuned", vars(Quality.of(outcomes[-len(chances) :], chances))
     inputs = rows.drop("order_id", "delivered")
     one_hot = OneHotEncoder(handle_unknown="infrequent_if_exist", min_frequency=30)
     columns = make_column_transformer(

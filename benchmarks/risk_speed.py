@@ -1,6 +1,9 @@
-"""Training and ranking speed on simulated dispatches, beside scikit-learn's boosting.
+"""Training and ranking speed on simulated dispatches, beside LightGBM.
 
 python benchmarks/risk_speed.py [--rows 100000] [--ranked 1000000]
+
+LightGBM gets categories as categories, and the record of each customer, vendor and postcode
+district as it stood at the dispatch. It stops early on the latest fifth, then learns from all.
 """
 
 import argparse
@@ -8,40 +11,79 @@ import time
 import tomllib
 from datetime import timedelta
 
+import lightgbm
 import polars as pl
-from sklearn.compose import make_column_transformer
-from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.metrics import log_loss
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
 
 from doorstep import risk
 from doorstep.demo.risk import SETTINGS
 from doorstep.simulate.dispatches import simulate_dispatches
 
-CATEGORIES = ["vendor_id", "dest_postcode", "channel", "payment_type", "category"]
-NUMBERS = ["price", "item_count", "lead_days", "attempt", "address_length", "has_number"]
+CATEGORIES = ["channel", "payment_type", "category"]
+RECORDED = ["customer_id", "vendor_id", "district"]
+PARAMS = {"objective": "binary", "learning_rate": 0.05, "num_leaves": 15, "verbose": -1}
+
+
+class Peer:
+    def __init__(self, past):
+        past = with_district(past)
+        self.levels = {name: pl.Enum(past[name].drop_nulls().unique()) for name in CATEGORIES}
+        known = past.drop_nulls("outcome_at").sort("outcome_at")
+        self.records = {
+            key: known.select(
+                key,
+                "outcome_at",
+                (~pl.col("delivered")).cum_sum().over(key).alias("failed"),
+                pl.col("delivered").cum_count().over(key).alias("sent"),
+            )
+            for key in RECORDED
+        }
+        self.usual = 1 - past["delivered"].mean()
+        inputs, delivered = self.inputs(past), past["delivered"].to_numpy()
+        data = lightgbm.Dataset(inputs, delivered, categorical_feature=[0, 1, 2])
+        split = len(inputs) * 4 // 5
+        earlier, latest = data.subset(range(split)), data.subset(range(split, len(inputs)))
+        stop = lightgbm.early_stopping(20, verbose=False)
+        trial = lightgbm.train(PARAMS, earlier, 1000, [latest], callbacks=[stop])
+        self.booster = lightgbm.train(PARAMS, data, trial.best_iteration)
+
+    def inputs(self, rows):
+        """`rows` are in the order of their dispatch."""
+        sent, records = pl.col("dispatched_at"), []
+        for key, record in self.records.items():
+            then = rows.select(key, sent).join_asof(
+                record, left_on=sent, right_on="outcome_at", by=key, check_sortedness=False
+            )
+            failed, count = then["failed"].fill_null(0), then["sent"].fill_null(0)
+            rate = (failed + 5 * self.usual) / (count + 5)
+            records += [rate.alias(f"{key} rate"), count.alias(f"{key} count")]
+        table = rows.select(
+            *(pl.col(n).cast(kind, strict=False).to_physical() for n, kind in self.levels.items()),
+            *records,
+            "price",
+            "item_count",
+            weekday=sent.dt.weekday(),
+            hour=sent.dt.hour(),
+            lead_days=(sent - pl.col("placed_at")).dt.total_days(),
+            attempt=sent.cum_count().over("order_id"),
+            address_length=pl.col("address").str.len_chars(),
+            has_number=pl.col("address").str.contains(r"\d"),
+            is_flat=pl.col("address").str.contains("(?i)flat"),
+        )
+        return table.cast(pl.Float32).to_numpy()
+
+    def predict(self, rows):
+        return self.booster.predict(self.inputs(with_district(rows)))
+
+
+def with_district(rows):
+    return rows.with_columns(district=pl.col("dest_postcode").str.extract(r"^(\S+)"))
 
 
 def timed(work, *args):
-    began = time.perf_counter()
+    wall, cpu = time.perf_counter(), time.process_time()
     answer = work(*args)
-    return answer, time.perf_counter() - began
-
-
-def peer_inputs(rows):
-    return rows.with_columns(
-        lead_days=(pl.col("dispatched_at") - pl.col("placed_at")).dt.total_days(),
-        attempt=pl.col("dispatched_at").rank().over("order_id"),
-        address_length=pl.col("address").str.len_chars(),
-        has_number=pl.col("address").str.contains(r"\d").cast(int),
-    )
-
-
-def peer():
-    one_hot = OneHotEncoder(handle_unknown="ignore")
-    columns = make_column_transformer((one_hot, CATEGORIES), ("passthrough", NUMBERS))
-    return make_pipeline(columns, GradientBoostingClassifier(max_depth=10, random_state=0))
+    return answer, time.perf_counter() - wall, time.process_time() - cpu
 
 
 def main():
@@ -51,28 +93,26 @@ def main():
     options = parser.parse_args()
 
     rows = simulate_dispatches(int(1.1 * options.rows), vendors=2_000, drift=0, seed=11)
-    rows = peer_inputs(rows)
+    rows = rows.sort("dispatched_at", "order_id")
     past, later = rows.head(options.rows), rows.slice(options.rows)
-    values = sum(past[name].n_unique() for name in CATEGORIES)
-    print(f"{past.height:,} dispatches, {values:,} category values, {later.height:,} scored")
-
-    ours, our_seconds = timed(risk.train, past, tomllib.loads(SETTINGS))
-    theirs, their_seconds = timed(peer().fit, past, past["delivered"])
-    ranked = ours.rank(later).sort("dispatched_at", "order_id")
-    our_loss = log_loss(later["delivered"], ranked["p_delivered"])
-    their_loss = log_loss(later["delivered"], theirs.predict_proba(later)[:, 1])
-    print(f"{'':14}{'training, s':>12}{'log loss':>10}")
-    print(f"{'doorstep':14}{our_seconds:12.2f}{our_loss:10.4f}")
-    print(f"{'scikit-learn':14}{their_seconds:12.2f}{their_loss:10.4f}")
-    print(f"doorstep trains {their_seconds / our_seconds:.1f} times as fast")
-
     planned = simulate_dispatches(options.ranked, days=7, vendors=2_000, seed=12)
     planned = planned.head(options.ranked).with_columns(
         pl.col("placed_at", "dispatched_at") + timedelta(days=7), order_id="N" + pl.col("order_id")
     )
-    for size in (10, planned.height):
-        _, seconds = timed(ours.rank, planned.head(size))
-        print(f"ranking {size:,}, with reasons and actions: {seconds:.3f} s")
+    planned = planned.sort("dispatched_at")
+    print(f"{past.height:,} dispatches, {later.height:,} scored, {planned.height:,} ranked")
+
+    ours, *our_training = timed(risk.train, past, tomllib.loads(SETTINGS))
+    peer, *peer_training = timed(Peer, past)
+    our_chances = ours.rank(later).sort("dispatched_at", "order_id")["p_delivered"]
+    print(f"{'':10}{'log loss':>10}{'training, s':>13}{'CPU':>7}{'ranking, s':>13}{'CPU':>7}")
+    for name, chances, training, rank in (
+        ("doorstep", our_chances, our_training, ours.rank),
+        ("LightGBM", peer.predict(later), peer_training, peer.predict),
+    ):
+        times = (f"{wall:13.2f}{cpu:7.2f}" for wall, cpu in (training, timed(rank, planned)[1:]))
+        print(f"{name:10}{log_loss(later['delivered'], chances):10.4f}", *times, sep="")
+    print(f"ranking ten: {timed(ours.rank, planned.head(10))[1]:.3f} s")
     orders = planned.head(1000).drop("dispatched_at").to_dicts()
     middle = sorted(timed(ours.quote, order)[1] for order in orders)[len(orders) // 2]
     print(f"one quote at the checkout: {1000 * middle:.2f} ms")
