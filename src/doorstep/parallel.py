@@ -20,14 +20,18 @@ Answer = TypeVar("Answer")
 _client: ContextVar[Any] = ContextVar("client", default=None)
 
 
-def each(work: Callable[[Piece], Answer], pieces: Sequence[Piece], label: str) -> Iterator[Answer]:
-    """Yield `work(piece)` for every piece, in order. `work` must be pure and picklable."""
-    client, work = _client.get(), partial(_repeatably, work)
-    if client is None:
-        answers: Iterator[Answer] = map(work, pieces)
+def each(
+    work: Callable[[Piece], Answer], pieces: Sequence[Piece], label: str, *, threads: bool = False
+) -> Iterator[Answer]:
+    """Yield `work(piece)` for every piece, in order. `work` must be pure and picklable.
+
+    With no cluster, pieces take turns, or share this machine's cores if `threads` is set.
+    """
+    if (client := _client.get()) is not None:
+        futures = client.map(partial(_repeatably, work), pieces, pure=False)
+        answers: Iterator[Answer] = (future.result() for future in futures)
     else:
-        futures = client.map(work, pieces, pure=False)
-        answers = (future.result() for future in futures)
+        answers = _in_threads(work, pieces) if threads else map(partial(_repeatably, work), pieces)
     return shown(answers, label, len(pieces))
 
 
@@ -62,10 +66,12 @@ def _listed(work: Callable[[Piece], Iterator[Answer]], piece: Piece) -> Iterable
 
 def threaded(work: Callable[[Piece], Answer], pieces: Sequence[Piece]) -> list[Answer]:
     """`work(piece)` for every piece, on this machine's cores. It suits NumPy and LightGBM."""
-    if len(pieces) < 2:
-        return list(map(work, pieces))
+    return list(map(work, pieces) if len(pieces) < 2 else _in_threads(work, pieces))
+
+
+def _in_threads(work: Callable[[Piece], Answer], pieces: Sequence[Piece]) -> Iterator[Answer]:
     with repeatable(), ThreadPoolExecutor(cores()) as threads:
-        return list(threads.map(work, pieces))
+        yield from threads.map(work, pieces)
 
 
 def cores() -> int:

@@ -4,14 +4,16 @@ import os
 import signal
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from distributed import LocalCluster
 
-from doorstep import eta, parallel, prep, risk
+from doorstep import demand, eta, impact, parallel, prep, risk
 from doorstep.simulate.dispatches import simulate_dispatches
 from doorstep.simulate.kitchens import simulate_kitchens
 from doorstep.simulate.parcels import exported, simulate_parcels
+from doorstep.simulate.tills import shop
 
 CONFIG = {"eta": {"model": "boosted"}, "prep": {"model": "trees", "city_orders": 500}}
 
@@ -37,6 +39,45 @@ def test_backtests_match(address, orders, kitchens):
     for job, rows in ((eta, orders), (prep, kitchens.orders), (risk, simulate_dispatches(3000))):
         here, there = (job.backtest(rows, CONFIG, folds=2, cluster=at) for at in (None, address))
         assert there.predictions.equals(here.predictions)
+
+
+def test_item_forecasts_and_orders_match(address, monkeypatch):
+    sales = shop(60, 200).sales
+    stock = sales.select("item", on_hand=5, lead_days=3).unique()
+
+    def answers():
+        reorder = demand.reorder(sales, stock=stock)
+        return demand.items(sales).by_date, reorder.purchases, reorder.cover
+
+    here = answers()
+    monkeypatch.setattr("doorstep.demand.products.model._ROWS_AT_ONCE", 500)
+    monkeypatch.setattr("doorstep.demand.replenishment.review._INGREDIENTS_AT_ONCE", 25)
+    assert _is_same_on(address, answers, here)
+
+
+def test_effects_match(address):
+    rng = np.random.default_rng(0)
+    size, noise, luck = rng.normal(size=(3, 600))
+    rows = pl.DataFrame({"size": size, "dose": size + noise, "y": 2 * size + noise + luck})
+    rows = rows.with_columns(acted=noise > 0, unit=np.arange(600) // 30, week=np.arange(600) % 30)
+    rows = rows.with_columns(live=(pl.col("unit") < 3) & (pl.col("week") > 20))
+    roles = {"outcome": "y", "controls": "size", "repeats": 1}
+
+    def answers():
+        study = impact.estimate(rows, treatment="acted", **roles)
+        return (
+            study.effects,
+            impact.target(study.model(), rows).effects,
+            impact.estimate(rows, treatment="dose", **roles).levels,
+            impact.rollout(rows, unit="unit", date="week", treatment="live", outcome="y").paths,
+        )
+
+    assert _is_same_on(address, answers, answers())
+
+
+def _is_same_on(address, answers, here):
+    with parallel.cluster(address):
+        return all(there.equals(own) for there, own in zip(answers(), here, strict=True))
 
 
 def test_workers_score_their_own_partitions(address, orders, doorstep):

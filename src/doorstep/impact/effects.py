@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import polars as pl
 
 from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.impact.intervals import Effect, Sampling
@@ -140,7 +141,7 @@ class Scores:
 
 def smaller_side(treated: Flags, clusters: Ints) -> int:
     """The count of treated clusters, or of untreated ones, whichever is less."""
-    return min(len(np.unique(clusters[side])) for side in (treated, ~treated))
+    return min(pl.Series(clusters[side]).n_unique() for side in (treated, ~treated))
 
 
 def _p_value_between(least: Sampling, most: Sampling) -> float:

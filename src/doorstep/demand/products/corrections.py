@@ -1,11 +1,13 @@
 """Boosted corrections to the plain forecast's mean and dispersion."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
+from doorstep import parallel
 from doorstep.core.arrays import Floats, Ints
 from doorstep.demand.negative_binomial import dispersion_derivatives
 from doorstep.demand.products.features import Rows
@@ -57,13 +59,11 @@ class MeanCorrection:
         params = _MEAN_TREES | {"seed": seed, "monotone_constraints": signs}
         # A large seller's misses are far beyond Poisson's, and would otherwise settle every split.
         weight = plain / np.sqrt(1 + rows.dispersion * plain)
-        folds, ratios = [], np.ones(len(actual))
-        for half in halves:
-            target = actual[half] / plain[half]
-            folds.append(
-                grow_trees(inputs[half], target, params, _MEAN_ROUNDS, weight=weight[half])
-            )
-            ratios[~half] = folds[-1].predict(inputs[~half])
+        samples = [(inputs[half], actual[half] / plain[half], weight[half]) for half in halves]
+        folds = list(parallel.each(partial(_grown, params), samples, "Learning"))
+        ratios = np.ones(len(actual))
+        for trees, half in zip(folds, halves, strict=True):
+            ratios[~half] = trees.predict(inputs[~half])
         losses = [weight @ (ratios**t - actual / plain * t * np.log(ratios)) for t in _TRUSTS]
         trust = float(_TRUSTS[np.argmin(losses)])
         return cls(folds if trust else (), trust), plain * ratios**trust
@@ -100,6 +100,11 @@ class Dispersion:
     def predict(self, rows: Rows, mean: Floats) -> Floats:
         scores = 0 if self.trees is None else self.trees.predict(_with_mean(rows, mean))
         return _scaled(rows.dispersion, self.shift + scores)
+
+
+def _grown(params: Mapping[str, Any], sample: tuple[Floats, Floats, Floats]) -> Trees:
+    inputs, target, weight = sample
+    return grow_trees(inputs, target, params, _MEAN_ROUNDS, weight=weight)
 
 
 def _scaled(dispersion: Floats, logs: Floats | float) -> Floats:

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 import polars as pl
 
+from doorstep import parallel
 from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.core.settings import Settings
 from doorstep.demand.products.calendar import Calendar
@@ -89,14 +91,10 @@ class ItemModel:
         panel, offers = self.panel, offers or self.offers
         wanted = np.flatnonzero(panel.is_wanted)
         now = len(self.features.origins) - panel.keys.height
-        mean, dispersion = np.zeros((2, len(wanted) * panel.horizon))
-        for first in range(0, len(mean), _ROWS_AT_ONCE):
-            cells = np.arange(first, min(first + _ROWS_AT_ONCE, len(mean)))
-            series, leads = np.divmod(cells, panel.horizon)
-            rows = self.features.rows(now + wanted[series], leads, offers)
-            mean[cells] = self.mean.predict(rows)
-            dispersion[cells] = self.dispersion.predict(rows, mean[cells])
-        mean, dispersion = (each.reshape(-1, panel.horizon) for each in (mean, dispersion))
+        blocks = np.array_split(wanted, len(wanted) * panel.horizon // _ROWS_AT_ONCE + 1)
+        views = [now + block for block in blocks]
+        parts = parallel.each(partial(self._moments, offers), views, "Forecasting items")
+        mean, dispersion = np.hstack(list(parts)).reshape(2, -1, panel.horizon)
         dispersion += self._calendar_error()[panel.site_of[wanted], None]
         rates = self.features.rates(now + wanted) * panel.unit[wanted]
         is_new = panel.launch[wanted] == panel.past
@@ -110,6 +108,14 @@ class ItemModel:
         return Prediction(
             keys, dates, panel.step, mean, dispersion, panel.unit[wanted], lasting, self.dependence
         )
+
+    def _moments(self, offers: Offers, views: Ints) -> Floats:
+        """The means and the dispersions, view by view and then period by period."""
+        horizon = self.panel.horizon
+        leads = np.tile(np.arange(horizon), len(views))
+        rows = self.features.rows(np.repeat(views, horizon), leads, offers)
+        mean = self.mean.predict(rows).astype(float)
+        return np.array([mean, self.dispersion.predict(rows, mean)])
 
     def _calendar_error(self) -> Floats:
         """By site, the variance that past misses hide, since the weekdays were fitted to them."""

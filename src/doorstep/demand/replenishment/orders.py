@@ -18,8 +18,8 @@ from doorstep.demand.products.model import ItemModel
 from doorstep.demand.products.panel import Panel
 from doorstep.demand.products.prediction import Prediction
 from doorstep.demand.products.sales import read_item_sales
-from doorstep.demand.replenishment.review import Position, days_to_cover, review
-from doorstep.demand.replenishment.usage import needs, with_stockouts
+from doorstep.demand.replenishment.review import Position, days_to_cover, review_all
+from doorstep.demand.replenishment.usage import with_stockouts
 from doorstep.demand.series.counts import ONLY_SITE
 from doorstep.demand.series.events import read_events
 from doorstep.demand.supply.advice import costing
@@ -64,15 +64,8 @@ class Reorder(Result):
         share, gaps = bill.coverage(
             prediction.keys["item"], pl.Series(prediction.quantity.sum(axis=1))
         )
-        elapsed = (today - prediction.dates[0]).days
-        purchases, positions = [], []
-        for site, terms in terms_by_site(stock, bill, _stores(stock, prediction.keys)).items():
-            days = [elapsed + days_to_cover(each, today, settings) for each in terms]
-            served = None if site == ONLY_SITE else site
-            for place, need in needs(prediction, bill, served, days, settings):
-                bought, position = review(site, terms[place], need[elapsed:], today, settings)
-                purchases += bought
-                positions.append(position)
+        terms = terms_by_site(stock, bill, _stores(stock, prediction.keys))
+        purchases, positions = review_all(prediction, bill, terms, today, settings)
         return cls(
             as_frame(purchases, Purchase).sort("order_by", "supplier", "site", "ingredient"),
             as_frame(positions, Position).sort("site", "ingredient"),

@@ -1,14 +1,24 @@
-"""A periodic review of one ingredient: today's order must last until the next review's comes."""
+"""A periodic review of stock: today's order must last until the next review's comes."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
+from doorstep import parallel
 from doorstep.core.arrays import Floats
 from doorstep.core.settings import Settings
+from doorstep.demand.products.prediction import Prediction
+from doorstep.demand.replenishment.usage import needs
+from doorstep.demand.series.counts import ONLY_SITE
+from doorstep.demand.supply.bill import Bill
 from doorstep.demand.supply.ingredients import Terms
 from doorstep.demand.supply.purchases import Buyer, Purchase, Schedule
+
+_INGREDIENTS_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -39,7 +49,39 @@ def days_to_cover(terms: Terms, today: date, settings: Settings) -> int:
     return supplier.first_delivery(max(settings.demand.review_days, after_first))
 
 
-def review(
+def review_all(
+    prediction: Prediction,
+    bill: Bill,
+    terms: Mapping[str, Sequence[Terms]],
+    today: date,
+    settings: Settings,
+) -> tuple[list[Purchase], list[Position]]:
+    """`terms` has each site's, in the order of the bill's ingredients."""
+    pieces = [
+        (site, dict(enumerate(own[first : first + _INGREDIENTS_AT_ONCE], first)))
+        for site, own in terms.items()
+        for first in range(0, len(own), _INGREDIENTS_AT_ONCE)
+    ]
+    work = partial(_review_some, prediction, bill, today, settings)
+    reviews = list(chain.from_iterable(parallel.each(work, pieces, "Reviewing", threads=True)))
+    return [each for bought, _ in reviews for each in bought], [found for _, found in reviews]
+
+
+def _review_some(
+    prediction: Prediction,
+    bill: Bill,
+    today: date,
+    settings: Settings,
+    piece: tuple[str, Mapping[int, Terms]],
+) -> list[tuple[list[Purchase], Position]]:
+    site, terms = piece
+    elapsed = (today - prediction.dates[0]).days
+    days = {place: elapsed + days_to_cover(each, today, settings) for place, each in terms.items()}
+    wanted = needs(prediction, bill, None if site == ONLY_SITE else site, days, settings)
+    return [_review(site, terms[place], need[elapsed:], today, settings) for place, need in wanted]
+
+
+def _review(
     site: str, terms: Terms, need: Floats, today: date, settings: Settings
 ) -> tuple[list[Purchase], Position]:
     """`need` has a row for each of `days_to_cover`, and a column a scenario."""

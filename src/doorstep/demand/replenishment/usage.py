@@ -1,6 +1,6 @@
 """What the sales of items will take from stock, directly or through recipes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache, lru_cache
 
@@ -34,11 +34,15 @@ def with_stockouts(panel: Panel, stock: Table) -> Panel:
 
 
 def needs(
-    prediction: Prediction, bill: Bill, site: str | None, days: list[int], settings: Settings
+    prediction: Prediction,
+    bill: Bill,
+    site: str | None,
+    days: Mapping[int, int],
+    settings: Settings,
 ) -> Iterator[tuple[int, Floats]]:
     """Each ingredient that a site uses, or that all do, with its needs by day and scenario.
 
-    `days` says how far ahead each ingredient is wanted.
+    `days` says which ingredients are wanted, and how far ahead.
     """
     keys, seed = prediction.keys.with_row_index("series"), settings.seed
     keys = keys if site is None else keys.filter(site=site)
@@ -57,7 +61,7 @@ def needs(
         rng = np.random.default_rng([seed, 1, series[row]])
         return prediction.scenarios(series[row], shared(sites[row])[:periods], rng)
 
-    for ingredient in np.flatnonzero(np.diff(amounts.indptr)).tolist():
+    for ingredient in filter(days.__contains__, np.flatnonzero(np.diff(amounts.indptr)).tolist()):
         uses = slice(*amounts.indptr[ingredient : ingredient + 2])
         periods = -(-days[ingredient] // prediction.step)
         taken = zip(amounts.indices[uses].tolist(), amounts.data[uses], strict=True)

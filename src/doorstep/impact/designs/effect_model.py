@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 from scipy.special import logit
 
+from doorstep import parallel
 from doorstep.core import store
-from doorstep.core.arrays import Frame
+from doorstep.core.arrays import Floats, Frame
 from doorstep.core.errors import DoorstepError
 from doorstep.impact.inference.finding import Finding
 from doorstep.impact.inference.units import Bands, with_messages
@@ -21,6 +22,7 @@ from doorstep.impact.wording import Measure
 from doorstep.tables.roles import Kind
 
 _JOB = "impact"
+_ROWS_AT_ONCE = 250_000
 _KINDS: dict[object, Kind] = {
     pl.Boolean: "flag",
     pl.Date: "date",
@@ -84,10 +86,14 @@ class EffectModel:
     def effects(self, controls: Controls) -> pl.DataFrame:
         """`effect`, `low`, `high`, `supported` and `message` for each row."""
         low, high = self.matched_log_odds
-        log_odds = self.log_odds.predict(controls.values)
+        blocks = np.array_split(controls.values, len(controls.values) // _ROWS_AT_ONCE + 1)
+        effect, log_odds = np.hstack(list(parallel.each(self._predict, blocks, "Scoring")))
         matched = (low <= log_odds) & (log_odds <= high)
-        units = self.bands.around(self.effect.predict(controls.values), matched)
+        units = self.bands.around(effect, matched)
         return with_messages(units, self.measure, self.who)
+
+    def _predict(self, values: Floats) -> Floats:
+        return np.array([self.effect.predict(values), self.log_odds.predict(values)])
 
     def __repr__(self) -> str:
         return f"A model of the effect on {self.measure.name}, from {', '.join(self.controls)}"

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from doorstep import parallel
 from doorstep.core.errors import DoorstepError, check_choice
 from doorstep.core.settings import Config, read_settings
 from doorstep.impact.designs.panel import PERIODS, Panel, PanelLayout, read_panel
@@ -142,9 +144,9 @@ def rollout(
     values = panel.outcome[~np.isnan(panel.outcome)]
     if len(values) and not np.ptp(values):
         raise DoorstepError(f"{panel.table.name}: {panel.measure.name} is always {values[0]:g}")
-    fits = {
-        each: fit for each in METHODS if (fit := panel_effect(panel.outcome, panel.starts, each))
-    }
+    work = partial(panel_effect, panel.outcome, panel.starts)
+    found = parallel.each(work, list(METHODS), "Fitting")
+    fits = {each: fit for each, fit in zip(METHODS, found, strict=True) if fit}
     if method not in fits:
         treated = int((panel.starts < len(panel.periods)).sum())
         raise DoorstepError(

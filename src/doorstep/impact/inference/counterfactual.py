@@ -9,6 +9,7 @@ in differences.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -25,6 +26,7 @@ _MOST_DONORS = 60
 _FEWEST_PERIODS_TO_WEIGH = 4
 _LEAST_WEIGHT = 1e-6
 """Lets every donor stand in for a period in which the chosen ones are missing."""
+_ROUNDING = 1e-12
 _SWEEPS = 20
 
 
@@ -58,13 +60,20 @@ class Cohort:
         own, theirs = (part - mean(part[:, :start], recency)[:, None] for part in (own, theirs))
         return cls(start, targets, donors, weights / weights.sum(axis=1)[:, None], own, theirs)
 
-    def gaps(self, kept: Flags | slice = slice(None)) -> Floats:
-        """Each target's outcome less its counterfactual, by period, from the `kept` donors."""
-        weights, theirs = self.weights[:, kept], self.theirs[kept]
-        with np.errstate(invalid="ignore"):
-            return np.asarray(
-                self.own - weights @ np.nan_to_num(theirs) / (weights @ ~np.isnan(theirs))
-            )
+    def gaps(self, without: Flags | slice = slice(0)) -> Floats:
+        """Each target's outcome less its counterfactual, by period, `without` some donors."""
+        total, weight = self._weighted_all - self._weighted(without)
+        return np.asarray(self.own - total / np.where(weight > _ROUNDING, weight, np.nan))
+
+    @cached_property
+    def _weighted_all(self) -> Floats:
+        return self._weighted(slice(None))
+
+    def _weighted(self, donors: Flags | slice) -> Floats:
+        """By target and period: these donors' weighted outcomes, and the weight of those seen."""
+        theirs = self.theirs[donors]
+        both = np.array([np.nan_to_num(theirs), ~np.isnan(theirs)])
+        return np.asarray(self.weights[:, donors] @ both)
 
 
 def untreated(outcome: Floats, starts: Ints) -> Floats:

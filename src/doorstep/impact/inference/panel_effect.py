@@ -93,7 +93,7 @@ def _jackknife_variance(cohorts: list[Cohort], units: Ints, count: int) -> float
 
     def without(left_out: int) -> Floats:
         kept = group != left_out
-        gaps = [c.gaps(kept[c.donors])[kept[c.targets], c.start :].ravel() for c in cohorts]
+        gaps = [c.gaps(~kept[c.donors])[kept[c.targets], c.start :].ravel() for c in cohorts]
         return mean(np.concatenate(gaps))
 
     return float((groups - 1) * np.nanvar([without(each) for each in range(groups)]))

@@ -16,6 +16,7 @@ from doorstep.learn.trees import REPRODUCIBLE, lightgbm
 
 _MOST_LEVELS = 1000
 _ROWS_A_LEVEL = 5
+_FEW_ROWS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,11 @@ class Controls:
             values[:, index] = numbers.to_numpy()
         values[np.isinf(values)] = np.nan
         return cls(values, tuple(frame.columns), levels)
+
+    @property
+    def threads(self) -> int:
+        """LightGBM's, where 0 is all. On few rows, cores are better spent on a fold each."""
+        return int(len(self.values) <= _FEW_ROWS)
 
     def take(self, rows: Ints | Flags) -> Controls:
         return replace(self, values=self.values[rows])
@@ -82,7 +88,7 @@ class Controls:
 
     @cached_property
     def _bins(self) -> Any:
-        params = REPRODUCIBLE | {"feature_pre_filter": False}
+        params = REPRODUCIBLE | {"feature_pre_filter": False, "num_threads": self.threads}
         data = lightgbm().Dataset(self.values, categorical_feature=list(self.levels), params=params)
         return data.construct()
 

@@ -52,7 +52,10 @@ class CrossFitting:
 
     def _run(self, work: partial[Floats], study: Study, label: str) -> Floats:
         folds = self.splits(study)
-        answers = np.concatenate(list(parallel.each(work, folds, label)))
+        # A user's estimator may have threads of its own.
+        is_own = all(isinstance(m, SelfTuning) for m in (self.decision_model, self.outcome_model))
+        threads = is_own and study.controls.threads == 1
+        answers = np.concatenate(list(parallel.each(work, folds, label, threads=threads)))
         rows = np.concatenate([fold.test for fold in folds]).reshape(self.repeats, -1)
         by_repeat = np.split(answers, self.repeats)
         return np.array([part[np.argsort(row)] for part, row in zip(by_repeat, rows, strict=True)])

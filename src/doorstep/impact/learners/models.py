@@ -57,9 +57,10 @@ class Regression:
 class _Boosted:
     splines: Ridge
     booster: Any
+    threads: int
 
     def __call__(self, values: Floats) -> Floats:
-        trees = self.booster.predict(values, raw_score=True)
+        trees = self.booster.predict(values, raw_score=True, num_threads=self.threads)
         return np.asarray(self.splines.predict(values) + trees)
 
 
@@ -169,17 +170,21 @@ def _boost(
     params = _params(controls, leaves) | {"objective": "binary" if logistic else "l2"}
     stop = lgb.early_stopping(_PATIENCE, verbose=False)
     trees = lgb.train(params, grow, _MOST_TREES, [watch], callbacks=[stop])
-    return _Boosted(smooth, trees)
+    return _Boosted(smooth, trees, controls.threads)
 
 
 def _params(controls: Controls, leaves: int) -> dict[str, Any]:
     share = float(np.clip(_CONTROLS_A_TREE / len(controls.names), 0.2, 1))
-    return _TREES | {"num_leaves": leaves, "feature_fraction": share}
+    return _TREES | {
+        "num_leaves": leaves,
+        "feature_fraction": share,
+        "num_threads": controls.threads,
+    }
 
 
 def _strongest(controls: Controls, target: Floats, rows: Ints) -> list[int]:
     """The columns worth a spline. The trees still see them all."""
-    if len(controls.names) <= _SPLINE_CONTROLS:
+    if len(controls.names) <= 1.5 * _SPLINE_CONTROLS:  # or choosing costs more than it saves
         return list(range(len(controls.names)))
     params = _params(controls, 8) | {"learning_rate": 0.2}
     trees = lightgbm().train(params, controls.binned(rows, target), 50)

@@ -95,7 +95,8 @@ def choose_terms(
     span = np.linalg.qr(chosen)[0]
     left = ((target - target.mean()) / (target.std() or 1)).astype(np.float32)
     left -= span @ (span.T @ left)
-    spreads = [_spread(column, candidates) for column in chosen.T]
+    squares = candidates**2
+    spreads = [_spread(column, candidates, squares) for column in chosen.T]
     while shapes and len(terms) < _MOST_TERMS and left.var() > 1e-8:
         # Every product gets a rough score; only a shortlist is tested exactly.
         promise = ((chosen.T * left) @ candidates) ** 2 / np.array(spreads)
@@ -117,7 +118,7 @@ def choose_terms(
         best = np.argmax(gain * passes * plainness)
         terms.append((*terms[parent[best]], shapes[shape[best]]))
         chosen = np.column_stack([chosen, products[:, best]])
-        spreads.append(_spread(products[:, best], candidates))
+        spreads.append(_spread(products[:, best], candidates, squares))
         span = np.column_stack([span, new[:, best] / np.linalg.norm(new[:, best])])
         left -= span[:, -1] * (span[:, -1] @ left)
     return terms
@@ -131,10 +132,10 @@ def columns_of(terms: Sequence[Term], values: Floats) -> Floats:
     return columns
 
 
-def _spread(column: Floats, candidates: Floats) -> Floats:
+def _spread(column: Floats, candidates: Floats, squares: Floats) -> Floats:
     """The sum of squares, about its mean, of this column's product with each candidate."""
-    squares = column**2 @ candidates**2 - (column @ candidates) ** 2 / len(column)
-    return np.asarray(squares.clip(0) + 1)
+    sums = column**2 @ squares - (column @ candidates) ** 2 / len(column)
+    return np.asarray(sums.clip(0) + 1)
 
 
 def _largest(scores: Floats) -> Ints:
