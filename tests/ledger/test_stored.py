@@ -39,7 +39,8 @@ def test_format_1_keeps_its_fields_promises_and_events(tmp_path):
         assert ledger.record_events(repeats) == 0
 
 
-def test_revision_1_migrates_with_two_spellings_of_an_id_kept_apart(address, tmp_path):
+@pytest.mark.parametrize("revision", ["1", "2"])
+def test_a_revision_migrates_with_two_spellings_of_an_id_kept_apart(revision, address, tmp_path):
     stored = sa.create_engine(f"sqlite:///{shutil.copy(STORED / 'format-1.db', tmp_path)}")
     (old := sa.MetaData()).reflect(stored)
     engine = connect(address, create=True)
@@ -55,6 +56,7 @@ def test_revision_1_migrates_with_two_spellings_of_an_id_kept_apart(address, tmp
             if name == "doorstep_orders":
                 twin = next(dict(row) for row in rows if row["order_id"] == "K1")
                 target.execute(old.tables[name].insert(), twin | {"order_id": "#K1"})
+        command.upgrade(config, revision)
     engine.dispose()
     with closing(Ledger(address)) as ledger:
         then = pl.read_csv(STORED / "format-1.csv", infer_schema=False)

@@ -11,6 +11,8 @@ import doorstep as library
 from doorstep.history.personal import Erasure
 from doorstep.ledger import Ledger, Order
 from doorstep.workflows.erase import erase
+from doorstep.workflows.model import Sources
+from doorstep.workflows.retrain import retrain
 
 
 def on_disk(folder, text):
@@ -102,3 +104,33 @@ def test_an_order_leaves_the_served_models(serve, shop, model_file, kitchens, tm
     client.ok("/v1/prep/quote", {"vendor_id": "any"})
     health = client.get("/healthz").text
     assert "refused" not in health and "taken in" not in health
+
+
+def test_an_order_or_its_age_reaches_risk_s_older_track_records(dispatches, serve, tmp_path):
+    rows, moment = dispatches[2], dispatches[1]
+    first, second = rows.unique("customer_id", keep="none", maintain_order=True)[:2].to_dicts()
+    names = {first["customer_id"]: "quill-1", second["customer_id"]: "nib-2"}
+    later = rows.filter(~pl.col("customer_id").is_in(names)).with_columns(
+        pl.col(pl.Datetime) + timedelta(days=140), order_id="x" + pl.col("order_id")
+    )
+    history = pl.concat([rows.with_columns(pl.col("customer_id").replace(names)), later])
+    library.risk.train(history).save(path := tmp_path / "risk.doorstep")
+    client = serve(path)
+
+    def named():
+        return set(names.values()) & set(texts(library.load(path)))
+
+    order = {"order_id": first["order_id"], "placed_at": first["placed_at"]}
+    client.ok("/v1/orders", order | {"customer_id": "quill-1"})
+    assert named() == {"quill-1", "nib-2"}
+    assert client.delete(f"/v1/orders/{first['order_id']}").json()["models"] == ["risk.doorstep"]
+    assert named() == {"nib-2"}
+    retrain(path, client.registry.ledger, Sources(history), force=True)
+    assert named() == {"nib-2"}
+    zone = library.load(path).settings.calendar.zone
+    for before, left in (
+        (second["dispatched_at"], {"nib-2"}),
+        (moment + timedelta(days=20), set()),
+    ):
+        erase(Erasure(before=before.replace(tzinfo=zone)), None, [path])
+        assert named() == left

@@ -69,6 +69,18 @@ EVENTS = sa.Table(
     sa.Column("fields", sa.JSON(none_as_null=True)),
 )
 
+ANSWERS = sa.Table(
+    "doorstep_answers",
+    TABLES,
+    sa.Column("job", sa.Text, primary_key=True),
+    sa.Column("order_id", sa.Text, primary_key=True),
+    sa.Column("dispatched_at", Moment, primary_key=True),
+    sa.Column("recorded_at", Moment, nullable=False),
+    sa.Column("model", sa.Text, nullable=False),
+    sa.Column("terms", sa.JSON, nullable=False),
+)
+"""A scheduled run's. `dispatched_at` tells risk's attempts apart, and is 1970 for prep."""
+
 ALIASES = sa.Table(
     "doorstep_aliases",
     TABLES,

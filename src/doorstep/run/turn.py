@@ -16,7 +16,7 @@ from doorstep.run.outcome import Outcome
 from doorstep.workflows.erase import without_erased
 from doorstep.workflows.job import job_named, load
 from doorstep.workflows.model import Sources
-from doorstep.workflows.retrain import retrain
+from doorstep.workflows.retrain import retrain, with_lists
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Turn:
     def export(self) -> EventLog:
         if self.inputs.orders is None:
             raise DoorstepError(f"run.{self.outcome.job}.orders is needed")
-        return self.read(self.sources, self.settings)
+        return self.read(with_lists(self.sources, self.outcome.job, self.ledger), self.settings)
 
     def read(self, sources: Sources, settings: Settings) -> EventLog:
         log: EventLog = job_named(self.outcome.job).read(sources, settings)
@@ -53,7 +53,7 @@ class Turn:
 
     def train(self, log: EventLog) -> None:
         model = job_named(self.outcome.job).fit(log, self.as_of or log.clock()).compacted()
-        without_erased(model, self.ledger, self.settings).save(self.path)
+        without_erased(model, log, self.ledger, self.settings).save(self.path)
         self.outcome.notes += model.notes
         self.outcome.lines.append(f"Trained {self.path}: {model!r}")
 

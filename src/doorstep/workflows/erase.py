@@ -6,10 +6,11 @@ from pathlib import Path
 
 from doorstep.core.atomic import exclusive
 from doorstep.core.settings import Settings
-from doorstep.history.personal import Erasure
+from doorstep.history.log import EventLog
+from doorstep.history.personal import IDENTITIES, Erasure
 from doorstep.ledger import Ledger, erasure
 from doorstep.workflows.follow import Model
-from doorstep.workflows.job import job_named, load
+from doorstep.workflows.job import TracedErasure, job_named, load
 from doorstep.workflows.model_files import previous_of
 
 
@@ -23,24 +24,33 @@ class Erased:
 
 def erase(wanted: Erasure, ledger: Ledger | None, models: Iterable[Path]) -> Erased:
     """The ledger goes last, as it alone can say whose an order is if this must be repeated."""
-    ids = sorted(erasure.covered(ledger, wanted) if ledger else wanted.orders)
-    wanted, changed = replace(wanted, orders=frozenset(ids)), []
+    named = erasure.covered(ledger, replace(wanted, before=None)) if ledger else wanted.orders
+    # The owners of orders that are only old may still be customers, so they are not traced.
+    old = erasure.covered(ledger, Erasure(before=wanted.before)) if ledger else ()
+    ids, records = sorted({*named, *old}), ledger.order_records([*named]) if ledger else ()
+    owners = frozenset(str(r.fields[n]) for r in records for n in IDENTITIES if n in r.fields)
+    traced = TracedErasure(frozenset(ids), wanted.customers, wanted.before, wanted.source, owners)
+    changed = []
     for path in models:
         with exclusive(path):
             files = filter(Path.exists, (path, previous_of(path)))
-            changed += [file.name for file in files if _erase_from(file, wanted)]
+            changed += [file.name for file in files if _erase_from(file, traced)]
     return Erased(erasure.erase(ledger, ids) if ledger else 0, changed)
 
 
-def without_erased(model: Model, ledger: Ledger, settings: Settings) -> Model:
+def without_erased(model: Model, log: EventLog, ledger: Ledger, settings: Settings) -> Model:
     """A new model, less the orders that its history still held though they were erased."""
-    span = settings.privacy.retention
-    wanted = Erasure(erasure.erased(ledger), before=model.as_of - span if span else None)
+    span, rows = settings.privacy.retention, log.frame
+    wanted = TracedErasure(erasure.erased(ledger), before=model.as_of - span if span else None)
+    if "recipient" in rows:
+        covered = wanted.covers(rows, log.start)
+        theirs, others = (rows.filter(these)["recipient"] for these in (covered, ~covered))
+        wanted = replace(wanted, owners=frozenset(theirs.drop_nulls()) - {*others})
     kept: Model = job_named(model.job).erase(model, wanted)
     return kept
 
 
-def _erase_from(path: Path, wanted: Erasure) -> bool:
+def _erase_from(path: Path, wanted: TracedErasure) -> bool:
     model = load(path)
     erased = job_named(model.job).erase(model, wanted)
     if erased is not model:

@@ -22,6 +22,12 @@ Log = TypeVar("Log", bound=EventLog)
 
 
 @dataclass(frozen=True)
+class TracedErasure(Erasure):
+    owners: frozenset[str] = frozenset()
+    """Whose the named orders are. A track record of theirs may hold those orders, with no ids."""
+
+
+@dataclass(frozen=True)
 class Job(Generic[Log, Model]):
     """Each package in `JOBS` has one, named `JOB`."""
 
@@ -35,7 +41,7 @@ class Job(Generic[Log, Model]):
     """The history in the sources, or else the model's own, joined to its follower's rows."""
     measure: str
     """What the model's `losses` are."""
-    erase: Callable[[Model, Erasure], Model]
+    erase: Callable[[Model, TracedErasure], Model]
     """The model without that data: the very same one, if it holds none of it."""
 
 

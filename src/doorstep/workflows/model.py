@@ -24,6 +24,8 @@ class Sources:
     orders: Source | None
     shipments: Source | None = None
     items: Source | None = None
+    lists: Source | None = None
+    """What risk's `rank` wrote, which says what was done about each dispatch."""
 
 
 class Answer(dict[str, Any]):

@@ -1,6 +1,6 @@
 """The trial that a new model must pass, on recent orders that neither model has learned from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from doorstep.core.settings import Config, Settings, read_settings
 from doorstep.core.settings.section import Section
 from doorstep.history.log import EventLog
 from doorstep.ledger import Ledger
+from doorstep.ledger.answers import answers
 from doorstep.tables import read_moment
 from doorstep.workflows.erase import without_erased
 from doorstep.workflows.job import Job, job_named
@@ -50,7 +51,7 @@ def retrain(
     )
     rows = pl.concat([live.rows_of([]), *recorded])
     job, old = job_named(live.job), live.saved
-    log = job.with_ledger(old, sources, rows, settings)
+    log = job.with_ledger(old, with_lists(sources, live.job, ledger), rows, settings)
     end = read_moment(as_of or min(log.clock(), datetime.now(UTC)), settings)
     passed, finding = (True, "no trial was run") if force else _trial(job, log, old, end)
     if not passed:
@@ -58,9 +59,18 @@ def retrain(
     model = job.fit(log, end).compacted()
     model = model.succeeding(old.advance(log.frame, model.as_of))
     with exclusive(path):  # or an erasure made meanwhile would be undone
-        install(without_erased(model, ledger, settings), path)
+        install(without_erased(model, log, ledger, settings), path)
     headline = f"Replaced {path}: {finding}.\n{model!r}\nThe old one is {previous_of(path)}."
     return Verdict(True, headline, (*log.notes(), *model.notes))
+
+
+def with_lists(sources: Sources, job: str, ledger: Ledger) -> Sources:
+    """With the lists that runs gave the dispatch desk, or its successes would read as safety."""
+    return (
+        replace(sources, lists=answers(ledger, job, datetime.now(UTC)))
+        if job == "risk"
+        else sources
+    )
 
 
 def _trial(job: Job[Any, Any], log: EventLog, old: LiveModel, end: datetime) -> tuple[bool, str]:
