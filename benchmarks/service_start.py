@@ -1,4 +1,4 @@
-"""How long a worker takes to start on a large ledger of simulated parcels.
+"""How long a worker takes to start on a large ledger of simulated parcels, and its console.
 
     python benchmarks/service_start.py [--orders 1000000] [--days 365] [--trained 21]
 
@@ -16,7 +16,7 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 import psutil
-from service_client import DOORSTEP, started
+from service_client import DOORSTEP, Server, started
 
 from doorstep import eta
 from doorstep.ledger import Event, Ledger, Order, Promise
@@ -49,6 +49,22 @@ def prepare(options: argparse.Namespace, folder: Path) -> None:
         fill(ledger, orders)
 
 
+def time_console(server: Server) -> None:
+    def timed(label: str, path: str) -> dict:
+        began, used = time.perf_counter(), sum(process.cpu_times()[:2])
+        answer = server.call(path)
+        took, cpu = time.perf_counter() - began, sum(process.cpu_times()[:2]) - used
+        print(f"  {label}: {1000 * took:,.0f} ms ({1000 * cpu:,.0f} ms of CPU)")
+        return answer
+
+    process, orders = psutil.Process(server.process.pid), "/v1/console/lists/orders"
+    for label in ("the console's figures, made afresh", "the same for a second viewer"):
+        timed(label, "/v1/status")
+    found = timed("a page of open orders", orders)
+    timed(f"searching and sorting all {found['total']:,}", f"{orders}?search=post&sort=place")
+    timed("one order", f"/v1/console/order?order_id={found['rows'][0]['order_id']}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--orders", type=int, default=1_000_000)
@@ -66,7 +82,8 @@ def main() -> None:
                 server.call("/v1/eta/quote", {})
                 took, process = time.perf_counter() - began, psutil.Process(server.process.pid)
                 cpu, memory = sum(process.cpu_times()[:2]), process.memory_info().rss >> 20
-            print(f"{label}: first quote after {took:.1f} s ({cpu:.1f} s of CPU), {memory} MB")
+                print(f"{label}: first quote after {took:.1f} s ({cpu:.1f} s of CPU), {memory} MB")
+                time_console(server)
 
 
 if __name__ == "__main__":

@@ -302,7 +302,7 @@ def test_hooks_come_to_the_same_in_any_order_and_repeats_count_once(serve):
         assert (record.order_id, len(record.happened)) == (f"#{number}", 4)
         rows.append(tuple(record.row()[n] for n in ("dest_postcode", "shipped_at", "delivered_at")))
     assert set(rows) == {("SE1", hours_ago(8), hours_ago(1))}
-    assert client.ok("/v1/status")["unmatched"]["events"] == 0
+    assert client.ok("/v1/status")["unmatched"] == 0
 
 
 def test_the_traps_of_time_zones_pickups_and_voided_labels(serve, tmp_path):

@@ -66,7 +66,7 @@ def test_events_that_match_no_order_are_counted_until_it_comes(serve, shop):
     client, known = serve(), shop.model.recent_orders["order_id"][0]
     scans = [{"order_id": i, "event": "in_transit", "at": shop.day(1)} for i in (f"#{known}", "x7")]
     assert client.ok("/v1/events", scans) == {"recorded": 2, "repeated": 0, "unmatched": 1}
-    assert [e["order_id"] for e in client.ok("/v1/status")["unmatched"]["latest"]] == ["x7"]
+    assert [e["order_id"] for e in client.ok("/v1/console/lists/unmatched")["rows"]] == ["x7"]
     client.ok("/v1/orders", {"order_id": "#x7", "placed_at": shop.now})
-    assert client.ok("/v1/status")["unmatched"] == {"events": 0, "latest": []}
+    assert client.ok("/v1/status")["unmatched"] == 0
     assert client.ok("/v1/orders/x7")["events"][0]["event"] == "in_transit"

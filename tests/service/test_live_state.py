@@ -173,13 +173,14 @@ def test_kitchen_events_count_as_in_the_command(serve, kitchens):
     new = orders[1200:1216].drop(times).join(items, "order_id", maintain_order="left")
     asked = new.row(-1, named=True)
     before = client.ok("/v1/prep/quote", asked)
-    assert before == model.quote(asked) | {"model": before["model"]}
+    remarks = {name: before[name] for name in ("model", "unused")}
+    assert before == model.quote(asked) | remarks
 
     client.ok("/v1/events", events)
     assert all(told["prep"]["prep_quote"] > 0 for told in client.feed(new[:-1], events.clear()))
     updated = model.update(known, lines.join(known, "order_id", "semi"))
     after = client.ok("/v1/prep/quote", asked)
-    assert before != after == updated.quote(asked) | {"model": before["model"]}
+    assert before != after == updated.quote(asked) | remarks
 
 
 def test_dispatch_events_count_as_in_the_command(serve, dispatches):

@@ -12,10 +12,12 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from doorstep import eta
+from doorstep import eta, load
 from doorstep.ledger import Ledger
 from doorstep.run.alerts import VARIABLE
 from doorstep.simulate.parcels import SETTINGS, exported
+from doorstep.workflows.model import Sources
+from doorstep.workflows.retrain import retrain
 
 CALENDAR = """
 [calendar]
@@ -140,3 +142,51 @@ def test_prep_and_risk_are_answered_and_one_bad_file_stops_only_its_job(
     assert (done.code, "eta: " in done.err, "missing.csv" in done.err) == (1, True, True)
     heights = [pl.read_csv(folder / f"doorstep-run/{job}.csv").height for job in ("prep", "risk")]
     assert heights == [5, 9]
+
+
+def test_quotes_and_lists_are_kept_then_judged_and_learned_from(run, folder, kitchens, dispatches):
+    (_, meals, lines), (_, moment, sent) = kitchens, dispatches
+    for model in (kitchens[0], dispatches[0]):
+        shutil.copy(model, folder)
+    lines.write_csv(folder / "lines.csv")
+    settings = f"""{CALENDAR}
+        [risk]
+        failure_cost = 50
+        hold_out = 0.5
+        actions = [{{name = "call", cost = 0.01, effect = 0.3}}]
+        [run]
+        stale_after = "900d"
+        retrain_every = "900d"
+        prep = {{orders = "meals.csv", items = "lines.csv", new = "new.csv"}}
+        risk = {{orders = "sent.csv", new = "tomorrow.csv"}}
+    """
+    (folder / "doorstep.toml").write_text(settings)
+    meals.write_csv(folder / "meals.csv")
+    meals.tail(200).write_csv(folder / "new.csv")
+    sent.write_csv(folder / "sent.csv")
+    planned = sent.filter(pl.col("dispatched_at") > moment).head(80)
+    planned.drop("delivered", "outcome_at").write_csv(folder / "tomorrow.csv")
+    assert "prep: meals.csv has no orders from before" in run(moment).err
+    listed, later = pl.read_csv(folder / "doorstep-run/risk.csv"), meals["placed_at"].max()
+    # By now those dispatches have left, so their first list stands.
+    (folder / "doorstep.toml").write_text(settings.replace("0.5", "0.1"))
+    run(later)
+
+    # The food takes five minutes more than was quoted, and later quotes must not be judged.
+    quotes = pl.read_csv(folder / "doorstep-run/prep.csv")
+    whole = load(kitchens[0]).update(meals, lines).predict(meals.tail(20), lines)
+    assert quotes["prep_quote"].tail(20).to_list() == pytest.approx(whole["prep_quote"].to_list())
+    slow = quotes.select("order_id", prep_minutes=pl.col("prep_quote") + 5)
+    meals.join(slow, "order_id", "left").write_csv(folder / "meals.csv")
+    for _ in range(2):
+        done = run(later + timedelta(hours=1))
+        summary = json.loads((folder / "doorstep-run/summary.json").read_text())
+        assert (done.code, "prep: clearly off target: 0.0% of the" in done.err) == (1, True)
+        assert summary["prep"]["mean_error"] == pytest.approx(5)
+    assert summary["risk"]["judged"] > 80
+    assert summary["risk"]["effects"]["call"] != 0.3
+
+    with closing(Ledger(str(folder / "doorstep.db"))) as ledger:
+        retrain(folder / "risk.doorstep", ledger, Sources(sent), force=True)
+    acted, _, held, _ = load(folder / "risk.doorstep").state.trials["call"]
+    assert (acted, held) == (listed["action"].count(), listed["held_out"].sum())

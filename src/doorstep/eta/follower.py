@@ -5,23 +5,27 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from typing import Any
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from doorstep.core.names import all_folded, bare_id, folded, ids_like
+from doorstep.core.names import bare_id, folded, ids_like
 from doorstep.eta.data.log import EVENTS, OrderLog
 from doorstep.eta.decisions import lanes, reasons, tracking
 from doorstep.eta.decisions.promiser import Quote
 from doorstep.eta.model import EtaModel
-from doorstep.history.clock import end_of_business
 from doorstep.history.promises import promised_rows, track_record
 from doorstep.history.records import Order, OrderRecord, Promise
 from doorstep.tables import Role
 from doorstep.tables.fields import local
 from doorstep.tables.orders import SCANS
-from doorstep.workflows.follow import Follower
+from doorstep.workflows.feeds import feed_of, feeds, last_word
+from doorstep.workflows.follow import Follower, follow
+
+if TYPE_CHECKING:
+    from doorstep.ledger import Ledger
 
 RECORD_SPAN = timedelta(days=28)
 """Promises that fell due this lately make up the console's on-time rate."""
@@ -29,8 +33,10 @@ _LONG_PROMISE = timedelta(days=14)
 _INSTANT = timedelta(microseconds=1)
 _STATES_KEPT = 3
 _UNSEEN = 0.002
+_OF_THE_MOMENT = 3
+"""The last reasons for a promise: how deliveries are running, closed days, and the margin."""
 _WHOLE_NETWORK = "the whole network"
-_FROM_CARRIERS = ("delivered_at", *SCANS)
+_PLACE = ("dest_city", "dest_region", "dest_postcode")
 
 
 class EtaFollower(Follower[EtaModel]):
@@ -62,7 +68,6 @@ class EtaFollower(Follower[EtaModel]):
 
     @cached_property
     def fields(self) -> frozenset[str]:
-        """Those that the model reads."""
         return frozenset(self.saved.read_order({}))
 
     def rows_of(self, records: Sequence[OrderRecord]) -> pl.DataFrame:
@@ -99,6 +104,21 @@ class EtaFollower(Follower[EtaModel]):
             promises.append(Promise("eta", arm, self.version, terms, due_at, days))
         return promises
 
+    def put_on_record(self, new: Sequence[Order], ledger: "Ledger") -> int:
+        """Promise them a tick at a time, each from what was known before it, and count them.
+
+        Orders that the model has learned from are kept as history, with no promise.
+        """
+        due = [order for order in new if order.placed_at >= self.saved.as_of]
+        ledger.record_orders([order for order in new if order.placed_at < self.saved.as_of])
+        follow(ledger, [self])
+        for _, group in groupby(due, lambda order: self.timeline.tick_at(order.placed_at)):
+            orders = list(group)
+            pairs = zip(orders, self.promises(orders), strict=True)
+            ledger.record_orders([replace(order, promises=(made,)) for order, made in pairs])
+            follow(ledger, [self])
+        return len(due)
+
     def present(self) -> datetime:
         """Now, or one tick after the feed fell silent: orders do not age while nothing is heard."""
         heard = max(self.heard_at or self.saved.as_of, self.saved.as_of)
@@ -109,6 +129,36 @@ class EtaFollower(Follower[EtaModel]):
         """Estimates for every open order, the most urgent first, or for one if it is open."""
         return self._tracked(self._open(record), self.present())
 
+    def standing(self, record: OrderRecord | None = None) -> pl.DataFrame:
+        """As `track`, with each order's `state`, vendor, carrier and place.
+
+        An order is late only once its carrier's events have run past its date.
+        """
+        orders, now, due_at = self._open(record), self.present(), pl.col("due_at")
+        state = (
+            pl.when(due_at.is_null())
+            .then(pl.lit("no promise"))
+            .when(due_at < pl.col("known_until"))
+            .then(pl.lit("late"))
+            .when(pl.col("quiet") | (due_at < now))
+            .then(pl.lit("no news"))
+            .when(pl.col("breach_chance") > tracking.AT_RISK)
+            .then(pl.lit("at risk"))
+            .otherwise(pl.lit("on track"))
+        )
+        tracked = self._tracked(orders, now)
+        about = self._with_feeds(orders).join(
+            tracked.select("order_id", "breach_chance"), "order_id"
+        )
+        about = about.select(
+            "order_id",
+            "vendor_id",
+            "carrier",
+            place=pl.concat_str(_PLACE, separator=", ", ignore_nulls=True),
+            state=state,
+        )
+        return tracked.join(about, "order_id", maintain_order="left")
+
     def open_orders(self) -> list[str]:
         return self._open().drop_nulls("due_at")["order_id"].to_list()
 
@@ -118,26 +168,47 @@ class EtaFollower(Follower[EtaModel]):
         They age no further than the carriers' events run, so a stalled feed makes nobody late.
         `told` holds later dates than the promise, by `bare_id`. They stand while they can.
         """
-        orders, quiet = self._open().drop_nulls("due_at"), self.quiet_feeds()
-        if _WHOLE_NETWORK in quiet or self.is_stuck:
-            orders = orders.clear()
-        elif quiet:
-            carriers = all_folded(orders["carrier"].cast(pl.String))
-            orders = orders.filter(~carriers.is_in(list(map(folded, quiet))).fill_null(False))
+        orders = self._with_feeds(self._open().drop_nulls("due_at"))
+        orders = orders.clear() if self.is_stuck else orders.filter(~pl.col("quiet"))
         zone = self.saved.settings.calendar.zone
         steps = {key: self.timeline.position(local(at, zone)) for key, at in told.items()}
         given = pl.Series([steps.get(bare_id(i)) for i in orders["order_id"]], dtype=pl.Float64)
-        times = pl.concat(self.rows()[name].drop_nulls().rename("at") for name in _FROM_CARRIERS)
-        last = end_of_business(times) if len(times) else self.saved.as_of
-        now = min(max(last, self.saved.as_of), self.present())
+        now = min(last_word(self.rows(), self.saved.as_of), self.present())
         return self._tracked(orders.with_columns(told=given.floor()), now)
 
-    def record(self, tracked: pl.DataFrame) -> pl.DataFrame:
-        """For each arm, how the promises that lately fell due turned out."""
-        return track_record(self.rows(), tracked, self.present(), RECORD_SPAN)
+    def record(self, tracked: pl.DataFrame, *, daily: bool = False) -> pl.DataFrame:
+        """How the promises that lately fell due turned out: for each `arm`, or else each day."""
+        now, due_at = self.present(), pl.col("due_at")
+        rows = self._with_feeds(self.rows().filter(due_at >= now - RECORD_SPAN))
+        rows = rows.filter(due_at < pl.col("known_until")).with_columns(heard_at=now)
+        if daily:
+            day = due_at.dt.date().cast(pl.String)
+            rows = rows.with_columns(promise_arm=day, shadow_promise_days=None)
+        return track_record(rows, tracked, now, RECORD_SPAN)
+
+    def feeds(self) -> pl.DataFrame:
+        """Each carrier's last word, and whether it is quiet by the ledger or by the model."""
+        found = feeds(self.rows(), self.saved.as_of, self.present(), self.timeline.tick_length)
+        named = self._quiet_in_model()
+        is_named = pl.col("feed").is_in(list(map(folded, named))) | (_WHOLE_NETWORK in named)
+        return found.with_columns(
+            pl.col("quiet") | is_named, pl.col("carrier").fill_null(_WHOLE_NETWORK)
+        )
 
     def quiet_feeds(self) -> list[str]:
+        if _WHOLE_NETWORK in (named := self._quiet_in_model()):
+            return named
+        quiet = (*self.feeds().filter("quiet")["carrier"], *named)
+        return sorted({folded(name): name for name in quiet}.values())
+
+    def _quiet_in_model(self) -> list[str]:
         return lanes.quiet_feeds(self.at(self.until or datetime.now(UTC)).promiser)
+
+    def _with_feeds(self, orders: pl.DataFrame) -> pl.DataFrame:
+        known = self.feeds().select("feed", "known_until", "quiet")
+        orders = orders.with_columns(feed_of(orders))
+        orders = orders.join(known, "feed", "left", maintain_order="left")
+        return orders.with_columns(pl.col("quiet").fill_null(False))
 
     def _due(self, quote: Quote, placed_at: datetime) -> tuple[datetime, float]:
         """The last moment that keeps a promise, and the promise's length in days."""
@@ -165,6 +236,18 @@ class EtaFollower(Follower[EtaModel]):
             ],
         }
 
+    def reasons(self, record: OrderRecord, promise: Promise) -> list[dict[str, Any]]:
+        """The parts of a promise on record. Those that depend on its moment are given as one."""
+        model, fields = self.at(self.present()), record.row()
+        order = model.as_frame([fields])
+        parts = reasons.explain(model.promiser, order, model.examples, promise.terms["on_time"])
+        own = parts.drop("order_id").head(-_OF_THE_MOMENT)
+        assert promise.due_at is not None
+        placed, due = map(self.timeline.position, (fields["placed_at"], promise.due_at))
+        rest = math.floor(due) - math.floor(placed) - own["amount"].sum()
+        reason = "conditions then, closed days and a margin to keep the promise"
+        return [*own.to_dicts(), {"reason": reason, "amount": rest}]
+
     def _for_new(self, order: Order) -> EtaModel:
         """The state of the order's own tick, even if it is the first news after a silence."""
         tick = self.timeline.tick_at(order.placed_at)
@@ -178,7 +261,8 @@ class EtaFollower(Follower[EtaModel]):
         known, rows = self.saved_rows, self.rows_of([record]) if record else self.rows()
         if record:
             known = known.filter(ids_like(known["order_id"], rows["order_id"]) == record.order_id)
-        log = OrderLog(known, self.saved.settings).merge(rows, ["due_at"])
+        shown = ["due_at", "vendor_id", "carrier", *_PLACE]
+        log = OrderLog(known, self.saved.settings).merge(rows, shown)
         return log.frame.drop_nulls("placed_at").filter(status="open")
 
     def _tracked(self, orders: pl.DataFrame, now: datetime) -> pl.DataFrame:

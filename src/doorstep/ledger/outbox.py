@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
+import polars as pl
 import sqlalchemy as sa
 
 from doorstep.core.names import bare_id
@@ -13,6 +14,11 @@ from doorstep.ledger.reading import RECORDS_AT_ONCE
 from doorstep.ledger.schema import DELIVERIES, NOTICES
 
 _NOTICES = sa.select(*NOTICES.c["number", "order_id", "kind", "at", "details"])
+_LISTED = pl.Schema(
+    {"number": pl.Int64(), "order_id": pl.String(), "notice": pl.String()}
+    | {"at": pl.Datetime("us", "UTC")}
+    | dict.fromkeys(("promised", "latest", "state"), pl.String())
+)
 
 
 @dataclass(frozen=True)
@@ -36,10 +42,31 @@ class Outbox:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
 
-    def notices(self, after: int = 0, limit: int | None = None) -> list[Notice]:
+    def notices(
+        self, after: int = 0, limit: int | None = None, *, about: str | None = None
+    ) -> list[Notice]:
         query = _NOTICES.where(NOTICES.c.number > after).order_by(NOTICES.c.number)
+        if about is not None:
+            query = query.where(NOTICES.c.order_key == bare_id(about))
         with self._ledger.reading() as connection:
             return [Notice(*row) for row in connection.execute(query.limit(limit))]
+
+    def progress(self, since: datetime) -> pl.DataFrame:
+        """The notices since then, newest first, each in the `state` of its least far webhook."""
+        outcome = DELIVERIES.c.outcome
+        waiting = sa.case((DELIVERIES.c.attempts > 0, "retrying"), else_="waiting")
+        state = sa.case(
+            (DELIVERIES.c.number.is_(None), "in the outbox"),
+            (outcome == "delivered", "sent"),
+            else_=sa.func.coalesce(outcome, waiting),
+        )
+        dates = (NOTICES.c.details[name].as_string() for name in ("promised", "latest"))
+        query = sa.select(*NOTICES.c["number", "order_id", "kind", "at"], *dates, state)
+        query = query.select_from(NOTICES.outerjoin(DELIVERIES)).where(NOTICES.c.at >= since)
+        with self._ledger.reading() as connection:
+            rows = pl.DataFrame(list(map(tuple, connection.execute(query))), _LISTED, orient="row")
+        rows = rows.sort(-pl.col("number"), pl.col("state") == "sent", "state")
+        return rows.unique("number", keep="first", maintain_order=True)
 
     def latest(self, ids: Sequence[str]) -> dict[str, Notice]:
         """The last notice about each of these orders that has had one, by its `bare_id`."""

@@ -9,6 +9,7 @@ from doorstep.core.settings import Settings
 from doorstep.history.personal import Erasure
 from doorstep.ledger import Ledger
 from doorstep.run.deliveries import run_deliveries
+from doorstep.run.from_files import run_from_files
 from doorstep.run.outcome import Outcome
 from doorstep.run.turn import Turn
 from doorstep.tables import read_moment, write_table
@@ -30,7 +31,7 @@ def run(settings: Settings, ledger: Ledger, as_of: str | None = None) -> list[Ou
                 if outcome.job == "eta":
                     run_deliveries(turn, webhooks)
                 else:
-                    _run_from_files(turn)
+                    run_from_files(turn)
             except DoorstepError as error:
                 outcome.problems.append(str(error))
             for name, table in outcome.tables.items():
@@ -40,17 +41,3 @@ def run(settings: Settings, ledger: Ledger, as_of: str | None = None) -> list[Ou
         figures = {o.job: o.figures | {"problems": o.problems} for o in outcomes}
         write_text(summary, json.dumps({"as_of": (moment or now).isoformat()} | figures, indent=2))
     return outcomes
-
-
-def _run_from_files(turn: Turn) -> None:
-    """The model file stays as it was trained, since its successor is tried on what came after."""
-    log, outcome = turn.export, turn.outcome
-    if not turn.path.exists():
-        turn.train(log)
-    if outcome.is_fresh(log.frame[log.start][-1], turn.now, turn.settings.run.stale_after):
-        turn.retrain_if_due(turn.configured().as_of)
-    model = turn.configured().advance(log.frame, turn.as_of)
-    outcome.lines.append(repr(model))
-    if turn.inputs.new:
-        answers = outcome.tables[outcome.job] = model.predict(turn.inputs.new)
-        outcome.figures["answered"] = answers.height

@@ -1,10 +1,7 @@
 """A day of delivery promises: the news, new promises, notices, tables and the on-time rate."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import groupby
 
 import polars as pl
 
@@ -23,9 +20,6 @@ from doorstep.workflows.model_files import opened
 from doorstep.workflows.notices import as_message, post_notices
 from doorstep.workflows.webhooks import Webhooks
 
-STANDARD_ERRORS = 3
-LEAST_SHORTFALL = 0.02
-"""Late parcels come in clusters, so a large shop's standard error alone would cry wolf."""
 _PROMISES = ("order_id", "earliest", "likely", "latest", "chance", "model")
 _NOTICES = ("number", "order_id", "notice", "at", "promised", "latest")
 
@@ -68,7 +62,7 @@ def _caught_up(turn: Turn) -> tuple[EtaFollower, int]:
 
     def record(orders: Sequence[Order]) -> None:
         if live:
-            counts.append(_promise(orders, live, ledger))
+            counts.append(live.put_on_record(orders, ledger))
         else:
             ledger.record_orders(orders)
 
@@ -95,22 +89,6 @@ def _opened(turn: Turn) -> EtaFollower:
     return live
 
 
-def _promise(new: Sequence[Order], live: EtaFollower, ledger: Ledger) -> int:
-    """A tick at a time, each from what was known before it, as the service would have.
-
-    Orders that the model has learned from are kept as history, with no promise.
-    """
-    due = [order for order in new if order.placed_at >= live.saved.as_of]
-    ledger.record_orders([order for order in new if order.placed_at < live.saved.as_of])
-    follow(ledger, [live])
-    for _, group in groupby(due, lambda order: live.timeline.tick_at(order.placed_at)):
-        orders = list(group)
-        pairs = zip(orders, live.promises(orders), strict=True)
-        ledger.record_orders([replace(order, promises=(promise,)) for order, promise in pairs])
-        follow(ledger, [live])
-    return len(due)
-
-
 def _recent_promises(live: EtaFollower, ledger: Ledger) -> pl.DataFrame:
     is_recent = pl.col("placed_at") >= live.present() - RECORD_SPAN
     ids = live.rows().drop_nulls("due_at").filter(is_recent).sort("placed_at", "order_id")
@@ -126,15 +104,4 @@ def _judge(record: pl.DataFrame, target: float, outcome: Outcome) -> None:
     told = record.filter(pl.col("arm") != "shadow").drop_nulls("on_time")
     judged = int(told["judged"].sum())
     rate = float((told["on_time"] * told["judged"]).sum()) / judged if judged else None
-    outcome.figures |= {"target": target, "judged": judged, "on_time": rate}
-    if rate is None:
-        outcome.lines.append("No promise has fallen due yet.")
-        return
-    finding = (
-        f"{rate:.1%} of the {judged:,} promises due in the last {RECORD_SPAN.days} days were kept, "
-        f"against a target of {target:.1%}"
-    )
-    outcome.lines.append(f"{finding}.")
-    noise = STANDARD_ERRORS * math.sqrt(target * (1 - target) / judged)
-    if target - rate > max(noise, LEAST_SHORTFALL):
-        outcome.problems.append(f"clearly off target: {finding}")
+    outcome.judge(rate, judged, target, f"promises due in the last {RECORD_SPAN.days} days")

@@ -1,10 +1,15 @@
 """What one job's turn in a run comes to."""
 
+import math
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
 import polars as pl
+
+STANDARD_ERRORS = 3
+LEAST_SHORTFALL = 0.02
+"""Late orders come in clusters, so a large shop's standard error alone would cry wolf."""
 
 
 @dataclass
@@ -23,3 +28,15 @@ class Outcome:
                 f"the data are stale: the last order is of {newest:%Y-%m-%d %H:%M}"
             )
         return now - newest <= stale_after
+
+    def judge(self, rate: float | None, judged: int, target: float, what: str) -> None:
+        """Tell the share of promises kept, as a problem too if it is clearly short."""
+        self.figures |= {"target": target, "judged": judged, "on_time": rate}
+        if rate is None:
+            self.lines.append("No promise has fallen due yet.")
+            return
+        finding = f"{rate:.1%} of the {judged:,} {what} were kept, against a target of {target:.1%}"
+        self.lines.append(f"{finding}.")
+        noise = STANDARD_ERRORS * math.sqrt(target * (1 - target) / judged)
+        if target - rate > max(noise, LEAST_SHORTFALL):
+            self.problems.append(f"clearly off target: {finding}")

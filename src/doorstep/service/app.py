@@ -16,9 +16,10 @@ from doorstep.service.console import add_console_routes
 from doorstep.service.guard import Access, Guard
 from doorstep.service.hook_routes import add_hook_routes
 from doorstep.service.kitchen_routes import add_kitchen_routes
-from doorstep.service.metrics import Timing, collectors_for
+from doorstep.service.metrics import Timing, add_monitoring_routes, collectors_for
 from doorstep.service.order_routes import add_order_routes
 from doorstep.service.quote_routes import add_quote_routes
+from doorstep.service.reference import add_reference_routes
 from doorstep.service.registry import ModelRegistry, NotServedError
 from doorstep.service.storefront import add_storefront_routes
 from doorstep.service.upkeep import keeping_up
@@ -34,13 +35,12 @@ def make_app(registry: ModelRegistry, access: Access, *, simulated: bool = False
             yield
         registry.ledger.close()
 
-    # FastAPI's own /docs would run scripts from another site.
+    # FastAPI's own /docs would run scripts from another site, so reference.py has ours.
     app = FastAPI(
         title="doorstep",
         version=version("doorstep"),
         lifespan=running,
-        docs_url=None,
-        redoc_url=None,
+        openapi_url=None,
     )
     collectors = collectors_for(registry)
     add_quote_routes(app, registry)
@@ -48,7 +48,9 @@ def make_app(registry: ModelRegistry, access: Access, *, simulated: bool = False
     add_order_routes(app, registry)
     add_hook_routes(app, registry, access)
     add_storefront_routes(app, access, simulated)
-    add_console_routes(app, registry, access, collectors, simulated)
+    add_console_routes(app, registry, simulated)
+    add_monitoring_routes(app, registry, access, collectors)
+    add_reference_routes(app)
     app.exception_handler(DoorstepError)(_refused)
     app.exception_handler(RequestValidationError)(_malformed)
     app.add_middleware(Guard, access)

@@ -1,6 +1,7 @@
 """A simulated business to serve, moved in time so that its last order was placed just now."""
 
-from datetime import datetime, timedelta
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -9,53 +10,107 @@ import polars as pl
 import polars.selectors as cs
 
 from doorstep import eta, prep, risk
-from doorstep.ledger import Ledger
-from doorstep.service.messages import NewEvent, NewOrder
-from doorstep.service.recording import record_events, record_order
+from doorstep.history.records import EVENT_NAMES
+from doorstep.ledger import Event, Ledger, Order, Promise
 from doorstep.service.registry import ModelRegistry
 from doorstep.simulate import dispatches, kitchens, parcels
+from doorstep.workflows.notices import post_notices
 
-_LIVE_FOR = timedelta(days=12)
-_EVENTS = ("packed", "shipped", "delivered", "cancelled")
-_WEEK = timedelta(days=7)
+_ZONE = parcels.SETTINGS["calendar"]["timezone"]
+_DAY, _WEEK = timedelta(days=1), timedelta(days=7)
+_DESK = {"failure_cost": 12, "actions": [{"name": "call", "cost": 1, "effect": 0.4, "capacity": 6}]}
 
 
 def demo_registry(folder: Path) -> ModelRegistry:
-    """Three models, and a ledger of the parcels since training, which run into a storm."""
-    settings = parcels.SETTINGS
-    now = datetime.now(ZoneInfo(settings["calendar"]["timezone"])).replace(tzinfo=None)
-    trained = now - _LIVE_FOR
+    """Three models, and a ledger of what came after their training. The parcels meet a storm."""
+    now, ledger = datetime.now(ZoneInfo(_ZONE)), Ledger(str(folder / "ledger.db"))
+    paths = [folder / f"{job}.doorstep" for job in ("eta", "prep", "risk")]
+    new = _parcels(paths[0], ledger, now)
+    _meals(paths[1], ledger, now)
+    _visits(paths[2], ledger, now)
+    registry = ModelRegistry(paths, ledger)
+    live = registry.live(eta.EtaFollower)
+    live.put_on_record(new, ledger)
+    registry.follow()
+    post_notices(live, ledger, [])
+    return registry
+
+
+def _parcels(path: Path, ledger: Ledger, now: datetime) -> list[Order]:
+    """Return the orders that are still to be promised."""
+    trained, today = now - 4 * _WEEK, now.replace(tzinfo=None)
     stormy = datetime.combine(parcels.STORM[0], datetime.min.time()) + _WEEK
     orders = parcels.simulate_parcels(16_000, days=170, vendors=20)
-    orders = _moved(orders, (now - stormy) // _WEEK * _WEEK).drop(
-        "promised_date", "rating", "rated_at"
-    )
-    meals, visits = kitchens.simulate_kitchens(2000, days=14), dispatches.simulate_dispatches(4000)
-    history = parcels.exported(orders, trained)
-    models: dict[str, Any] = {
-        "eta": eta.train(history, settings, as_of=trained, model="boosted"),
-        "prep": prep.train(_ending(meals.orders, now), settings, items=meals.lines, model="trees"),
-        "risk": risk.train(_ending(visits.drop("true_chance"), now), settings),
-    }
-    for job, model in models.items():
-        model.save(folder / f"{job}.doorstep")
-    ledger = Ledger(str(folder / "ledger.db"))
-    registry = ModelRegistry([folder / f"{job}.doorstep" for job in models], ledger)
+    orders = orders.drop("promised_date", "rating", "rated_at")
+    orders = _moved(orders, (today - stormy) // _WEEK * _WEEK)
+    history = parcels.exported(orders, trained.replace(tzinfo=None))
+    eta.train(history, parcels.SETTINGS, as_of=trained, model="boosted").save(path)
+    ledger.record_events(_events(orders, trained, now))
+    return _orders(orders, eta.JOB, trained, now)
 
-    times = [f"{event}_at" for event in _EVENTS]
-    events = orders.unpivot(times, index="order_id", variable_name="event", value_name="at")
-    events = events.filter(pl.col("at").is_between(trained, now))
-    events = events.with_columns(pl.col("event").str.strip_suffix("_at"))
-    record_events([NewEvent(**event) for event in events.to_dicts()], registry)
-    for order in orders.filter(pl.col("placed_at").is_between(trained, now)).drop(times).to_dicts():
-        record_order(NewOrder(**order, jobs=["eta"]), registry)
-    return registry
+
+def _meals(path: Path, ledger: Ledger, now: datetime) -> None:
+    trained, simulated = now - 2 * _DAY, kitchens.simulate_kitchens(2400, days=17)
+    meals, lines = _ending(simulated.orders, now + _DAY), simulated.lines
+    model = prep.train(meals, parcels.SETTINGS, items=lines, as_of=trained, model="trees")
+    model.save(path)
+    items = lines.group_by("order_id").agg(items=pl.struct("item", "quantity", "price"))
+    new = _orders(meals.join(items, "order_id"), prep.JOB, trained, now)
+    model = model.update(meals, lines, as_of=now)
+    quotes = (model.quote(order.fields | {"placed_at": order.placed_at}) for order in new)
+    promises = [(Promise("prep", "main", "demo", quote),) for quote in quotes]
+    ledger.record_orders([replace(o, promises=p) for o, p in zip(new, promises, strict=True)])
+    ledger.record_events(_events(meals, trained, now))
+
+
+def _visits(path: Path, ledger: Ledger, now: datetime) -> None:
+    trained = now - 3 * _WEEK
+    visits = _ending(dispatches.simulate_dispatches(5000, drift=0).drop("true_chance"), now + _WEEK)
+    risk.train(visits, parcels.SETTINGS | {"risk": _DESK}, as_of=trained).save(path)
+    outcome, arrived = pl.col("outcome_at"), pl.col("delivered")
+    visits = visits.filter(_is_between("dispatched_at", trained, now + _DAY)).with_columns(
+        delivered_at=pl.when(arrived).then(outcome), failed_at=pl.when(~arrived).then(outcome)
+    )
+    ledger.record_orders(_orders(visits, risk.JOB, trained - 3 * _WEEK, now))
+    ledger.record_events(_events(visits, trained, now))
+
+
+def _orders(rows: pl.DataFrame, job: Any, start: datetime, end: datetime) -> list[Order]:
+    known = (role.name for role in job.schema.without_outcomes().roles if role.kind != "time")
+    rows = rows.filter(_is_between("placed_at", start, end)).sort("placed_at")
+    rows = rows.select(_utc("placed_at"), cs.by_name(*known, require_all=False))
+    return [
+        Order(row.pop("order_id"), row.pop("placed_at"), _filled(row) | {"jobs": [job.model.job]})
+        for row in rows.to_dicts()
+    ]
+
+
+def _events(rows: pl.DataFrame, start: datetime, end: datetime) -> list[Event]:
+    times = [f"{name}_at" for name in EVENT_NAMES if f"{name}_at" in rows]
+    events = rows.unpivot(times, index="order_id", value_name="at")
+    events = events.filter(_is_between("at", start, end))
+    named = events.select("order_id", pl.col("variable").str.strip_suffix("_at"), _utc("at"))
+    return [Event(*row) for row in named.rows()]
+
+
+def _filled(row: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in row.items() if value is not None}
+
+
+def _utc(column: str) -> pl.Expr:
+    local = pl.col(column).dt.replace_time_zone(_ZONE, ambiguous="earliest", non_existent="null")
+    return local.dt.convert_time_zone("UTC")
+
+
+def _is_between(column: str, start: datetime, end: datetime) -> pl.Expr:
+    return _utc(column).is_between(start.astimezone(UTC), end.astimezone(UTC))
 
 
 def _moved(frame: pl.DataFrame, by: timedelta) -> pl.DataFrame:
     return frame.with_columns(cs.datetime() + by)
 
 
-def _ending(frame: pl.DataFrame, now: datetime) -> pl.DataFrame:
-    last: datetime = frame.select(pl.max_horizontal(cs.datetime()).max()).item()
-    return _moved(frame, timedelta(days=(now - last).days))
+def _ending(frame: pl.DataFrame, end: datetime) -> pl.DataFrame:
+    """Moved by whole days, so that its last order is placed within a day after `end`."""
+    last: datetime = frame.select(pl.col("placed_at").max()).item()
+    return _moved(frame, ((end.replace(tzinfo=None) - last).days + 1) * _DAY)

@@ -18,6 +18,9 @@ _OTHER_WORDS = {
     "item count": "quantity|qty",
     "service": "dest method|dest service",
     "placed at": "order date|order time|ordered at|created at",
+    "payment type": "payment method|payment$",
+    "customer email": "^email",
+    "customer phone": "^phone number|^phone|^mobile",
     "lat": "latitude",
     "lon": "longitude|lng",
 }
@@ -36,9 +39,8 @@ def unused(fields: Mapping[str, Any], used: frozenset[str], known: Container[str
         if name in known:
             continue
         if isinstance(fields[name], list | dict):
-            raise DoorstepError(
-                f"{name}: each field holds one value. Send several items as the `lines` of a cart"
-            )
+            where = "`items`" if "items" in used else "the `lines` of a cart"
+            raise DoorstepError(f"{name}: a field holds one value. Send several items as {where}")
         meant = _meant(name[:_LONGEST_NAME], used)
         if meant and meant not in fields:
             raise DoorstepError(f"{name}: there is no such field. Send it as {meant}")

@@ -4,10 +4,11 @@ import hmac
 import ipaddress
 import re
 from dataclasses import dataclass, field
+from urllib.parse import quote
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from doorstep.core.errors import DoorstepError
@@ -29,6 +30,7 @@ _PAGES = frozenset(("/", "/docs", "/widget.js", "/shop"))
 _PUBLIC = _PAGES | {"/openapi.json", "/healthz"}
 _HOOKS = "/v1/hooks/"
 """Platforms cannot send our key, so these routes check their callers themselves."""
+_ORDERS = "/v1/orders/"
 _TOO_LARGE = f"the body is past the limit of {MAX_BODY_BYTES >> 20} MB"
 
 
@@ -68,9 +70,7 @@ class Guard:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
         elif refusal := self._refusal(scope["path"], Headers(scope=scope)):
-            status, why = refusal
-            challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else None
-            await JSONResponse({"detail": why}, status, challenge)(scope, receive, send)
+            await _refused(scope, *refusal)(scope, receive, send)
         else:
             await self._app(scope, _limited(receive), send)
 
@@ -84,7 +84,7 @@ class Guard:
         )
         if _is_from_another_site(headers, host) and not is_welcome:
             return 403, "other sites' pages may only ask for quotes, and need --allow-origin"
-        if path not in _PUBLIC and not path.startswith(_HOOKS) and not access.is_trusted(headers):
+        if needs_key(path) and not access.is_trusted(headers):
             if not _holds(headers, access.quote_key):
                 return 401, "send an API key, as Authorization: Bearer KEY"
             if path not in STOREFRONT:
@@ -93,6 +93,20 @@ class Guard:
         if length.isdecimal() and float(length) > MAX_BODY_BYTES:
             return 413, _TOO_LARGE
         return None
+
+
+def needs_key(path: str) -> bool:
+    return path not in _PUBLIC and not path.startswith(_HOOKS)
+
+
+def _refused(scope: Scope, status: int, why: str) -> Response:
+    """A person who opens an order's address is sent to the console, which can ask for the key."""
+    is_browsing = Headers(scope=scope).get("accept", "").startswith("text/html")
+    if is_browsing and scope["method"] == "GET" and scope["path"].startswith(_ORDERS):
+        root = "../" * (scope["raw_path"].count(b"/") - 1)
+        return RedirectResponse(f"{root}#order/{quote(scope['path'].removeprefix(_ORDERS))}", 303)
+    challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    return JSONResponse({"detail": why}, status, challenge)
 
 
 def is_loopback(host: str) -> bool:

@@ -7,10 +7,13 @@ from fastapi import FastAPI
 from pydantic import Field
 
 from doorstep import prep, risk
+from doorstep.core.names import bare_id
 from doorstep.prep import PrepFollower
 from doorstep.risk import RiskFollower
-from doorstep.service.messages import Batch, Id, each, example, with_roles
+from doorstep.service.field_names import unused
+from doorstep.service.messages import Batch, Id, Message, each, example, with_roles
 from doorstep.service.registry import ModelRegistry
+from doorstep.workflows.follow import Follower
 
 _MEAL: dict[str, Any] = {
     "vendor_id": "kitchen-1",
@@ -39,6 +42,12 @@ class Checkout(_DispatchFields):  # type: ignore[valid-type, misc]
 
 
 def add_kitchen_routes(app: FastAPI, registry: ModelRegistry) -> None:
+    def checked(order: Message, live: Follower[Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Its fields, and what the answer is to say of them."""
+        fields = order.filled(registry.zone)
+        others = unused(fields, live.fields | {"order_id"}, type(order).model_fields)
+        return fields, {"unused": others}
+
     @app.post("/v1/prep/quote")
     async def preparation(meal: Meal) -> dict[str, Any]:
         """Minutes until the food is ready and at the door, and when to send the courier."""
@@ -50,19 +59,25 @@ def add_kitchen_routes(app: FastAPI, registry: ModelRegistry) -> None:
         live = registry.live(PrepFollower)
 
         def quoted(meal: Meal) -> dict[str, Any]:
-            return live.current().quote(meal.filled(registry.zone)) | {"model": live.version}
+            fields, remarks = checked(meal, live)
+            return live.current().quote(fields) | {"model": live.version} | remarks
 
         return await asyncio.to_thread(each, meals, quoted)
 
     @app.post("/v1/risk/quote")
     async def checkout(order: Checkout) -> dict[str, Any]:
         """One order's chance of failing before it is dispatched, and the action that pays best."""
-        live, fields = registry.live(RiskFollower), order.filled(registry.zone)
+        fields, remarks = checked(order, live := registry.live(RiskFollower))
         answer = await asyncio.to_thread(lambda: live.current().quote(fields))
-        return answer | {"model": live.version}
+        return answer | {"model": live.version} | remarks
 
     @app.post("/v1/risk/rank")
     async def rank(dispatches: Annotated[list[Dispatch], Batch]) -> list[dict[str, Any]]:
         """The desk's list: chance, band, reasons and action, each day's riskiest first."""
-        live, rows = registry.live(RiskFollower), [d.filled(registry.zone) for d in dispatches]
-        return (await asyncio.to_thread(live.rank, rows)).to_dicts() if rows else []
+        live = registry.live(RiskFollower)
+        given = each(dispatches, lambda dispatch: checked(dispatch, live))
+        if not given:
+            return []
+        ranked = await asyncio.to_thread(live.rank, [fields for fields, _ in given])
+        remarks = {bare_id(fields["order_id"]): said for fields, said in given}
+        return [row | remarks[bare_id(row["order_id"])] for row in ranked.to_dicts()]

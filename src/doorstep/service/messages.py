@@ -26,6 +26,9 @@ from doorstep.tables.fields import LARGEST, STRICTNESS, YEARS, Time, annotation,
 MAX_BATCH = 1000
 MAX_LINES = 100
 CLOCK_SKEW = timedelta(minutes=5)
+ACTIONS = ("action", "planned_action", "held_out")
+EXAMPLE_ORDER, EXAMPLE_TIMES = "EXAMPLE-1", ("2025-12-01T10:00:00Z", "2025-12-01T16:00:00Z")
+"""The reference puts fresh ones in their place."""
 
 Batch = Body(max_length=MAX_BATCH)
 Item = TypeVar("Item")
@@ -153,7 +156,9 @@ class _Kept(_AllFields):  # type: ignore[valid-type, misc]
 class NewOrder(_Kept):
     """Every field is kept for later models to learn from. `jobs` is all served ones by default."""
 
-    model_config = example(order_id="A1001", jobs=["eta"], **_PARCEL)
+    model_config = example(
+        order_id=EXAMPLE_ORDER, placed_at=EXAMPLE_TIMES[0], jobs=["eta"], **_PARCEL
+    )
     order_id: Id
     on_time: Target | None = None
     jobs: list[Literal["eta", "prep", "risk"]] | None = Field(None, min_length=1)
@@ -172,13 +177,15 @@ class Correction(_Times):
 class Erase(BaseModel):
     """A customer is named by `customer_id`, `customer_email` or `customer_phone`."""
 
-    model_config = STRICTNESS | ConfigDict(extra="forbid") | example(customers=["C17"])
+    model_config = (
+        STRICTNESS | ConfigDict(extra="forbid") | example(customers=["someone@example.com"])
+    )
     orders: list[Id] = Field([], max_length=MAX_BATCH)
     customers: list[Id] = Field([], max_length=MAX_BATCH)
 
 
 class NewEvent(Message):
-    model_config = example(order_id="A1001", event="shipped", at="2025-12-01T16:00:00Z")
+    model_config = example(order_id=EXAMPLE_ORDER, event="shipped", at=EXAMPLE_TIMES[1])
     order_id: Id
     event: EventName
     at: Time
@@ -187,6 +194,9 @@ class NewEvent(Message):
     tracking_number: Id | None = Field(None, description="Names the parcel, and then its order.")
     corrected_at: Time | None = Field(None, description="Replaces this event's earlier reports.")
     withdrawn: bool = Field(False, description="Takes back the report of this event at this time.")
+    action: Id | None = Field(None, description="For `dispatched`: what the desk did about it.")
+    planned_action: Id | None = Field(None, description="As risk's answer gave it.")
+    held_out: bool | None = Field(None, description="As risk's answer gave it.")
 
 
 class _Terms(BaseModel):

@@ -1,16 +1,27 @@
-"""Prometheus metrics: every request's time, and the state of the ledger and the models."""
+"""For monitors: health, every request's time, and the state of the ledger and the models."""
 
+import asyncio
 import time
 from collections.abc import Iterator
+from typing import Any
 
-from prometheus_client import CollectorRegistry, Histogram, Metric, ProcessCollector
+from fastapi import FastAPI, Request
+from prometheus_client import (
+    CONTENT_TYPE_LATEST,
+    CollectorRegistry,
+    Histogram,
+    Metric,
+    ProcessCollector,
+    generate_latest,
+)
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from starlette.requests import ClientDisconnect
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from doorstep.core.logs import log_fault
+from doorstep.service.guard import Access
 from doorstep.service.health import warnings_about
 from doorstep.service.registry import ModelRegistry
 
@@ -22,6 +33,26 @@ def collectors_for(registry: ModelRegistry) -> CollectorRegistry:
     ProcessCollector(registry=collectors)
     collectors.register(_Gauges(registry))
     return collectors
+
+
+def add_monitoring_routes(
+    app: FastAPI, registry: ModelRegistry, access: Access, collectors: CollectorRegistry
+) -> None:
+    @app.get("/healthz")
+    async def health(request: Request) -> dict[str, Any]:
+        """200 whenever quotes can be made. The details need the API key, if there is one."""
+        warnings = await asyncio.to_thread(warnings_about, registry)
+        status = {"status": "degraded" if warnings else "ok"}
+        if not access.is_trusted(request.headers):
+            return status
+        models = {name: entry.live.version for name, entry in registry.served.items()}
+        return status | {"warnings": warnings, "models": models}
+
+    @app.get("/metrics", response_class=Response)
+    async def metrics() -> Response:
+        """For Prometheus."""
+        text = await asyncio.to_thread(generate_latest, collectors)
+        return Response(text, media_type=CONTENT_TYPE_LATEST)
 
 
 class Timing:

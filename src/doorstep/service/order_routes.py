@@ -8,12 +8,21 @@ from doorstep.eta import EtaFollower
 from doorstep.history.personal import Erasure
 from doorstep.ledger.outbox import Outbox
 from doorstep.service import recording
-from doorstep.service.messages import MAX_BATCH, Batch, Correction, Erase, Id, NewEvent, NewOrder
+from doorstep.service.messages import (
+    EXAMPLE_ORDER,
+    MAX_BATCH,
+    Batch,
+    Correction,
+    Erase,
+    Id,
+    NewEvent,
+    NewOrder,
+)
 from doorstep.service.registry import ModelRegistry
 from doorstep.workflows.erase import Erased
 from doorstep.workflows.notices import as_message
 
-OrderId = Annotated[Id, Path(examples=["A1001"])]
+OrderId = Annotated[Id, Path(examples=[EXAMPLE_ORDER])]
 
 
 def add_order_routes(app: FastAPI, registry: ModelRegistry) -> None:

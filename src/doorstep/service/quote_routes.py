@@ -43,6 +43,11 @@ def question_for(parcel: Parcel, registry: ModelRegistry) -> tuple[Question, Eta
     return Question.of(fields, live, live.at(fields["placed_at"])), live
 
 
+def explanation(parcel: Parcel, registry: ModelRegistry) -> dict[str, Any]:
+    asked, live = question_for(parcel, registry)
+    return answers([asked])[0] | live.explained(asked.model, asked.order, asked.target)
+
+
 def add_quote_routes(app: FastAPI, registry: ModelRegistry) -> None:
     # Work goes to asyncio's own threads: FastAPI's may all be waiting on a database that is down.
     batcher = QuoteBatcher()
@@ -90,6 +95,11 @@ def add_quote_routes(app: FastAPI, registry: ModelRegistry) -> None:
     async def carrier_options(choice: Choice) -> list[dict[str, Any]]:
         """Quote each option, and mark the cheapest that promises delivery `by` then."""
         return await asyncio.to_thread(_options, choice, registry)
+
+    @app.post("/v1/eta/explain")
+    async def explain(parcel: Parcel) -> dict[str, Any]:
+        """A quote, with the chance of arriving on each date and the reasons for it."""
+        return await asyncio.to_thread(explanation, parcel, registry)
 
 
 def _options(choice: Choice, registry: ModelRegistry) -> list[dict[str, Any]]:

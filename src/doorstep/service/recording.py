@@ -1,6 +1,6 @@
 """Promising an order and putting it on record, and telling how it stands."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -15,9 +15,10 @@ from doorstep.ledger.journal import repeated
 from doorstep.prep import PrepFollower
 from doorstep.service.carts import checked_lines
 from doorstep.service.field_names import unused
-from doorstep.service.messages import Correction, NewEvent, NewOrder, each, in_the_past
+from doorstep.service.messages import ACTIONS, Correction, NewEvent, NewOrder, each, in_the_past
 from doorstep.service.registry import CHALLENGER, ModelRegistry, NotServedError
 from doorstep.tables.fields import local
+from doorstep.workflows.job import JOBS
 
 _FIXED = {"order_id", "jobs", "on_time", "status", "closed_at"}
 
@@ -25,15 +26,16 @@ _FIXED = {"order_id", "jobs", "on_time", "status", "closed_at"}
 def record_order(new: NewOrder, registry: ModelRegistry) -> dict[str, Any]:
     """The promise, once it is safely on record. A repeat gets the first one."""
     fields = new.filled(registry.zone)
-    placed = in_the_past("placed_at", fields.get("placed_at") or datetime.now(UTC))
+    # To the second, or an event that is stamped to the second could come before its order.
+    now = datetime.now(UTC).replace(microsecond=0)
+    placed = in_the_past("placed_at", fields.get("placed_at") or now)
     if "placed_at" in fields:
         fields["placed_at"] = placed.astimezone(UTC).isoformat()
     order = Order(fields.pop("order_id"), placed.astimezone(UTC), fields)
     if (earlier := registry.ledger.order_record(order.order_id)).order:
         order = repeated(earlier, order)
     else:
-        if "eta" in registry.served and order.concerns("eta"):
-            _check_names(fields, registry.live(EtaFollower))
+        _check_names(order.fields, filter(order.concerns, JOBS), registry)
         registry.follow()
         order = registry.ledger.record_order(promised(order, registry))
     registry.follow()
@@ -46,7 +48,11 @@ def record_events(new: Sequence[NewEvent], registry: ModelRegistry) -> dict[str,
         for name in ("at", "corrected_at"):
             if name in fields:
                 in_the_past(name, fields[name])
-        return Event(**{name: fields[name] for name in NewEvent.model_fields if name in fields})
+        action = {name: fields.pop(name) for name in ACTIONS if name in fields}
+        if action and given.event != "dispatched":
+            raise DoorstepError(f"{next(iter(action))}: only a dispatched event has this")
+        known = {name: fields[name] for name in NewEvent.model_fields if name in fields}
+        return Event(**known, fields=action or None)
 
     events = each(new, checked, numbered=True)
     recorded = registry.ledger.record_events(events)
@@ -66,9 +72,9 @@ def correct(order_id: str, correction: Correction, registry: ModelRegistry) -> N
     }
     if placed := times.pop("placed_at", None):
         fields["placed_at"] = placed.astimezone(UTC).isoformat()
+    _check_names(fields, filter(registry.ledger.order_record(order_id).concerns, JOBS), registry)
     if "eta" in registry.served:
-        _check_names(fields, live := registry.live(EtaFollower))
-        live.saved.read_order(fields)
+        registry.live(EtaFollower).saved.read_order(fields)
     events = [
         Event(order_id, n.removesuffix("_at"), at, corrected_at=now) for n, at in times.items()
     ]
@@ -81,9 +87,10 @@ def standing(order_id: str, registry: ModelRegistry) -> dict[str, Any] | None:
     """The promise, the events and, while a parcel is on its way, the current estimate."""
     record, estimates = registry.ledger.order_record(order_id), []
     if "eta" in registry.served and record.concerns("eta"):
-        estimates = (
-            registry.live(EtaFollower).track(record).drop("order_id", "placed_at").to_dicts()
-        )
+        tracked = registry.live(EtaFollower).standing(record)
+        estimates = tracked.drop(
+            "order_id", "placed_at", "vendor_id", "carrier", "place"
+        ).to_dicts()
     if not (record.order or record.happened or estimates):
         return None
     return {
@@ -93,6 +100,7 @@ def standing(order_id: str, registry: ModelRegistry) -> dict[str, Any] | None:
         "estimate": estimates[0] if estimates else None,
         "events": [
             {"event": e.event, "at": local(e.at, registry.zone), "parcel": e.parcel}
+            | {name: value for name, value in (e.fields or {}).items() if name in ACTIONS}
             for e in record.happened
         ],
         "erased": record.is_erased,
@@ -121,9 +129,13 @@ def promised(order: Order, registry: ModelRegistry) -> Order:
     return replace(order, promises=tuple(promises))
 
 
-def _check_names(fields: dict[str, Any], live: EtaFollower) -> None:
-    unused(fields, live.fields, NewOrder.model_fields)
-    checked_lines(fields.get("lines", []), live)
+def _check_names(fields: dict[str, Any], jobs: Iterable[str], registry: ModelRegistry) -> None:
+    followers = {job: registry.served[job].live for job in jobs if job in registry.served}
+    if followers:
+        read = frozenset().union(*(live.fields for live in followers.values()))
+        unused(fields, read, NewOrder.model_fields)
+    if "eta" in followers:
+        checked_lines(fields.get("lines", []), registry.live(EtaFollower))
 
 
 def _told(order: Order) -> dict[str, Any]:

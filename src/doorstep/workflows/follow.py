@@ -12,6 +12,7 @@ import polars as pl
 from doorstep.core.logs import log_fault
 from doorstep.core.names import bare_id
 from doorstep.history.records import News, OrderRecord
+from doorstep.tables import Role
 from doorstep.workflows.model import LiveModel
 
 if TYPE_CHECKING:  # predicting must not need the database's libraries
@@ -28,6 +29,8 @@ class Follower(ABC, Generic[Model]):
     """
 
     job: ClassVar[str]
+    roles: tuple[Role, ...]
+    """What it takes from an order's record."""
 
     def __init__(self, saved: Model, version: str) -> None:
         self.saved: Model = saved
@@ -54,6 +57,11 @@ class Follower(ABC, Generic[Model]):
     @abstractmethod
     def saved_rows(self) -> pl.DataFrame:
         """The orders that the saved model knows by their ids."""
+
+    @property
+    @abstractmethod
+    def fields(self) -> frozenset[str]:
+        """Those of an order that the model reads."""
 
     @abstractmethod
     def rows_of(self, records: Sequence[OrderRecord]) -> pl.DataFrame: ...

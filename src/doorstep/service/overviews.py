@@ -1,0 +1,132 @@
+"""The figures and lists that the console shows of each job."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import polars as pl
+
+from doorstep.eta import RECORD_SPAN, EtaFollower
+from doorstep.ledger.outbox import Outbox
+from doorstep.prep import PrepFollower
+from doorstep.reports import charts
+from doorstep.reports.templating import render
+from doorstep.risk import RiskFollower
+from doorstep.service.registry import ModelRegistry
+from doorstep.workflows.follow import Follower
+
+_LONGEST_KEPT_SECONDS = 60
+_ORDERS_A_SECOND = 10_000
+"""After news, an overview stands for a second for this many orders that it was made from."""
+_STATES = ("late", "at risk", "no news", "on track", "no promise")
+_ORDER_COLUMNS = (
+    *("order_id", "state", "stage", "vendor_id", "carrier", "place", "placed_at"),
+    *("promised", "latest", "breach_chance", "lost_chance"),
+)
+
+
+@dataclass(frozen=True)
+class Overview:
+    figures: dict[str, Any]
+    lists: dict[str, pl.DataFrame]
+
+
+class Overviews:
+    """Each is made once for all who are looking, so that a large ledger slows no quote."""
+
+    def __init__(self, registry: ModelRegistry) -> None:
+        self._registry, self._lock = registry, threading.Lock()
+        self._kept: dict[str, tuple[tuple[str, int], float, Overview]] = {}
+
+    def all(self) -> dict[str, Overview]:
+        served = self._registry.served
+        return {job: self._of(served[job].live) for job in _MAKERS if job in served}
+
+    def listed(self, name: str) -> pl.DataFrame | None:
+        if name in _OF_THE_LEDGER:
+            return _OF_THE_LEDGER[name](self._registry)
+        served = self._registry.served.get(_JOB_OF.get(name, ""))
+        return self._of(served.live).lists[name] if served else None
+
+    def _of(self, live: Follower[Any]) -> Overview:
+        with self._lock:
+            state = live.version, live.position
+            if live.job in self._kept:
+                made_from, made_at, overview = self._kept[live.job]
+                after_news = live.rows().height // _ORDERS_A_SECOND
+                patience = _LONGEST_KEPT_SECONDS if made_from == state else after_news
+                if time.monotonic() - made_at < min(patience, _LONGEST_KEPT_SECONDS):
+                    return overview
+            overview = _MAKERS[live.job](live)
+            self._kept[live.job] = state, time.monotonic(), overview
+            return overview
+
+
+def _deliveries(live: EtaFollower) -> Overview:
+    now, orders = live.present(), live.standing()
+    model, days = live.at(now), live.record(orders, daily=True).drop_nulls("on_time")
+    target = model.settings.eta.on_time
+    rates = days.select(pl.col("arm").str.to_date(), pl.col("on_time").alias("On time"))
+    chart = charts.lines(rates, "On time, by the day promised", percent=True, target=target)
+    figures = {
+        "as_of": now,
+        "unit": live.timeline.unit,
+        "target": target,
+        "record_days": RECORD_SPAN.days,
+        "record": live.record(orders).to_dicts(),
+        "states": {state: orders.filter(state=state).height for state in _STATES},
+        "chart": render("chart.html", chart=chart),
+    }
+    orders = orders.sort(pl.col("state").cast(pl.Enum(_STATES)), maintain_order=True)
+    guesses = pl.col("latest", "breach_chance", "lost_chance")
+    orders = orders.with_columns(pl.when(pl.col("state") != "no news").then(guesses))
+    state = pl.when("quiet").then(pl.lit("quiet")).otherwise(pl.lit("coming"))
+    lists = {
+        "orders": orders.select(_ORDER_COLUMNS),
+        "lanes": model.slow_lanes(),
+        "feeds": live.feeds().select("carrier", "heard_at", state=state),
+    }
+    return Overview(figures, lists)
+
+
+def _kitchens(live: PrepFollower) -> Overview:
+    quoted = live.quoted()
+    today = live.today(quoted)
+    waiting = {"waiting": today.filter(state="in the kitchen").height}
+    return Overview(live.accuracy(quoted) | waiting, {"kitchens": today})
+
+
+def _dispatches(live: RiskFollower) -> Overview:
+    today = live.today()
+    waiting = {"waiting": today.filter(state="to leave").height}
+    return Overview(live.accuracy(live.current()) | waiting, {"dispatches": today})
+
+
+def _notices(registry: ModelRegistry) -> pl.DataFrame:
+    notices = Outbox(registry.ledger).progress(datetime.now(UTC) - RECORD_SPAN)
+    return notices.with_columns(pl.col("at").dt.convert_time_zone(registry.zone.key))
+
+
+def _unmatched(registry: ModelRegistry) -> pl.DataFrame:
+    events = [(e.order_id, e.event, e.at) for r in registry.unmatched() for e in r.happened]
+    time = pl.Datetime("us", registry.zone.key)
+    schema = {"order_id": pl.String(), "event": pl.String(), "at": time}
+    return pl.DataFrame(events, schema, orient="row").sort("at", "order_id", descending=True)
+
+
+_MAKERS: dict[str, Callable[[Any], Overview]] = {
+    "eta": _deliveries,
+    "prep": _kitchens,
+    "risk": _dispatches,
+}
+_JOB_OF = {
+    "orders": "eta",
+    "lanes": "eta",
+    "feeds": "eta",
+    "kitchens": "prep",
+    "dispatches": "risk",
+}
+_OF_THE_LEDGER = {"notices": _notices, "unmatched": _unmatched}
