@@ -18,6 +18,7 @@ from doorstep.core.settings import Config, read_settings
 from doorstep.history.tally import seconds
 from doorstep.parallel import threaded
 from doorstep.risk.data.action_log import SourcesWithLists
+from doorstep.risk.data.columns import Columns
 from doorstep.risk.data.contacts import concealed, hashed_contacts
 from doorstep.risk.data.log import (
     KEY,
@@ -27,7 +28,7 @@ from doorstep.risk.data.log import (
     read_history,
     read_planned,
 )
-from doorstep.risk.data.raw_features import OF_THE_DISPATCH_TIME, Columns, feature, time_features
+from doorstep.risk.data.raw_features import OF_THE_DISPATCH_TIME, feature, time_features
 from doorstep.risk.data.request import features_from, order_type
 from doorstep.risk.decisions.actions import plan_actions
 from doorstep.risk.decisions.desk import BAND_EDGES, BANDS, Ranking, desk_list

@@ -14,7 +14,8 @@ import typer
 
 from doorstep.core.atomic import replacing
 from doorstep.core.errors import DoorstepError
-from doorstep.risk.data.raw_features import OWN, Columns
+from doorstep.risk.data.columns import Columns
+from doorstep.risk.data.raw_features import OWN
 
 KEY_VARIABLE = "DOORSTEP_HASH_KEY"
 HASHED = "hashed:"

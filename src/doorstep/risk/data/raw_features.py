@@ -5,7 +5,7 @@ They are worked out on plain lists, so that one order at a checkout pays for no 
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from functools import cache, lru_cache
@@ -18,10 +18,8 @@ from doorstep.core.arrays import Floats
 from doorstep.core.calendars import holidays_in
 from doorstep.core.names import folded
 from doorstep.core.settings.calendar import CalendarSettings
-from doorstep.history.tally import seconds
+from doorstep.risk.data.columns import Columns, each_once
 
-Columns = Mapping[str, Any]
-"""Lists or series by name, with None where empty. Times are seconds since 1970."""
 OWN = "feature:"
 """Marks the user's own columns, so that their names cannot clash with ours."""
 IDENTITIES = ("customer_id", "customer_phone", "customer_email")
@@ -133,31 +131,16 @@ def _from_distinct(rows: pl.DataFrame, work: Callable[[Columns], Columns]) -> di
     }
 
 
-def columns_of(rows: pl.DataFrame, names: Iterable[str]) -> dict[str, pl.Series]:
-    """Those of `names` that the rows have, with times as seconds."""
-    given = (rows[name] for name in names if name in rows)
-    return {c.name: pl.Series(seconds(c)) if c.dtype.is_temporal() else c for c in given}
-
-
-def mapped(work: Callable[[list[Any]], Any], values: list[Any] | pl.Series) -> Any:
-    """`work(values)`, an array. Of a frame's column, `work` sees only the distinct values."""
-    if isinstance(values, list) or values.is_empty():
-        return work(list(values))
-    distinct = values.unique()
-    places = values.replace_strict(distinct, pl.int_range(len(distinct), eager=True))
-    return work(distinct.to_list())[places.to_numpy()]
-
-
 def text_features(given: Columns) -> dict[str, list[Any]]:
     """From the text columns."""
     copied = [name for name in given if name in COPIED or name.startswith(OWN)]
-    features = {name: _each(_tidied, given[name]) for name in copied}
+    features = {name: each_once(_tidied, given[name]) for name in copied}
     readers = zip(IDENTITIES, (_identity, _phone, _identity), strict=True)
-    if known := [_each(read, given[name]) for name, read in readers if name in given]:
+    if known := [each_once(read, given[name]) for name, read in readers if name in given]:
         features["recipient"] = [next(filter(None, ids), None) for ids in zip(*known, strict=True)]
     for column, (read, names) in _READ.items():
         if column in given:
-            found = _each(read, given[column])
+            found = each_once(read, given[column])
             features |= {name: [parts[n] for parts in found] for n, name in enumerate(names)}
     return features
 
@@ -167,7 +150,7 @@ def time_features(
 ) -> dict[str, list[Any]]:
     """From local times, as NumPy's."""
     day, weekday, hour = _parts_of(sent)
-    holiday = _each(lambda day: day in _holidays(calendar, day.year), day.tolist())
+    holiday = each_once(lambda day: day in _holidays(calendar, day.year), day.tolist())
     features: dict[str, list[Any]] = {"weekday": weekday, "hour": hour, "holiday": holiday}
     if placed is not None:
         placed_day, features["placed_weekday"], features["placed_hour"] = _parts_of(placed)
@@ -178,14 +161,8 @@ def time_features(
 
 def _parts_of(times: Floats) -> tuple[Floats, list[str | None], list[int | None]]:
     days = times.astype("M8[D]")
-    weekdays = _each(lambda day: day and _WEEKDAYS[day.weekday()], days.tolist())
-    return days, weekdays, _each(lambda at: at and at.hour, times.astype("M8[h]").tolist())
-
-
-def _each(work: Callable[[Any], Any], values: list[Any]) -> list[Any]:
-    """Each distinct value is worked on once."""
-    done = {value: work(value) for value in set(values)}
-    return [done[value] for value in values]
+    weekdays = each_once(lambda day: day and _WEEKDAYS[day.weekday()], days.tolist())
+    return days, weekdays, each_once(lambda at: at and at.hour, times.astype("M8[h]").tolist())
 
 
 def _tidied(text: str | None) -> str | None:

@@ -12,7 +12,8 @@ from doorstep.core.errors import DoorstepError
 from doorstep.core.names import folded
 from doorstep.core.settings import Settings
 from doorstep.core.settings.risk import Action, RiskSettings
-from doorstep.risk.data.raw_features import OWN, Columns
+from doorstep.risk.data.columns import Columns
+from doorstep.risk.data.raw_features import OWN
 
 NO_ACTION = -1
 PLAN = pl.Schema(

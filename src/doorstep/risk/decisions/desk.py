@@ -9,8 +9,8 @@ import polars as pl
 
 from doorstep.core.arrays import Floats
 from doorstep.core.settings import Settings
+from doorstep.risk.data.columns import columns_of
 from doorstep.risk.data.log import KEY
-from doorstep.risk.data.raw_features import columns_of
 from doorstep.risk.decisions.actions import PLAN, columns_used, plan_actions
 from doorstep.tables import write_table
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from doorstep.core.arrays import Flags, Floats, Ints
+from doorstep.risk.data.columns import Columns
 from doorstep.risk.data.contacts import HASHED
-from doorstep.risk.data.raw_features import Columns, feature
+from doorstep.risk.data.raw_features import feature
 from doorstep.risk.features.encoding import Input
 
 MAX_REASONS = 3

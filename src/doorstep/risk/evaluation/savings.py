@@ -4,7 +4,7 @@ import polars as pl
 
 from doorstep.core.settings import Settings
 from doorstep.core.settings.risk import RiskSettings
-from doorstep.risk.data.raw_features import columns_of
+from doorstep.risk.data.columns import columns_of
 from doorstep.risk.decisions.actions import PLAN, columns_used, plan_actions
 from doorstep.risk.live.effects import current_effects
 

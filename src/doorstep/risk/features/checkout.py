@@ -13,7 +13,7 @@ import polars as pl
 
 from doorstep.core.arrays import Floats
 from doorstep.history.tally import seconds
-from doorstep.risk.data.raw_features import Columns
+from doorstep.risk.data.columns import Columns
 from doorstep.risk.features.track_records import LOOK_BACK
 
 DRAWS = 8

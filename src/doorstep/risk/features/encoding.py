@@ -11,7 +11,8 @@ import polars as pl
 from doorstep.core.arrays import Floats
 from doorstep.core.names import all_folded
 from doorstep.learn.vocabulary import Vocabulary, folded_words
-from doorstep.risk.data.raw_features import FEATURES, OWN, Columns, columns_of, feature, mapped
+from doorstep.risk.data.columns import Columns, columns_of, mapped
+from doorstep.risk.data.raw_features import FEATURES, OWN, feature
 from doorstep.risk.features.track_records import Record, Span, prior_weight, shrunk_log_odds
 
 MAX_LEVELS = 30

@@ -11,7 +11,7 @@ from doorstep.core.arrays import Floats
 from doorstep.core.names import all_folded
 from doorstep.history.tally import Tally, seconds
 from doorstep.learn.vocabulary import Vocabulary, folded_words
-from doorstep.risk.data.raw_features import mapped
+from doorstep.risk.data.columns import mapped
 
 DAY = 86_400.0
 HALF_LIVES = np.array([180, 180, 7, 7]) * DAY
