@@ -9,6 +9,8 @@ from doorstep.history.tally import seconds
 
 Columns = Mapping[str, Any]
 """Lists or series by name, with None where empty. Times are seconds since 1970."""
+FEW_ROWS = 2_000
+"""Under this, finding the distinct values costs more than it saves."""
 
 
 def columns_of(rows: pl.DataFrame, names: Iterable[str]) -> dict[str, pl.Series]:
@@ -19,8 +21,10 @@ def columns_of(rows: pl.DataFrame, names: Iterable[str]) -> dict[str, pl.Series]
 
 def mapped(work: Callable[[list[Any]], Any], values: list[Any] | pl.Series) -> Any:
     """`work(values)`, an array. Of a frame's column, `work` sees only the distinct values."""
-    if isinstance(values, list) or values.is_empty():
-        return work(list(values))
+    if isinstance(values, list):
+        return work(values)
+    if len(values) < FEW_ROWS:
+        return work(values.to_list())
     distinct = values.unique()
     places = values.replace_strict(distinct, pl.int_range(len(distinct), eager=True))
     return work(distinct.to_list())[places.to_numpy()]

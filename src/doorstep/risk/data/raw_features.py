@@ -18,7 +18,7 @@ from doorstep.core.arrays import Floats
 from doorstep.core.calendars import holidays_in
 from doorstep.core.names import folded
 from doorstep.core.settings.calendar import CalendarSettings
-from doorstep.risk.data.columns import Columns, each_once
+from doorstep.risk.data.columns import FEW_ROWS, Columns, each_once
 
 OWN = "feature:"
 """Marks the user's own columns, so that their names cannot clash with ours."""
@@ -122,13 +122,14 @@ def features_of(frame: pl.DataFrame, calendar: CalendarSettings) -> dict[str, pl
 
 def _from_distinct(rows: pl.DataFrame, work: Callable[[Columns], Columns]) -> dict[str, pl.Series]:
     """The features that `work` gives for each row. It sees only the distinct rows."""
-    distinct = rows.unique()
+    distinct = rows if rows.height < FEW_ROWS else rows.unique()
+    found = work(distinct.to_dict(as_series=False))
+    features = {name: pl.Series(found[name], dtype=_TYPES.get(name, pl.String)) for name in found}
+    if distinct is rows:
+        return features
     numbered = distinct.with_row_index("\0place")
     places = rows.join(numbered, rows.columns, nulls_equal=True, maintain_order="left")["\0place"]
-    return {
-        name: pl.Series(values, dtype=_TYPES.get(name, pl.String)).gather(places)
-        for name, values in work(distinct.to_dict(as_series=False)).items()
-    }
+    return {name: values.gather(places) for name, values in features.items()}
 
 
 def text_features(given: Columns) -> dict[str, list[Any]]:
