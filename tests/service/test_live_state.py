@@ -161,6 +161,13 @@ def test_a_model_in_minutes_moves_tick_by_tick_and_judges_to_the_minute(serve, t
     latest = [datetime.fromisoformat(each["latest"]).replace(tzinfo=None) for each in told]
     kept = [came <= due for came, due in zip(arrived[880:], latest, strict=True)]
     assert export(client.registry.ledger)["on_time"].to_list() == kept
+    assert client.ok("/v1/status")["eta"]["record"][0]["judged"] > 15
+    chart = client.ok("/v1/console/quote", {"placed_at": placed[-1]})["chart"]
+    assert 5 < chart.count("by Wed") / 2 <= 14
+    reasons = client.ok("/v1/console/order?order_id=899")["reasons"]
+    assert sum(p["amount"] for p in reasons) == pytest.approx(
+        (latest[-1] - placed[-1]).seconds / 60, abs=1
+    )
 
 
 def test_kitchen_events_count_as_in_the_command(serve, kitchens):

@@ -1,4 +1,4 @@
-"""The ETA model, live: its state at each tick, and its open orders."""
+"""The ETA model, live: its promises, its open orders, and its record."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -12,17 +12,16 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.names import bare_id, folded, ids_like
-from doorstep.eta.data.log import EVENTS, OrderLog
+from doorstep.eta.data.log import OrderLog
 from doorstep.eta.decisions import lanes, reasons, tracking
 from doorstep.eta.decisions.promiser import Quote
 from doorstep.eta.model import EtaModel
-from doorstep.history.promises import promised_rows, track_record
+from doorstep.eta.replay import INSTANT, EtaReplay
+from doorstep.history.promises import track_record
 from doorstep.history.records import Order, OrderRecord, Promise
-from doorstep.tables import Role
 from doorstep.tables.fields import local
-from doorstep.tables.orders import SCANS
 from doorstep.workflows.feeds import feed_of, feeds, last_word
-from doorstep.workflows.follow import Follower, follow
+from doorstep.workflows.follow import follow
 
 if TYPE_CHECKING:
     from doorstep.ledger import Ledger
@@ -30,8 +29,6 @@ if TYPE_CHECKING:
 RECORD_SPAN = timedelta(days=28)
 """Promises that fell due this lately make up the console's on-time rate."""
 _LONG_PROMISE = timedelta(days=14)
-_INSTANT = timedelta(microseconds=1)
-_STATES_KEPT = 3
 _UNSEEN = 0.002
 _OF_THE_MOMENT = 3
 """The last reasons for a promise: how deliveries are running, closed days, and the margin."""
@@ -39,57 +36,11 @@ _WHOLE_NETWORK = "the whole network"
 _PLACE = ("dest_city", "dest_region", "dest_postcode")
 
 
-class EtaFollower(Follower[EtaModel]):
-    """Recorded orders move the clock, and events never do.
-
-    A quote for a later tick looks ahead, as far as the present and the feed allow.
-    """
-
-    job = "eta"
-
-    def __init__(self, saved: EtaModel, version: str) -> None:
-        times = (Role(name, "time") for name in (*EVENTS, "cancelled_at", *SCANS))
-        self.roles = (*saved.roles, *times)
-        self.timeline = saved.promiser.timeline
-        super().__init__(saved, version)
-        self._clock = self._reach = saved.state.tick
-        self._states = {self._clock: saved}
-        self._origin = saved
-        self._in_use: int | None = None
-
+class EtaFollower(EtaReplay):
     @cached_property
     def since(self) -> datetime:
         for_record = self._start_of(self.saved.checkpoint.tick) - RECORD_SPAN - _LONG_PROMISE
         return min([for_record, *self.saved_rows["placed_at"].drop_nulls().head(1)])
-
-    @property
-    def saved_rows(self) -> pl.DataFrame:
-        return self.saved.recent_orders
-
-    @cached_property
-    def fields(self) -> frozenset[str]:
-        return frozenset(self.saved.read_order({}))
-
-    def rows_of(self, records: Sequence[OrderRecord]) -> pl.DataFrame:
-        return promised_rows(records, self.roles, self.zone)
-
-    def rehearse(self) -> None:
-        self.at(datetime.now(UTC)).quote({})
-
-    def ready(self, moment: datetime) -> EtaModel | None:
-        """The model that answers for `moment`, unless it needs a replay first."""
-        tick = self._in_use = self._tick_for(moment)
-        return self._states.get(tick)
-
-    def at(self, moment: datetime) -> EtaModel:
-        if model := self.ready(moment):
-            return model
-        with self._lock:
-            tick = self._tick_for(moment)
-            if (model := self._states.get(tick)) is None:
-                model = self._origin = self._advanced(tick, self.rows())
-                self._states = dict([*self._states.items(), (tick, model)][-_STATES_KEPT:])
-            return model
 
     def promises(self, orders: Sequence[Order], arm: str = "main") -> list[Promise]:
         """For new orders of one tick and one target, as the ledger is to keep them."""
@@ -119,18 +70,12 @@ class EtaFollower(Follower[EtaModel]):
             follow(ledger, [self])
         return len(due)
 
-    def present(self) -> datetime:
-        """Now, or one tick after the feed fell silent: orders do not age while nothing is heard."""
-        heard = max(self.heard_at or self.saved.as_of, self.saved.as_of)
-        now = min(self.until or datetime.now(UTC), heard + self.timeline.tick_length)
-        return now.astimezone(self.saved.settings.calendar.zone)
-
-    def track(self, record: OrderRecord | None = None) -> pl.DataFrame:
-        """Estimates for every open order, the most urgent first, or for one if it is open."""
-        return self._tracked(self._open(record), self.present())
+    def track(self) -> pl.DataFrame:
+        """Estimates for every open order, the most urgent first."""
+        return self._tracked(self._open(), self.present())
 
     def standing(self, record: OrderRecord | None = None) -> pl.DataFrame:
-        """As `track`, with each order's `state`, vendor, carrier and place.
+        """As `track`, or for one order if it is open, with `state`, vendor, carrier and place.
 
         An order is late only once its carrier's events have run past its date.
         """
@@ -173,7 +118,8 @@ class EtaFollower(Follower[EtaModel]):
         zone = self.saved.settings.calendar.zone
         steps = {key: self.timeline.position(local(at, zone)) for key, at in told.items()}
         given = pl.Series([steps.get(bare_id(i)) for i in orders["order_id"]], dtype=pl.Float64)
-        now = min(last_word(self.rows(), self.saved.as_of), self.present())
+        start = self.saved.as_of
+        now = min(max(last_word(self.rows()) or start, start), self.present())
         return self._tracked(orders.with_columns(told=given.floor()), now)
 
     def record(self, tracked: pl.DataFrame, *, daily: bool = False) -> pl.DataFrame:
@@ -215,7 +161,7 @@ class EtaFollower(Follower[EtaModel]):
         if isinstance(quote.latest, datetime):
             return quote.latest, (quote.latest - placed_at) / timedelta(days=1)
         step = self.timeline.first_step(quote.latest)
-        due_at = self.timeline.moment(step + 1).astimezone(UTC) - _INSTANT
+        due_at = self.timeline.moment(step + 1).astimezone(UTC) - INSTANT
         return due_at, step - math.floor(self.timeline.position(placed_at))
 
     def explained(self, model: EtaModel, order: Mapping[str, Any], target: float) -> dict[str, Any]:
@@ -240,22 +186,13 @@ class EtaFollower(Follower[EtaModel]):
         """The parts of a promise on record. Those that depend on its moment are given as one."""
         model, fields = self.at(self.present()), record.row()
         order = model.as_frame([fields])
-        parts = reasons.explain(model.promiser, order, model.examples, promise.terms["on_time"])
+        parts = reasons.explain(model.promiser, order, model.examples, model.settings.eta.on_time)
         own = parts.drop("order_id").head(-_OF_THE_MOMENT)
         assert promise.due_at is not None
         placed, due = map(self.timeline.position, (fields["placed_at"], promise.due_at))
         rest = math.floor(due) - math.floor(placed) - own["amount"].sum()
         reason = "conditions then, closed days and a margin to keep the promise"
         return [*own.to_dicts(), {"reason": reason, "amount": rest}]
-
-    def _for_new(self, order: Order) -> EtaModel:
-        """The state of the order's own tick, even if it is the first news after a silence."""
-        tick = self.timeline.tick_at(order.placed_at)
-        if tick <= self._tick_for(order.placed_at):
-            return self.at(order.placed_at)
-        with self._lock:
-            row = self.rows_of([OrderRecord(order.order_id, order)])
-            return self._advanced(tick, pl.concat([self.rows(), row]))
 
     def _open(self, record: OrderRecord | None = None) -> pl.DataFrame:
         known, rows = self.saved_rows, self.rows_of([record]) if record else self.rows()
@@ -270,45 +207,6 @@ class EtaFollower(Follower[EtaModel]):
         orders = orders.with_columns(promised=np.floor(self.timeline.positions(orders["due_at"])))
         position, target = self.timeline.position(now), model.settings.eta.on_time
         return tracking.track(model.promiser, model.tracker, orders, position, target)
-
-    def _tick_for(self, moment: datetime) -> int:
-        asked = self.timeline.tick_at(min(moment, datetime.now(UTC)))
-        return max(self._clock, min(asked, self._reach))
-
-    def _outdate(self, records: Sequence[OrderRecord], earliest: datetime) -> None:
-        tick_at = self.timeline.tick_at
-        changed, placed = tick_at(earliest), (s.order.placed_at for s in records if s.order)
-        clock = max([self._clock, *map(tick_at, placed)])
-        if changed < self._origin.checkpoint.tick:
-            self._origin = self.saved
-        # A state that a silence held back from its tick is outdated by any news.
-        states = {t: m for t, m in self._states.items() if m.state.tick == t <= changed}
-        # The state in use is replayed now, so that the writer waits and quotes do not.
-        in_use, self._in_use = self._in_use, None
-        if in_use is not None and in_use >= clock and in_use not in states:
-            states[in_use] = self._origin = self._advanced(in_use, self.rows())
-        self._states, self._clock = states, clock
-        self._reach = tick_at(self.heard_at or earliest) + 1
-
-    def _advanced(self, tick: int, rows: pl.DataFrame) -> EtaModel:
-        origin = self._origin if self._origin.state.tick <= tick else self.saved
-        if origin is not self.saved:
-            rows = rows.filter(pl.col("heard_at") >= self._start_of(origin.checkpoint.tick))
-            origin = replace(origin, recent_orders=self._unheard(origin.recent_orders, rows))
-        end = self._start_of(tick + 1) - _INSTANT
-        return self._replayed(lambda: origin.advance(rows, end), origin)
-
-    def _unheard(self, recent_orders: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
-        """With these rows' orders as the file has them, since a merge cannot take a value back."""
-        ids = rows["order_id"]
-        others, saved = (
-            frame.filter(ids_like(frame["order_id"], ids).is_in(ids.implode()) == is_heard)
-            for frame, is_heard in ((recent_orders, False), (self.saved_rows, True))
-        )
-        return pl.concat([others, saved], how="diagonal_relaxed")
-
-    def _start_of(self, tick: int) -> datetime:
-        return self.timeline.moment(tick * self.timeline.tick)
 
 
 def _as_cart(model: EtaModel, order: Order, target: float) -> tuple[Quote, dict[str, int]]:

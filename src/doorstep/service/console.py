@@ -76,13 +76,9 @@ def add_console_routes(app: FastAPI, registry: ModelRegistry, simulated: bool) -
             raise HTTPException(404, f"No order {order_id} is on record.")
         notices = Outbox(registry.ledger).notices(about=found["order_id"])
         listed = overviews.listed("dispatches")
-        return _about(order_id, registry) | {
-            **found,
-            "notices": list(map(as_message, notices)),
-            "dispatches": []
-            if listed is None
-            else listed.filter(order_id=found["order_id"]).to_dicts(),
-        }
+        risks = [] if listed is None else listed.filter(order_id=found["order_id"]).to_dicts()
+        more = {"notices": list(map(as_message, notices)), "dispatches": risks}
+        return found | more | _about(order_id, registry)
 
     @app.get("/v1/console/forms", include_in_schema=False)
     def forms() -> dict[str, Any]:

@@ -19,21 +19,24 @@ def feed_of(orders: pl.DataFrame) -> pl.Series:
     return all_folded(orders["carrier"].cast(pl.String)).fill_null("").rename("feed")
 
 
-def last_word(orders: pl.DataFrame, start: datetime) -> datetime:
-    """The time of their last delivery or scan, but for strays, and no sooner than `start`."""
+def last_word(orders: pl.DataFrame) -> datetime | None:
+    """The time of their last delivery or scan, but for strays."""
     times = pl.concat(orders[name].drop_nulls().rename("at") for name in _FROM_CARRIERS)
     if times.is_empty():
-        return start
+        return None
     times = times.to_frame().filter(pl.col("at") > pl.col("at").max() - _LATELY).to_series()
-    return max(end_of_business(times), start)
+    return end_of_business(times)
 
 
 def feeds(rows: pl.DataFrame, start: datetime, now: datetime, tick: timedelta) -> pl.DataFrame:
-    """A row for each carrier. Only promises due before its `known_until` can be judged."""
+    """A row for each carrier. Only promises due before its `known_until` can be judged.
+
+    One that has reported nothing is taken to have been heard from at the `start`.
+    """
     rows = rows.select("carrier", "status", "due_at", *_FROM_CARRIERS, feed_of(rows))
     found = []
     for (feed,), orders in rows.group_by("feed"):
-        heard = min(last_word(orders if feed else rows, start), now).astimezone(now.tzinfo)
+        heard = min(last_word(orders if feed else rows) or start, now).astimezone(now.tzinfo)
         is_unheard = pl.col("due_at").is_between(max(heard + tick, now - 2 * _LATELY), now)
         unheard = orders.filter(is_unheard, pl.col("status").is_null()).height
         # A day's last delivery comes hours before its promises run out.

@@ -3,7 +3,6 @@ const DOWNLOAD_PATIENCE_MILLISECONDS = 120_000;
 const KEY_ITEM = `doorstep key for ${location.pathname}`;
 const underWay = new Map();
 
-class Refusal extends Error {}
 class Locked extends Error {}
 
 function forget(asker) {
@@ -32,6 +31,6 @@ async function ask(asker, path, { body, isFile } = {}) {
   if (underWay.get(asker) !== request) return null;
   if (!reply) throw new Error("The service is not answering.");
   if (reply.status === 401 || (reply.status === 403 && key)) throw new Locked(answer.detail);
-  if (!reply.ok) throw new Refusal(answer.detail);
+  if (!reply.ok) throw new Error(answer.detail);
   return answer;
 }

@@ -52,7 +52,7 @@ function valueOf({ name, value, dataset }) {
   if (dataset.kind !== "share") return value;
   const number = Number(value.replace("%", "").replace(",", "."));
   const share = number > 1 || value.includes("%") ? number / 100 : number;
-  if (!(share >= 0.5 && share <= 0.995)) throw new Refusal(`${name}: give a target from 50% to 99.5%`);
+  if (!(share >= 0.5 && share <= 0.995)) throw new Error(`${name}: give a target from 50% to 99.5%`);
   return share;
 }
 
