@@ -39,6 +39,8 @@ EXAMPLES = 30_000
 LANDMARKS = 25_000
 RECENCY_DAYS = 120
 """The half-life of an order's weight in training, and in the records of residuals."""
+_LONGEST_RECENCY_DAYS = 365
+"""In training. However slow its journeys, a business changes within a year."""
 _DRIFT_JOURNEYS, _LEAST_DRIFT_DAYS = 4, 14
 _WARM_UP_ORDERS = 500
 
@@ -128,7 +130,7 @@ def _training_set(
     return TrainingSet(
         *(encoder, orders, run.outcomes, met, list(records.names), ticks.end),
         heard_until=run.feeds.heard_until(ticks, ticks.last - ticks.first - 1),
-        half_life=RECENCY_DAYS * window.day,
+        half_life=min(RECENCY_DAYS * window.day, _LONGEST_RECENCY_DAYS * timeline.per_day),
         period_steps=timeline.per_day if timeline.unit == "minute" else week,
         settings=window.log.settings,
     )
