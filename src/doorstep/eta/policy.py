@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from doorstep.core.arrays import Flags, Floats, Ints
+from doorstep.core.arrays import Floats, Ints
 from doorstep.eta.forecast.survival import SurvivalCurves
 
 _REMOTE = 0.001
@@ -52,9 +52,9 @@ class Promises:
     def __getitem__(self, rows: Ints | slice) -> Self:
         return type(self)(*(values[rows] for values in vars(self).values()))
 
-    def has_dates_of(self, others: Self) -> Flags:
-        same = (self.earliest == others.earliest) & (self.latest == others.latest)
-        return np.asarray(same & (self.likely == others.likely))
+    @property
+    def dates(self) -> Ints:
+        return np.array([self.earliest, self.likely, self.latest])
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

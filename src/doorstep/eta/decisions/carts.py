@@ -1,7 +1,8 @@
 """Carts: orders of several lines, which wait for the slowest."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -16,29 +17,49 @@ from doorstep.eta.policy import Promises
 
 MAX_LINES = 100
 MAX_SERVICES = 20
+_SLOWEST_AT = 0.05
+"""The risk at which lines are compared, to find whose calendar a cart follows."""
 
 
-def cart_promises(promiser: Promiser, forecasts: Forecasts, cart: Ints, target: float) -> Promises:
-    """A promise for each cart, whose lines are together and numbered by `cart` from 0.
+@dataclass(frozen=True)
+class Carts:
+    """Sets of lines that each wait for their slowest. A line may be in several."""
 
-    One sender's lines travel together, and different senders' parcels are independent. No date is
-    sooner than any line's own.
-    """
-    curves = forecasts.survival()
-    own_steps, alone = curves.steps, promiser.decide(curves, target)
-    starts = np.flatnonzero(np.diff(cart, prepend=-1))
-    slowest = np.lexsort([own_steps[:, -1], own_steps[:, 0], alone.latest, cart])
-    steps = own_steps[slowest[np.append(starts[1:], len(cart)) - 1]]
+    lines: SurvivalCurves
+    members: Ints
+    """The lines of each cart in turn."""
+    starts: Ints
+    """Where each cart begins among the members."""
+    whole: SurvivalCurves
 
-    sender = senders(promiser, forecasts.completed.orders)
-    by_parcel = np.lexsort([sender, cart])
-    is_first = np.diff(cart[by_parcel], prepend=-1) | np.diff(sender[by_parcel], prepend=-1) != 0
-    parcels = np.maximum.reduceat(forecasts.risk(steps[cart])[by_parcel], np.flatnonzero(is_first))
-    firsts = np.flatnonzero(np.diff(cart[by_parcel][is_first], prepend=-1))
-    risk = 1 - np.multiply.reduceat(1 - parcels.astype(float), firsts)
-    flags = (np.logical_or.reduceat(each, starts) for each in (curves.is_far, curves.is_vague))
-    survival = SurvivalCurves(steps, risk, *flags)
-    return promiser.no_sooner(survival, np.maximum.reduceat(alone.latest, starts), target)
+    @classmethod
+    def of(cls, promiser: Promiser, forecasts: Forecasts, members: Ints, cart: Ints) -> Self:
+        """`cart` numbers each member's from 0.
+
+        One sender's lines travel together, and different senders' parcels are independent.
+        """
+        lines, starts = forecasts.survival(), _firsts(cart)
+        late = lines.step_at(lines.first_within(_SLOWEST_AT))
+        by_slowness = np.lexsort([*lines.steps[members][:, [-1, 0]].T, late[members], cart])
+        steps = lines.steps[members[by_slowness[np.append(starts[1:], len(cart)) - 1]]]
+
+        sender = senders(promiser, forecasts.completed.orders)[members]
+        by_parcel = np.lexsort([sender, cart])
+        parcels = _firsts(cart * (sender.max() + 1) + sender[by_parcel])
+        risks = np.maximum.reduceat(forecasts[members[by_parcel]].risk(steps[cart]), parcels)
+        risk = 1 - np.multiply.reduceat(1 - risks.astype(float), _firsts(cart[parcels]))
+        flags = (np.logical_or.reduceat(x[members], starts) for x in (lines.is_far, lines.is_vague))
+        return cls(lines, members, starts, SurvivalCurves(steps, risk, *flags))
+
+    def promises(self, promiser: Promiser, target: float) -> Promises:
+        """No date is sooner than any line's own."""
+        alone = promiser.decide(self.lines, target).latest[self.members]
+        return promiser.no_sooner(self.whole, np.maximum.reduceat(alone, self.starts), target)
+
+
+def _firsts(numbers: Ints) -> Ints:
+    """Where each run of equal numbers begins."""
+    return np.flatnonzero(np.append(True, numbers[1:] != numbers[:-1]))
 
 
 def senders(promiser: Promiser, lines: Orders) -> Ints:
@@ -54,9 +75,9 @@ def with_carts(promiser: Promiser, table: pl.DataFrame, lines: pl.DataFrame) -> 
         some = lines.join(ids, "order_id", "semi", maintain_order="left")
         forecasts = promiser.forecast(promiser.encoder.encode(some))
         cart = some["order_id"].rle_id().to_numpy().astype(np.int64)
+        carts = Carts.of(promiser, forecasts, np.arange(len(cart)), cart)
         promised = {
-            target: cart_promises(promiser, forecasts, cart, target)
-            for target in table["on_time"].unique()
+            target: carts.promises(promiser, target) for target in table["on_time"].unique()
         }
         parts.append(promise_table(ids, promised, promiser.timeline))
     return table.update(pl.concat(parts), on=["order_id", "on_time"], include_nulls=True)
@@ -97,11 +118,11 @@ def _cart_quotes(
 
     def decide(orders: Orders) -> Promises:
         starts = np.arange(0, len(orders), size)
-        forecasts = promiser.forecast(orders)[np.add.outer(starts, members).ravel()]
+        rows = np.add.outer(starts, members).ravel()
         cart = np.arange(len(starts) * len(groups)).repeat(sizes * len(starts))
-        return cart_promises(promiser, forecasts, cart, target)
+        return Carts.of(promiser, promiser.forecast(orders), rows, cart).promises(promiser, target)
 
-    quotes = promiser.quoted(encoded, decide, np.arange(services * len(groups)) % len(groups) == 0)
+    quotes = promiser.quoted(encoded, decide, size)
     options = []
     for part in batches(len(quotes), len(groups)):
         whole, *parts = quotes[part]

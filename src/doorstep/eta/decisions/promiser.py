@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from doorstep.core.arrays import Flags, Floats, Ints
+from doorstep.core.arrays import Floats, Ints
 from doorstep.core.errors import DoorstepError
 from doorstep.eta.data.timeline import Timeline
 from doorstep.eta.features.encoding import Encoder, batches
@@ -27,7 +27,8 @@ from doorstep.workflows.model import Answer
 _THREAD_ROWS = 50_000
 CACHED_ROWS = 4096
 """Survival curves this long stay in the processor's cache."""
-_WINDOWS_AHEAD = 12
+_WINDOWS_TRIED = (2, 6, 14)
+"""How many ordering windows are tried at once, then in all if some dates have not moved."""
 
 
 class Quote(Answer):
@@ -48,7 +49,7 @@ class Quote(Answer):
 
 
 Decide = Callable[[Orders], Promises]
-"""From encoded rows to a promise for each of some groups of them, such as each row alone."""
+"""From encoded rows to their promises, in the same order and as many for each order."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Promiser:
         return price
 
     def forecast(self, orders: Orders) -> Forecasts:
-        return self.predictor.forecast(self.state, self.predictor.donors.complete(orders))
+        return self.predictor.forecast(self.state, self.predictor.complete(orders))
 
     def survival(self, orders: Orders) -> SurvivalCurves:
         return self.forecast(orders).survival()
@@ -94,31 +95,28 @@ class Promiser:
         encoded = self.encoder.encode_few(orders)
         return self.quoted(encoded, lambda rows: self.decide(self.survival(rows), target))
 
-    def quoted(self, orders: Orders, decide: Decide, is_whole: Flags | None = None) -> list[Quote]:
+    def quoted(self, orders: Orders, decide: Decide, lines: int = 1) -> list[Quote]:
         """Quotes that hold until their dates move, which is found by trying the next windows.
 
-        `decide` must also take the rows twice over. With `is_whole`, they are one cart's lines and
-        are placed together. It marks the quotes for whole carts; a parcel's may hold for longer.
+        Each run of `lines` rows is one order. `decide` is given the rows again for each window.
         """
 
         def shuts(rows: Orders) -> Floats:
-            return rows.shuts if is_whole is None else rows.shuts.min(keepdims=True)
+            return np.asarray(rows.shuts.reshape(-1, lines).min(axis=1))
 
-        wanted = np.ones(len(orders), bool) if is_whole is None else is_whole
-        order_by = np.broadcast_to(shuts(orders), len(wanted))
-        if self.timeline.unit != "day":
-            return self._as_quotes(decide(orders), order_by)
-        later = self._placed_at(orders, shuts(orders))
-        both = decide(orders.joined(later))
-        promises = both[: len(wanted)]
-        stands = promises.has_dates_of(both[len(wanted) :])
-        for _ in range(_WINDOWS_AHEAD):
-            if not (stands & wanted).any():
+        windows, ends, decided, tried = [orders], [shuts(orders)], [], 0
+        for count in _WINDOWS_TRIED if self.timeline.unit == "day" else (1,):
+            while len(windows) < count:
+                windows.append(self._placed_at(windows[-1], ends[-1].repeat(lines)))
+                ends.append(shuts(windows[-1]))
+            decided.append(decide(Orders.joined(*windows[tried:])))
+            dates = np.concatenate([each.dates for each in decided], axis=1).reshape(3, count, -1)
+            stands, tried = np.logical_and.accumulate((dates == dates[:, :1]).all(axis=0)), count
+            if not stands[-1].any():
                 break
-            order_by = np.where(stands, shuts(later), order_by)
-            later = self._placed_at(later, shuts(later))
-            stands &= promises.has_dates_of(decide(later))
-        return self._as_quotes(promises, order_by)
+        quotes = np.arange(stands.shape[1])
+        order_by = np.array(ends)[stands.sum(axis=0) - 1, quotes * len(ends[0]) // len(quotes)]
+        return self._as_quotes(decided[0][: len(quotes)], order_by)
 
     def promise(self, frame: pl.DataFrame, targets: Sequence[float]) -> pl.DataFrame:
         """A row for each order and target, in the orders' order."""
@@ -134,7 +132,6 @@ class Promiser:
         return Promiser(predictor, replace(self.state, drift=DriftState.none()))
 
     def _placed_at(self, orders: Orders, placed: Floats) -> Orders:
-        placed = np.broadcast_to(placed, len(orders))
         ready = orders.ready + (placed - orders.placed)
         later = replace(orders, placed=placed, ready=ready, inputs=orders.inputs.copy())
         return self.encoder.rescheduled(later)

@@ -72,10 +72,15 @@ class Donors:
         self._plan = lru_cache(256)(self._planned)
         self._pool = lru_cache(4096)(self._matching)
 
-    def complete(self, orders: Orders, count: int = COMPLETIONS) -> Completed:
-        """Completions are spread over the donors from quick to slow, more finely among the slow."""
-        gaps = np.hstack([orders.missing, orders.ungrouped])
-        lacking = np.flatnonzero((gaps & self._relied_on).any(axis=1)) if gaps.any() else gaps[:0]
+    def complete(
+        self, orders: Orders, count: int = COMPLETIONS, influence: Floats | float = np.inf
+    ) -> Completed:
+        """Completions are spread over the donors from quick to slow, more finely among the slow.
+
+        An order needs none while the `influence` of the inputs that it lacks adds up to under 1.
+        """
+        gaps = np.concatenate([orders.missing, orders.ungrouped], axis=1)
+        lacking = np.flatnonzero(gaps @ np.where(self._relied_on, np.minimum(influence, 1), 0) >= 1)
         if not len(lacking):
             return Completed.whole(orders)
         edges = 1 - np.linspace(1, 0, count + 1) ** 2
@@ -110,7 +115,7 @@ class Donors:
 
     def _matching(self, wanted: tuple[tuple[int, int, int], ...], lacking: bytes) -> Ints:
         """The latest donors that match, in the order of what their missing fields add."""
-        pool = np.arange(len(self._orders))
+        pool = np.arange(len(self.orders))
         for key, value, fewest in wanted:
             matching = pool[self._values[self._keys[key]][pool] == value]
             pool = matching if len(matching) >= fewest else pool
@@ -119,14 +124,13 @@ class Donors:
         return np.asarray(pool[np.argsort(slowness, kind="stable")])
 
     def _filled(self, own: Orders, rows: Ints) -> Orders:
-        encoder, donors = self._encoder, self._orders[rows]
-        inputs = own.inputs.copy()
-        if encoder.usual is not None:
-            np.copyto(inputs, donors.inputs, where=own.missing)
-            distances = encoder.distances(inputs)
-            np.copyto(inputs[:, encoder.column[DISTANCE]], distances, where=distances >= 0)
-        # A group of two fields, one of them the order's own, is not the donor's group.
-        is_theirs = own.ungrouped & ~(~own.ungrouped @ self._overlaps)
+        encoder, donors = self._encoder, self.orders[rows]
+        inputs = np.where(own.missing, donors.inputs, own.inputs)
+        distances = encoder.distances(inputs)
+        np.copyto(inputs[:, encoder.column[DISTANCE]], distances, where=distances >= 0)
+        # A group of two fields is the donor's only if they agree in the one that the order has.
+        differs = ~own.ungrouped & (own.slots != donors.slots)
+        is_theirs = own.ungrouped & ~(differs @ self._overlaps)
         ungrouped = dict(zip(encoder.groups.groupings, own.ungrouped.T, strict=True))
         missing = dict(zip(encoder.names, own.missing.T, strict=True))
         carrier = missing.get(encoder.groups.groupings.get("carrier", ("",))[0], False)
@@ -144,18 +148,16 @@ class Donors:
         return encoder.rescheduled(filled)
 
     @cached_property
-    def _orders(self) -> Orders:
+    def orders(self) -> Orders:
         frame = self._encoder.examples.frame.tail(_DONORS)
         moment = self._encoder.clock.timeline.moment(20_000 * self._encoder.clock.timeline.per_day)
-        return self._encoder.encode(frame.with_columns(placed_at=pl.lit(moment)))
+        return self._encoder.encode(frame.with_columns(placed_at=pl.repeat(moment, frame.height)))
 
     @cached_property
     def _relied_on(self) -> Flags:
         if self._encoder.examples.frame.is_empty():
             return np.zeros(len(self._encoder.names) + len(self._encoder.groups.groupings), bool)
-        gaps = np.hstack([self._orders.missing, self._orders.ungrouped])
-        # Rules have a row for any input that they do not name, but keep records by group too.
-        gaps[:, : len(self._encoder.names)] |= self._encoder.usual is None
+        gaps = np.hstack([self.orders.missing, self.orders.ungrouped])
         return np.asarray(gaps.mean(axis=0) <= 1 - _USUALLY_KNOWN)
 
     @cached_property
@@ -170,7 +172,7 @@ class Donors:
     @cached_property
     def _values(self) -> Floats:
         """A row for each input and grouping."""
-        return np.vstack([self._orders.inputs.T, self._orders.slots.T])
+        return np.vstack([self.orders.inputs.T, self.orders.slots.T])
 
     @cached_property
     def _bins(self) -> Ints:

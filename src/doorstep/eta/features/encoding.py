@@ -61,7 +61,7 @@ class Encoder:
     """Whether goods in stock have `restock_days` too, which they then do not wait for."""
     disruptions: tuple[Disruption, ...] = ()
     usual: Floats | None = None
-    """The median of each input, which stands in for a missing one."""
+    """The median of each input, which stands in for a missing one. Rules have none."""
 
     @classmethod
     def of(
@@ -138,8 +138,10 @@ class Encoder:
 
     def learning(self, frame: pl.DataFrame, until: float) -> tuple[Self, Orders]:
         """Encode orders, and return an encoder that has slots for their new groups too."""
-        encoder = replace(self, groups=self.groups.extended_by(self._filled(self._many(frame))))
-        return encoder, encoder.encode(frame, until)
+        given, placed = self._many(frame), self.clock.timeline.positions(frame["placed_at"])
+        fields = self._filled(given)
+        groups, slots = self.groups.learning(fields)
+        return replace(self, groups=groups), self._orders(given, fields, slots, placed, until)
 
     def encode(self, frame: pl.DataFrame, until: float = -np.inf) -> Orders:
         """Encode orders, with a clock that also covers the position `until`."""
@@ -177,7 +179,13 @@ class Encoder:
         return self.examples.implied(self.postcodes.locate(fields))
 
     def _encode(self, given: Fields, placed: Floats, until: float) -> Orders:
-        fields, column, count = self._filled(given), self.column, len(placed)
+        fields = self._filled(given)
+        return self._orders(given, fields, self.groups.slots(fields), placed, until)
+
+    def _orders(
+        self, given: Fields, fields: Fields, grouped: list[Any], placed: Floats, until: float
+    ) -> Orders:
+        column, count = self.column, len(placed)
         inputs = np.zeros((count, len(self.names)), np.float32, order="F")
         values = fields.numbers(self._given_numbers)
         values += [fields.lookup([name], index) for name, index in self._label_codes.items()]
@@ -194,7 +202,7 @@ class Encoder:
         if self.usual is not None:
             np.copyto(inputs, self.usual, where=missing)
         missing[:, labels:] = inputs[:, labels:] == UNSEEN
-        slots = _columns(self.groups.slots(fields), count, np.int32)
+        slots = _columns(grouped, count, np.int32)
         affected = [fields.lookup(_DECLARED, partial(_touches, d)) for d in self._delaying]
         carrier = self.groups.groupings.get("carrier", ("carrier",))
         orders = Orders(
@@ -228,7 +236,12 @@ class Encoder:
 
     @cached_property
     def _label_codes(self) -> dict[str, NameIndex]:
-        return {name: NameIndex.counting(v.words, 0, UNSEEN) for name, v in self.labels.items()}
+        """Rules have a row for a label that they do not name, so only an empty one is missing."""
+        codes = {}
+        for name, known in self.labels.items():
+            other = len(known.words) if self.usual is None else UNSEEN
+            codes[name] = NameIndex.counting(known.words, 0, other, empty=UNSEEN)
+        return codes
 
     @cached_property
     def _calendars(self) -> NameIndex:

@@ -10,9 +10,14 @@ import polars as pl
 Find = Callable[..., int]
 
 
-def after_a_blank(table: pl.DataFrame) -> pl.DataFrame:
-    """A table to fill gaps from, whose row 0 fills nothing."""
-    return pl.concat([table.clear(1), table], rechunk=True)
+class Fillers:
+    """A table to fill gaps from. `find` gives a key's row, counted from 1, or else 0."""
+
+    def __init__(self, table: pl.DataFrame, find: Find) -> None:
+        self.frame, self.find = pl.concat([table.clear(1), table], rechunk=True), find
+
+    def row(self, number: int) -> dict[str, Any]:
+        return self.frame.row(number, named=True)
 
 
 class Fields(Protocol):
@@ -27,8 +32,8 @@ class Fields(Protocol):
     def lacks(self, names: Sequence[str]) -> bool:
         """Whether any order has a gap in any of these."""
 
-    def filled(self, rows: Any, table: pl.DataFrame) -> Self:
-        """With gaps filled from each order's row of `table`."""
+    def filled(self, key: str, table: Fillers) -> Self:
+        """With gaps filled from the row of `table` that each order's `key` leads to."""
 
 
 @dataclass(frozen=True)
@@ -46,10 +51,12 @@ class FewOrders:
     def lacks(self, names: Sequence[str]) -> bool:
         return any(None in map(order.get, names) for order in self.orders)
 
-    def filled(self, rows: Any, table: pl.DataFrame) -> Self:
-        given = ({name: x for name, x in order.items() if x is not None} for order in self.orders)
-        pairs = zip(rows, given, strict=True)
-        return type(self)([table.row(row, named=True) | order for row, order in pairs])
+    def filled(self, key: str, table: Fillers) -> Self:
+        orders = []
+        for order in self.orders:
+            row = table.row(table.find(order.get(key)))
+            orders.append({**order, **{n: x for n, x in row.items() if order.get(n) is None}})
+        return type(self)(orders)
 
 
 @dataclass(frozen=True)
@@ -79,8 +86,11 @@ class ManyOrders:
     def lacks(self, names: Sequence[str]) -> bool:
         return any(self._column(name).has_nulls() for name in names)
 
-    def filled(self, rows: Any, table: pl.DataFrame) -> Self:
-        columns = (self._column(c.name).cast(c.dtype).fill_null(c) for c in table[rows])
+    def filled(self, key: str, table: Fillers) -> Self:
+        lacking = pl.any_horizontal(self._column(name).is_null() for name in table.frame.columns)
+        keys = pl.select(pl.when(lacking).then(self._column(key)).alias(key))
+        found = table.frame[ManyOrders(keys).lookup([key], table.find)]
+        columns = (self._column(c.name).cast(c.dtype).fill_null(c) for c in found)
         return type(self)(self.frame.with_columns(columns))
 
     def _column(self, name: str) -> pl.Series:

@@ -73,47 +73,58 @@ class Groups:
     def slots(self, fields: Fields) -> list[Any]:
         """For each grouping, the orders' slots."""
         return [
-            fields.lookup(columns, partial(self._slot, name))
+            fields.lookup(columns, self._indexes[name].find)
             for name, columns in self.groupings.items()
         ]
 
-    def extended_by(self, fields: Fields) -> Self:
-        """With slots for these orders' new groups."""
-        new: dict[Key, Key] = {}
+    def learning(self, fields: Fields) -> tuple[Self, list[Any]]:
+        """With slots for these orders' new groups, and the orders' slots."""
+        keys, indexes = list(self.keys), {name: x.copy() for name, x in self._indexes.items()}
 
-        def note(name: str, *values: Any) -> int:
-            if None not in values:
-                key = self._key(name, values)
-                if (plain := _plain(key)) not in self._slots:
-                    new.setdefault(plain, key)
-            return UNKNOWN
+        def slot(name: str, *values: Any) -> int:
+            index = indexes[name]
+            if (found := index.find(*values)) == UNKNOWN:
+                values = index.widened(values)
+                found = index.slots[tuple(map(_folded, values))] = len(keys)
+                keys.append((name, *values))
+            return found
 
-        for name, columns in self.groupings.items():
-            fields.lookup(columns, partial(note, name))
-        if not new:
-            return self
-        extended = replace(self, keys=(*self.keys, *new.values()))
-        vars(extended)["_slots"] = self._slots | {key: n for n, key in enumerate(new, len(self))}
-        return extended
+        slots = [fields.lookup(self.groupings[name], partial(slot, name)) for name in indexes]
+        extended = replace(self, keys=tuple(keys))
+        vars(extended)["_indexes"] = indexes
+        return extended, slots
 
     @cached_property
-    def _slots(self) -> dict[Key, int]:
-        return {_plain(key): slot for slot, key in reversed(list(enumerate(self.keys)))}
+    def _indexes(self) -> dict[str, "_Index"]:
+        indexes = {
+            name: _Index({}, int(name != "area") if columns[-1] == "dest_postcode" else None)
+            for name, columns in self.groupings.items()
+        }
+        for slot, (name, *values) in enumerate(self.keys[NETWORK + 1 :], NETWORK + 1):
+            indexes[str(name)].slots.setdefault(tuple(map(_folded, values)), slot)
+        return indexes
 
-    def _slot(self, name: str, *values: Any) -> int:
+
+@dataclass(frozen=True)
+class _Index:
+    """One grouping's slots, by its columns' folded values."""
+
+    slots: dict[Key, int]
+    level: int | None
+    """Where the last column is a postcode, which of its wider places stands for it."""
+
+    def find(self, *values: Any) -> int:
         if None in values:
             return UNGROUPED
-        return self._slots.get(_plain(self._key(name, values)), UNKNOWN)
+        return self.slots.get(tuple(map(_folded, self.widened(values))), UNKNOWN)
 
-    def _key(self, name: str, values: tuple[Any, ...]) -> Key:
-        if self.groupings[name][-1] != "dest_postcode":
-            return (name, *values)
-        area, district, *_ = postcodes.levels(values[-1])
-        return (name, *values[:-1], area if name == "area" else district)
+    def widened(self, values: tuple[Any, ...]) -> Key:
+        if self.level is None:
+            return values
+        return (*values[:-1], postcodes.levels(values[-1])[self.level])
 
-
-def _plain(key: Key) -> Key:
-    return tuple(map(_folded, key))
+    def copy(self) -> Self:
+        return type(self)(dict(self.slots), self.level)
 
 
 @lru_cache(maxsize=2**17)

@@ -107,15 +107,11 @@ class Orders:
         return len(self.placed)
 
     def __getitem__(self, rows: Any) -> Self:
-        parts: dict[str, Any] = {name: values[rows] for name, values in self._arrays().items()}
-        return type(self)(**parts, disruptions=self.disruptions, span=self.span)
+        return type(self)(*(values[rows] for values in self._arrays()), *self._shared())
 
-    def joined(self, others: Self) -> Self:
-        theirs = others._arrays()
-        both: dict[str, Any] = {
-            n: np.concatenate([x, theirs[n]]) for n, x in self._arrays().items()
-        }
-        return replace(self, **both)
+    def joined(self, *others: Self) -> Self:
+        columns = zip(self._arrays(), *(each._arrays() for each in others), strict=True)
+        return type(self)(*map(np.concatenate, columns), *self._shared())
 
     def timing(self) -> Timing:
         return Timing(
@@ -138,8 +134,11 @@ class Orders:
                 steps = np.where(beyond, later, steps)
         return steps
 
-    def _arrays(self) -> dict[str, Floats]:
-        return {name: x for name, x in vars(self).items() if isinstance(x, np.ndarray)}
+    def _arrays(self) -> list[Any]:
+        return list(vars(self).values())[:-2]
+
+    def _shared(self) -> list[Any]:
+        return [self.disruptions, self.span]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import polars as pl
 
 from doorstep.core.arrays import Frame
 from doorstep.core.postcodes import levels
-from doorstep.eta.features.fields import Fields, after_a_blank
+from doorstep.eta.features.fields import Fields, Fillers
 
 _FILLED = ("dest_lat", "dest_lon", "dest_region", "dest_zone", "dest_city")
 
@@ -25,23 +25,28 @@ class PostcodeLookup:
             return cls(pl.DataFrame(schema={"prefix": pl.String}))
         located = history.select("dest_postcode", *known).drop_nulls()
         located = located.unique("dest_postcode", keep="last", maintain_order=True)
-        prefixes = [levels(code) for code in located["dest_postcode"]]
-        places = located.select(pl.Series("prefix", prefixes, pl.List(pl.String)), *known)
-        return cls(places.explode("prefix").unique("prefix", keep="last").sort("prefix"))
+        codes = enumerate(located["dest_postcode"].to_list())
+        rows = {prefix: row for row, code in codes for prefix in levels(code)}
+        prefixes = pl.Series("prefix", list(rows), pl.String)
+        return cls(located[list(rows.values())].select(prefixes, *known).sort("prefix"))
 
     def locate(self, fields: Fields) -> Fields:
         """Give orders that have only a postcode the place of its longest known prefix."""
-        if self.places.is_empty() or not fields.lacks(self._table.columns):
+        if not fields.lacks(self._filled):
             return fields
-        return fields.filled(fields.lookup(["dest_postcode"], self._nearest), self._table)
+        return fields.filled("dest_postcode", self._table)
 
     def _nearest(self, code: str | None) -> int:
         rows = (self._rows.get(prefix) for prefix in reversed(levels(code) if code else ()))
         return next(filter(None, rows), 0)
 
     @cached_property
-    def _table(self) -> pl.DataFrame:
-        return after_a_blank(self.places.drop("prefix"))
+    def _filled(self) -> list[str]:
+        return self.places.columns[1:]
+
+    @cached_property
+    def _table(self) -> Fillers:
+        return Fillers(self.places.drop("prefix"), self._nearest)
 
     @cached_property
     def _rows(self) -> dict[str, int]:

@@ -12,6 +12,7 @@ from doorstep.eta.features.completion import Completed, Donors
 from doorstep.eta.features.encoding import Encoder
 from doorstep.eta.features.orders import Orders, Outcomes
 from doorstep.eta.forecast.heads import score_inputs
+from doorstep.eta.forecast.influence import influence
 from doorstep.eta.forecast.peaks import Peaks, at_least
 from doorstep.eta.forecast.survival import Forecasts, SurvivalCurves
 from doorstep.eta.live.drift import Drift, DriftState
@@ -24,7 +25,7 @@ from doorstep.eta.live.run import Run
 from doorstep.eta.live.ticks import Ticks
 from doorstep.eta.methods import Scorer
 from doorstep.eta.policy import Promises, RiskPrice, choose
-from doorstep.learn.distribution import Durations
+from doorstep.learn.distribution import SPREAD, Durations
 from doorstep.learn.head import Head
 
 
@@ -92,6 +93,17 @@ class Predictor:
     def donors(self) -> Donors:
         return Donors(self.encoder)
 
+    def complete(self, orders: Orders) -> Completed:
+        if not (orders.missing.any() or orders.ungrouped.any()):
+            return Completed.whole(orders)
+        return self.donors.complete(orders, influence=self._influence)
+
+    @cached_property
+    def _influence(self) -> Floats:
+        donors, records = self.donors.orders, len(self.records.names)
+        spread = float(np.exp(self.usual.weights[SPREAD, 0]))
+        return influence(self.encoder, self.scorer, donors, records, spread)
+
     def signals(self, state: LiveState, orders: Orders, at: Floats) -> Floats:
         tick = self.encoder.clock.timeline.tick
         gap = np.maximum(at // tick - state.tick - 1, 0) * tick
@@ -140,14 +152,15 @@ class Predictor:
         groups, typical = encoder.groups, self.nowcast.typical
         feeds = Feeds.heard(state.silence, groups, orders, outcomes, typical, ticks)
         extended = replace(self, encoder=encoder)
-        vars(extended)["donors"] = self.donors  # new groups change none of them
+        # New groups change neither of these.
+        vars(extended).update(donors=self.donors, _influence=self._influence)
         run = Run(orders, outcomes, ticks, feeds, len(groups), encoder.horizon)
         return extended._replay(state, frame, run)
 
     def _replay(self, state: LiveState, frame: pl.DataFrame, run: Run) -> Replayed:
         orders, ticks = run.orders, run.ticks
         new = np.flatnonzero((orders.placed >= ticks.begin) & (orders.placed < ticks.end))
-        old, completed = rows_of(state.awaited, frame), self.donors.complete(orders[new])
+        old, completed = rows_of(state.awaited, frame), self.complete(orders[new])
         asked, own = completed.rows, completed.first
 
         met, records = self.records.sweep(state.records, run, asked)

@@ -38,7 +38,7 @@ class RuleBook:
     def reading(self, encoder: Encoder) -> Encoder:
         """The encoder changed to read just what the table asks about."""
         labels = {"dest_region": self._words("region"), "carrier": self._words("carrier")}
-        clock = replace(encoder.clock, cutoffs=(self.cutoff,), carriers={}, packing=None)
+        clock = replace(encoder.clock, cutoffs=(self.cutoff,), packing=None)
         return replace(
             encoder, clock=clock, numbers=COORDINATES, flags=(), labels=labels, usual=None
         )
