@@ -70,7 +70,7 @@ class Costs(Section):
 
 
 class EtaSettings(Section):
-    model: Method = "blend"
+    model: Method = "boosted"
     unit: Unit | None = None
     on_time: Target = 0.95
     early: float = Field(default=0.1, gt=0, le=0.5)

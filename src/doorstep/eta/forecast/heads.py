@@ -14,6 +14,7 @@ from doorstep.learn.distribution import (
     NEVER,
     SPREAD,
     TYPICAL,
+    Durations,
 )
 from doorstep.learn.head import FIXED, Head
 
@@ -38,8 +39,8 @@ _RESIDUAL_PRIORS = {
     "table": ((0, 0, 0), (30, FIXED, FIXED)),
 }
 """The same for each kind of residual record, then the penalties for leaving those weights."""
-_DOUBT = 3
-"""Over the root of the deliveries, how much wider new orders' log spread is than the fit's."""
+_UNFORESEEN, _DOUBT = 0.05, 0.4
+"""New orders vary more than the fit's: by a spread, and by a squared one over √deliveries."""
 _GROUP_PENALTY = np.array([1000, 1000, 100])
 _NETWORK_PENALTY = np.array([25, 25, 2.5])
 """For each order in transit: they share one fate, so together they are little evidence."""
@@ -92,8 +93,19 @@ def fit_current(
     # Knowing less about an order never makes its promise bolder, nor does knowing few orders.
     strange = usual.weights.shape[1] + np.flatnonzero([n.endswith("unfamiliar") for n in names])
     head.weights[np.ix_(_SHIFTED, strange)] = head.weights[np.ix_(_SHIFTED, strange)].clip(0)
-    head.weights[[SPREAD, DELAY_SPREAD], 0] += _DOUBT / np.sqrt((high < FOREVER).sum())
-    return head
+    doubt = _UNFORESEEN**2 + _DOUBT / np.sqrt((high < FOREVER).sum())
+    return _widened(head, head.durations(inputs), doubt)
+
+
+def _widened(head: Head, fitted: Durations, added: float) -> Head:
+    """Add to both parts' squared spreads, to first order. A narrow one grows the most."""
+    weights = head.weights.copy()
+    for row in (SPREAD, DELAY_SPREAD):
+        usual = fitted.raw[row].mean()
+        kept = 1 / (1 + added * np.exp(-2 * usual))
+        weights[row] *= kept
+        weights[row, 0] += (1 - kept) * usual - np.log(kept) / 2
+    return Head(weights)
 
 
 def signal_priors(training: TrainingSet, names: Sequence[str]) -> tuple[Floats, Floats]:

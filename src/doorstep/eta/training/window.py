@@ -21,7 +21,7 @@ from doorstep.history.clock import end_of_business
 
 LEAST_DELIVERIES = 30
 NETWORK_DELIVERIES = 2000
-"""With fewer, the default method leaves its network out."""
+"""With fewer, `blend` leaves its network out."""
 MEMORY_DAYS = 450
 MAX_ORDERS = 2_000_000
 MAX_TICKS = 20_000
