@@ -1,5 +1,6 @@
 """Orders that lack fields, spell them otherwise, or go where none has gone."""
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -23,6 +24,28 @@ def test_knowing_less_makes_a_promise_longer_and_no_less_true(shop, shop_model, 
     assert partial["kept"].mean() > 0.93
     assert partial["kept"].mean() == pytest.approx(partial["chance"].mean(), abs=0.025)
     assert partial["length"].mean() > full["length"].mean()
+
+
+def test_a_field_that_does_not_matter_is_not_missed(shaped):
+    shop = shaped(seed=1)
+    weights = np.random.default_rng(0).uniform(100, 900, shop.orders.height)
+    vars(shop)["orders"] = shop.orders.with_columns(weight_g=weights)
+    model = shop.train()
+    full, partial = shop.promised(model), shop.promised(model, hidden=["weight_g"])
+    assert partial["length"].mean() == pytest.approx(full["length"].mean(), rel=0.01)
+    assert partial["kept"].mean() == pytest.approx(partial["chance"].mean(), abs=0.025)
+
+
+def test_a_field_that_matters_to_a_few_is_averaged_over(shaped):
+    shop = shaped(seed=1)
+    is_heavy = np.random.default_rng(0).random(shop.orders.height) < 0.1
+    vars(shop)["orders"] = shop.orders.with_columns(
+        pl.col("delivered_at") + pl.duration(days=pl.Series(7 * is_heavy)),
+        weight_g=500 + 30_000 * is_heavy,
+    )
+    partial = shop.promised(shop.train(), hidden=["weight_g"])
+    assert partial["kept"].mean() > 0.93
+    assert partial["kept"].mean() == pytest.approx(partial["chance"].mean(), abs=0.025)
 
 
 def test_a_service_stands_for_its_carrier(shop, shop_model):

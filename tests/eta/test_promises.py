@@ -96,7 +96,7 @@ def test_three_columns_are_enough(history, config, new, on_time):
 
 def test_little_history_gives_a_simpler_model_and_says_so(parcels, new, now):
     few = exported(parcels[::80], now)
-    model = eta.train(few)
+    model = eta.train(few, model="blend")
     assert model.predictor.scorer.method == "boosted"
     assert any("too few for the network" in note for note in model.notes)
     assert any("cannot support a target" in note for note in model.notes)

@@ -87,7 +87,10 @@ def test_rules_with_a_history_state_the_chance_that_they_keep(shop):
 def test_rules_with_a_history_allow_for_any_carrier_or_place(shop):
     model = eta.train(shop.export(), RULES, model="rules")
     for hidden in (["carrier", "service"], ["^dest.*$"]):
-        assert shop.promised(model, hidden=hidden)["kept"].mean() > 0.9
+        promised = shop.promised(model, hidden=hidden)
+        assert promised["kept"].mean() == pytest.approx(promised["chance"].mean(), abs=0.025)
+        by_post = promised.filter(carrier="Post")
+    assert by_post["latest"].dt.weekday().max() == 5
 
 
 def test_real_deliveries_take_over_as_they_come(shop):

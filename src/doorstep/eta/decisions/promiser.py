@@ -12,7 +12,7 @@ import polars as pl
 from doorstep.core.arrays import Floats, Ints
 from doorstep.core.errors import DoorstepError
 from doorstep.eta.data.timeline import Timeline
-from doorstep.eta.features.encoding import Encoder, batches
+from doorstep.eta.features.encoding import DISTANCE, Encoder, batches
 from doorstep.eta.features.orders import Orders
 from doorstep.eta.forecast.peaks import Peaks
 from doorstep.eta.forecast.survival import Forecasts, SurvivalCurves
@@ -145,8 +145,11 @@ class Promiser:
 
     def _promise(self, targets: Sequence[float], frame: pl.DataFrame) -> pl.DataFrame:
         orders = self.encoder.encode(frame)
-        curves = (self.survival(orders[rows]) for rows in batches(len(orders), CACHED_ROWS))
+        # Like orders take the same branches of the trees, which is a third quicker in a row.
+        alike = np.lexsort([orders.inputs[:, self.encoder.column[DISTANCE]], *orders.slots.T[:2]])
+        curves = (self.survival(orders[alike[rows]]) for rows in batches(len(orders), CACHED_ROWS))
         promises = by_target({t: self.decide(each, t) for t in targets} for each in curves)
+        promises = {target: each[np.argsort(alike)] for target, each in promises.items()}
         ids = frame.select("order_id")
         return promise_table(ids, promises, self.timeline, **self._stages(orders))
 

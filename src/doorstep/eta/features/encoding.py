@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from doorstep.core.arrays import Floats
+from doorstep.core.arrays import Floats, Ints
 from doorstep.core.names import folded
 from doorstep.core.settings.eta import Disruption
 from doorstep.eta.features.clock import GENERAL, PACKING, STILL, Clock, Span
 from doorstep.eta.features.examples import Examples
-from doorstep.eta.features.fields import FewOrders, Fields, ManyOrders
+from doorstep.eta.features.fields import FewOrders, Fields, ManyOrders, Some
 from doorstep.eta.features.groups import UNGROUPED, UNKNOWN, Groups
 from doorstep.eta.features.names import NameIndex
 from doorstep.eta.features.orders import FURTHEST, DisruptedSpan, Orders, reach
@@ -172,10 +172,10 @@ class Encoder:
         chord = np.sqrt(rise + np.cos(angles[0]) * np.cos(angles[2]) * run)
         return np.asarray(2 * _EARTH_KM * np.arcsin(np.minimum(chord, 1)))
 
-    def _many(self, frame: pl.DataFrame) -> Fields:
+    def _many(self, frame: pl.DataFrame) -> ManyOrders:
         return ManyOrders(frame.cast({name: pl.String for name in self.labels if name in frame}))
 
-    def _filled(self, fields: Fields) -> Fields:
+    def _filled(self, fields: Some) -> Some:
         return self.examples.implied(self.postcodes.locate(fields))
 
     def _encode(self, given: Fields, placed: Floats, until: float) -> Orders:
@@ -183,7 +183,7 @@ class Encoder:
         return self._orders(given, fields, self.groups.slots(fields), placed, until)
 
     def _orders(
-        self, given: Fields, fields: Fields, grouped: list[Any], placed: Floats, until: float
+        self, given: Fields, fields: Fields, slots: Ints, placed: Floats, until: float
     ) -> Orders:
         column, count = self.column, len(placed)
         inputs = np.zeros((count, len(self.names)), np.float32, order="F")
@@ -202,7 +202,6 @@ class Encoder:
         if self.usual is not None:
             np.copyto(inputs, self.usual, where=missing)
         missing[:, labels:] = inputs[:, labels:] == UNSEEN
-        slots = _columns(grouped, count, np.int32)
         affected = [fields.lookup(_DECLARED, partial(_touches, d)) for d in self._delaying]
         carrier = self.groups.groupings.get("carrier", ("carrier",))
         orders = Orders(
@@ -211,9 +210,9 @@ class Encoder:
             calendar=np.asarray(fields.lookup(carrier, self._calendars)),
             inputs=inputs,
             missing=missing,
-            slots=np.maximum(slots, UNKNOWN),
-            ungrouped=slots == UNGROUPED,
-            affected=_columns(affected, count, bool),
+            slots=np.maximum(slots.T, UNKNOWN),
+            ungrouped=slots.T == UNGROUPED,
+            affected=np.array(affected, bool).reshape(len(affected), count).T,
             is_far=self.examples.is_far(given),
             disruptions=self._disrupted_spans,
             span=self._span(placed, max(ready.max(initial=-np.inf), until)),
@@ -289,10 +288,6 @@ def stock_waits(fields: Fields, lists_lead_times: bool) -> Floats:
         0,
         np.minimum(days, LONGEST_RESTOCK_DAYS),
     )
-
-
-def _columns(values: list[Any], count: int, kind: type) -> Floats:
-    return np.array(values, kind).reshape(len(values), count).T
 
 
 def _touches(disruption: Disruption, *values: str | None) -> bool:

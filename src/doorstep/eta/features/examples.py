@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Flags, Floats, Frame
-from doorstep.eta.features.fields import Fields, Fillers
+from doorstep.eta.features.fields import Fields, Fillers, Some
 from doorstep.eta.features.names import NameIndex
 
 _MAY_IMPLY = {
@@ -31,7 +31,7 @@ class Examples:
     expected: Floats
     """The time that the model expected each to take."""
 
-    def implied(self, fields: Fields) -> Fields:
+    def implied(self, fields: Some) -> Some:
         """Fill the gaps that a given field settles, as a service often does its carrier."""
         for key, targets in self._candidates.items():
             if fields.lacks(targets) and (table := self._settled_by(key)):

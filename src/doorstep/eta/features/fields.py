@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -23,6 +23,8 @@ class Fillers:
 class Fields(Protocol):
     """A field that is absent counts as empty."""
 
+    def __len__(self) -> int: ...
+
     def numbers(self, names: Sequence[str]) -> list[Any]:
         """A sequence of numbers for each name."""
 
@@ -36,11 +38,17 @@ class Fields(Protocol):
         """With gaps filled from the row of `table` that each order's `key` leads to."""
 
 
+Some = TypeVar("Some", bound=Fields)
+
+
 @dataclass(frozen=True)
 class FewOrders:
     """Dictionaries, for which a frame would cost more than all the rest."""
 
     orders: Sequence[Mapping[str, Any]]
+
+    def __len__(self) -> int:
+        return len(self.orders)
 
     def numbers(self, names: Sequence[str]) -> list[Any]:
         return [[order.get(name) for order in self.orders] for name in names]
@@ -63,6 +71,9 @@ class FewOrders:
 class ManyOrders:
     frame: pl.DataFrame
 
+    def __len__(self) -> int:
+        return self.frame.height
+
     def numbers(self, names: Sequence[str]) -> list[Any]:
         return [self._column(name).cast(pl.Float32).to_numpy() for name in names]
 
@@ -70,7 +81,7 @@ class ManyOrders:
         """`find` is called once for each distinct combination."""
         values = pl.DataFrame([self._column(name) for name in names])
         if values.is_empty():
-            return np.empty(0, np.int32)
+            return np.empty(0, np.int64)
         row = pl.int_range(pl.len())
         first = (
             values.with_columns(_row=row)
@@ -79,7 +90,7 @@ class ManyOrders:
             .to_numpy()
         )
         distinct = np.flatnonzero(first == np.arange(len(first)))
-        found = np.empty(len(first), np.int32)
+        found = np.empty(len(first), np.int64)
         found[distinct] = list(map(find, *(column.to_list() for column in values[distinct])))
         return found[first]
 

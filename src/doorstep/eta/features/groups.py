@@ -2,12 +2,17 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property
+from itertools import chain, repeat
 from typing import Any, Self
 
+import numpy as np
+import polars as pl
+
 from doorstep.core import postcodes
-from doorstep.core.names import folded
-from doorstep.eta.features.fields import Fields
+from doorstep.core.arrays import Ints
+from doorstep.eta.features.fields import Fields, Find, ManyOrders
+from doorstep.eta.features.keys import EMPTY, Key, KeyIndex, hashed, weights
 
 UNKNOWN = 0
 """The slot of orders whose group is missing or new. Nothing is ever counted in it."""
@@ -42,9 +47,6 @@ PACKING_GROUPINGS: dict[str, list[tuple[str, ...]]] = {
     "stock": [("in_stock",)],
 }
 
-Key = tuple[str | bool | float, ...]
-"""The grouping's name, then its columns' values as they were first spelt."""
-
 
 @dataclass(frozen=True)
 class Groups:
@@ -70,63 +72,73 @@ class Groups:
         present = list(self.groupings)
         return [present.index(name) for name in names if name in present]
 
-    def slots(self, fields: Fields) -> list[Any]:
-        """For each grouping, the orders' slots."""
-        return [
-            fields.lookup(columns, self._indexes[name].find)
-            for name, columns in self.groupings.items()
-        ]
+    def slots(self, fields: Fields) -> Ints:
+        """A row for each grouping and a column for each order."""
+        return self._slots(self._hashes(fields))
 
-    def learning(self, fields: Fields) -> tuple[Self, list[Any]]:
+    def learning(self, fields: ManyOrders) -> tuple[Self, Ints]:
         """With slots for these orders' new groups, and the orders' slots."""
-        keys, indexes = list(self.keys), {name: x.copy() for name, x in self._indexes.items()}
+        hashes, keys, added = self._hashes(fields), list(self.keys), []
+        for name, own, slots in zip(self.groupings, hashes, self._slots(hashes), strict=True):
+            rows = np.flatnonzero(slots == UNKNOWN)
+            rows = rows[np.sort(np.unique(own[rows], return_index=True)[1])]
+            if len(rows):
+                values = (
+                    part.values(fields.frame[part.column][rows]) for part in self._parts[name]
+                )
+                keys += zip(repeat(name), *values)
+                added.append(own[rows])
+        extended = replace(self, keys=tuple(keys)) if added else self
+        if added:
+            vars(extended)["_index"] = KeyIndex(np.concatenate([self._index.hashes, *added]))
+        return extended, extended._slots(hashes)
 
-        def slot(name: str, *values: Any) -> int:
-            index = indexes[name]
-            if (found := index.find(*values)) == UNKNOWN:
-                values = index.widened(values)
-                found = index.slots[tuple(map(_folded, values))] = len(keys)
-                keys.append((name, *values))
-            return found
+    def _slots(self, hashes: Ints) -> Ints:
+        return np.where(hashes == EMPTY, UNGROUPED, self._index.find(hashes, UNKNOWN))
 
-        slots = [fields.lookup(self.groupings[name], partial(slot, name)) for name in indexes]
-        extended = replace(self, keys=tuple(keys))
-        vars(extended)["_indexes"] = indexes
-        return extended, slots
+    def _hashes(self, fields: Fields) -> Ints:
+        """Of each order's key in each grouping: `EMPTY` where it lacks one of the fields."""
+        parts, named, weighted = self._layout
+        values = np.array([fields.lookup([part.column], part.hashed) for part in parts], np.int64)
+        values = values.reshape(len(parts), len(fields))
+        return np.where((weighted != 0) @ (values == EMPTY), EMPTY, named + weighted @ values)
 
     @cached_property
-    def _indexes(self) -> dict[str, "_Index"]:
-        indexes = {
-            name: _Index({}, int(name != "area") if columns[-1] == "dest_postcode" else None)
+    def _parts(self) -> dict[str, list["_Part"]]:
+        return {
+            name: [_Part(c, int(name != "area") if c == "dest_postcode" else None) for c in columns]
             for name, columns in self.groupings.items()
         }
-        for slot, (name, *values) in enumerate(self.keys[NETWORK + 1 :], NETWORK + 1):
-            indexes[str(name)].slots.setdefault(tuple(map(_folded, values)), slot)
-        return indexes
+
+    @cached_property
+    def _layout(self) -> tuple[list["_Part"], Ints, Ints]:
+        """The distinct parts. Then, for each grouping, its name's term and each part's weight."""
+        parts = list(dict.fromkeys(chain(*self._parts.values())))
+        weighted = np.zeros((len(self._parts), len(parts)), np.int64)
+        for row, own in zip(weighted, self._parts.values(), strict=True):
+            row[list(map(parts.index, own))] = weights(1 + len(own))[1:]
+        names = np.array(list(map(hashed, self._parts)), np.int64)
+        return parts, (names * weights(1))[:, None], weighted
+
+    @cached_property
+    def _index(self) -> KeyIndex:
+        return KeyIndex.of(self.keys)
 
 
 @dataclass(frozen=True)
-class _Index:
-    """One grouping's slots, by its columns' folded values."""
+class _Part:
+    """One of a key's values."""
 
-    slots: dict[Key, int]
+    column: str
     level: int | None
-    """Where the last column is a postcode, which of its wider places stands for it."""
+    """For a postcode, which of its wider places stands for it."""
 
-    def find(self, *values: Any) -> int:
-        if None in values:
-            return UNGROUPED
-        return self.slots.get(tuple(map(_folded, self.widened(values))), UNKNOWN)
+    def values(self, cells: pl.Series) -> list[Any]:
+        return list(map(self._value, cells.to_list()))
 
-    def widened(self, values: tuple[Any, ...]) -> Key:
-        if self.level is None:
-            return values
-        return (*values[:-1], postcodes.levels(values[-1])[self.level])
+    @property
+    def hashed(self) -> Find:
+        return hashed if self.level is None else lambda cell: hashed(self._value(cell))
 
-    def copy(self) -> Self:
-        return type(self)(dict(self.slots), self.level)
-
-
-@lru_cache(maxsize=2**17)
-def _folded(part: str | bool | float) -> str | bool | float:
-    return folded(part) if isinstance(part, str) else part
+    def _value(self, cell: Any) -> Any:
+        return cell if self.level is None or cell is None else postcodes.levels(cell)[self.level]

@@ -1,5 +1,6 @@
 """Orders as arrays: what is known at checkout, and what happened afterwards."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -107,11 +108,11 @@ class Orders:
         return len(self.placed)
 
     def __getitem__(self, rows: Any) -> Self:
-        return type(self)(*(values[rows] for values in self._arrays()), *self._shared())
+        return self._with(values[rows] for values in self._arrays())
 
     def joined(self, *others: Self) -> Self:
         columns = zip(self._arrays(), *(each._arrays() for each in others), strict=True)
-        return type(self)(*map(np.concatenate, columns), *self._shared())
+        return self._with(map(np.concatenate, columns))
 
     def timing(self) -> Timing:
         return Timing(
@@ -137,8 +138,9 @@ class Orders:
     def _arrays(self) -> list[Any]:
         return list(vars(self).values())[:-2]
 
-    def _shared(self) -> list[Any]:
-        return [self.disruptions, self.span]
+    def _with(self, arrays: Iterable[Any]) -> Self:
+        parts: list[Any] = [*arrays, self.disruptions, self.span]
+        return type(self)(*parts)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import polars as pl
 
 from doorstep.core.arrays import Frame
 from doorstep.core.postcodes import levels
-from doorstep.eta.features.fields import Fields, Fillers
+from doorstep.eta.features.fields import Fillers, Some
 
 _FILLED = ("dest_lat", "dest_lon", "dest_region", "dest_zone", "dest_city")
 
@@ -30,7 +30,7 @@ class PostcodeLookup:
         prefixes = pl.Series("prefix", list(rows), pl.String)
         return cls(located[list(rows.values())].select(prefixes, *known).sort("prefix"))
 
-    def locate(self, fields: Fields) -> Fields:
+    def locate(self, fields: Some) -> Some:
         """Give orders that have only a postcode the place of its longest known prefix."""
         if not fields.lacks(self._filled):
             return fields

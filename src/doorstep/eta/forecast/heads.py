@@ -14,7 +14,6 @@ from doorstep.learn.distribution import (
     NEVER,
     SPREAD,
     TYPICAL,
-    Durations,
 )
 from doorstep.learn.head import FIXED, Head
 
@@ -39,8 +38,10 @@ _RESIDUAL_PRIORS = {
     "table": ((0, 0, 0), (30, FIXED, FIXED)),
 }
 """The same for each kind of residual record, then the penalties for leaving those weights."""
-_UNFORESEEN, _DOUBT = 0.05, 0.4
-"""New orders vary more than the fit's: by a spread, and by a squared one over √deliveries."""
+_UNFORESEEN, _DOUBT = 0.025, 3
+"""New orders' log spread is wider than the fit's: by the first, and the second over √deliveries."""
+_WIDE = 0.25
+"""A wider spread gains no more variance than this one, as its tail is long enough already."""
 _GROUP_PENALTY = np.array([1000, 1000, 100])
 _NETWORK_PENALTY = np.array([25, 25, 2.5])
 """For each order in transit: they share one fate, so together they are little evidence."""
@@ -93,19 +94,10 @@ def fit_current(
     # Knowing less about an order never makes its promise bolder, nor does knowing few orders.
     strange = usual.weights.shape[1] + np.flatnonzero([n.endswith("unfamiliar") for n in names])
     head.weights[np.ix_(_SHIFTED, strange)] = head.weights[np.ix_(_SHIFTED, strange)].clip(0)
-    doubt = _UNFORESEEN**2 + _DOUBT / np.sqrt((high < FOREVER).sum())
-    return _widened(head, head.durations(inputs), doubt)
-
-
-def _widened(head: Head, fitted: Durations, added: float) -> Head:
-    """Add to both parts' squared spreads, to first order. A narrow one grows the most."""
-    weights = head.weights.copy()
-    for row in (SPREAD, DELAY_SPREAD):
-        usual = fitted.raw[row].mean()
-        kept = 1 / (1 + added * np.exp(-2 * usual))
-        weights[row] *= kept
-        weights[row, 0] += (1 - kept) * usual - np.log(kept) / 2
-    return Head(weights)
+    spreads = np.exp(head.durations(inputs).raw[[SPREAD, DELAY_SPREAD]].mean(axis=1))
+    doubt = _UNFORESEEN + _DOUBT / np.sqrt((high < FOREVER).sum())
+    head.weights[[SPREAD, DELAY_SPREAD], 0] += doubt * np.minimum(_WIDE / spreads, 1) ** 2
+    return head
 
 
 def signal_priors(training: TrainingSet, names: Sequence[str]) -> tuple[Floats, Floats]:
