@@ -20,11 +20,13 @@ def with_repeats(rows: pl.DataFrame, others: pl.DataFrame | None = None) -> pl.D
     return gaps.with_columns(pl.col("order_gap").fill_null(LOOK_BACK / timedelta(hours=1)))
 
 
-def related(others: pl.LazyFrame, rows: pl.DataFrame) -> pl.DataFrame:
-    """The only `others` that `with_repeats` can use. Of two for one dispatch, the later stands."""
-    names = {"order_id", "recipient"} & {*rows.columns} & {*others.collect_schema()}
-    shared = others.filter(pl.any_horizontal(pl.col(n).is_in(rows[n].implode()) for n in names))
-    return shared.collect(engine="streaming").unique(KEY, keep="last", maintain_order=True)
+def last_to_each_recipient(rows: pl.DataFrame) -> pl.DataFrame:
+    """The only `rows` that a later dispatch's `order_gap` can depend on."""
+    if not set(REPEAT_COLUMNS) <= set(rows.columns):
+        return rows.clear()
+    sent = pl.col("dispatched_at")
+    lately = rows.drop_nulls().filter(sent >= sent.max() - LOOK_BACK)
+    return lately.filter(sent == sent.max().over("recipient"))
 
 
 def _among(rows: pl.DataFrame, others: pl.DataFrame | None, by: str, *more: str) -> pl.DataFrame:
