@@ -5,8 +5,7 @@ A day's dispatches share its actions and may stand anywhere in the file, so the 
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date
-from itertools import groupby
+from datetime import datetime
 from pathlib import Path
 
 import polars as pl
@@ -38,23 +37,36 @@ def rank_file(model: RiskModel, source: Source, out: Path) -> tuple[list[str], l
         if not tables:
             raise DoorstepError(f"{name_of(source, 'the input')} has no rows")
         account = Table.joined(tables)
-        for ranked in _ranked(model, planned.scan(), account):
+        for ranked in _ranked(model, _whole_days(planned, model.state.next_day), account):
             listed.add(ranked)
         save_list(listed.scan(), out)
         advice = hold_out_advice(listed.scan(), model.state.trials, model.settings.risk)
         return [headline(listed.scan()), *advice], model.notes_on(account)
 
 
-def _ranked(model: RiskModel, planned: pl.LazyFrame, account: Table) -> Iterator[pl.DataFrame]:
-    planned = planned.with_columns(dispatch_time(planned, model.state.next_day))
+def _whole_days(planned: Spill, next_day: datetime) -> Iterator[pl.DataFrame]:
+    """Runs of days, oldest first, with every dispatch's time filled in."""
+    sent = dispatch_time(planned.scan(), next_day)
+    counts = planned.scan().with_columns(sent).group_by(day=_DAY).len().collect(engine="streaming")
+    days, runs = counts.sort("day").select("day", pl.col("len").cum_sum() // ROWS_AT_ONCE)
+    with Spill() as by_run:
+        for frame in planned.frames():
+            timed = frame.with_columns(sent)
+            for (run,), rows in timed.group_by(_DAY.replace_strict(days, runs).alias("\0run")):
+                by_run.add(rows, run)
+        for run in runs.unique().sort():
+            yield by_run.scan(run).collect().unique(KEY, keep="last", maintain_order=True)
+
+
+def _ranked(
+    model: RiskModel, runs: Iterator[pl.DataFrame], account: Table
+) -> Iterator[pl.DataFrame]:
     repeats = pl.selectors.by_name(REPEAT_COLUMNS, require_all=False)
     recent = model.state.recent.select(repeats)
     latest = recent.clear()
     with Spill() as earlier:
         earlier.add(recent.clear())
-        for days in _runs_of_days(planned):
-            frame = planned.filter(_DAY.is_between(days[0], days[-1])).collect()
-            frame = frame.unique(KEY, keep="last", maintain_order=True)
+        for frame in runs:
             rows = concealed(planned_features(frame, model.settings), model.key_mark)[0]
             attempts = earlier.scan().filter(pl.col("order_id").is_in(rows["order_id"].implode()))
             others = _stacked(recent, attempts.collect(engine="streaming"), latest)
@@ -66,9 +78,3 @@ def _ranked(model: RiskModel, planned: pl.LazyFrame, account: Table) -> Iterator
 
 def _stacked(*frames: pl.DataFrame) -> pl.DataFrame:
     return pl.concat(frames, how="diagonal_relaxed")
-
-
-def _runs_of_days(planned: pl.LazyFrame) -> list[list[date]]:
-    counts = planned.group_by(day=_DAY).len().sort("day").collect(engine="streaming")
-    runs = counts.select("day", pl.col("len").cum_sum() // ROWS_AT_ONCE).rows()
-    return [[day for day, _ in run] for _, run in groupby(runs, lambda row: row[1])]

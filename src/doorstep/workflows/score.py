@@ -1,6 +1,6 @@
 """Scoring files of any size, a batch at a time."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -32,11 +32,11 @@ class Written:
 
 
 class Spill:
-    """Frames that wait in a private temporary folder, to be read back as one."""
+    """Frames that wait in a private temporary folder, to be read back as one for each group."""
 
     def __init__(self) -> None:
         self._folder = TemporaryDirectory()
-        self._files: list[Path] = []
+        self._files: defaultdict[int, list[Path]] = defaultdict(list)
 
     def __enter__(self) -> Self:
         return self
@@ -44,13 +44,20 @@ class Spill:
     def __exit__(self, *_: object) -> None:
         self._folder.cleanup()
 
-    def add(self, frame: pl.DataFrame) -> None:
-        self._files.append(Path(self._folder.name) / f"{len(self._files)}.parquet")
-        write_table(frame, self._files[-1])
+    def add(self, frame: pl.DataFrame, group: int = 0) -> None:
+        files = self._files[group]
+        files.append(Path(self._folder.name) / f"{group}-{len(files)}.parquet")
+        write_table(frame, files[-1])
 
-    def scan(self) -> pl.LazyFrame:
-        scans = [pl.scan_parquet(file, glob=False) for file in self._files]
+    def scan(self, group: int = 0) -> pl.LazyFrame:
+        scans = [pl.scan_parquet(file, glob=False) for file in self._files[group]]
         return pl.concat(scans, how="diagonal_relaxed")
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        """One at a time, each with the columns of all."""
+        blank = self.scan().clear().collect()
+        for file in self._files[0]:
+            yield pl.concat([blank, pl.read_parquet(file, glob=False)], how="diagonal_relaxed")
 
 
 def scored(
