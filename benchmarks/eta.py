@@ -1,21 +1,19 @@
-"""Every method on Olist's 30 folds, beside seven LightGBM quantile models with conformal bounds.
+"""Every method on Olist's 30 folds, beside an analyst's tables and LightGBM.
 
-uv run --group benchmarks python benchmarks/eta.py OLIST_ORDERS.parquet [METHOD ...]
+python benchmarks/eta.py OLIST_ORDERS.parquet [METHOD ...]
 """
 
-import logging
-import resource
 import sys
 import time
 
 import numpy as np
 import polars as pl
-from olist import DISRUPTED, EVERY, FIRST_OF_2018, FOLDS, SETTINGS, START, Peer, days, scored
+from eta_rivals import RIVALS, Contest, promises
+from olist import DISRUPTED, EVERY, FIRST_OF_2018, FOLDS, LANES, SETTINGS, START, days
 
 from doorstep import eta
 
 TARGETS = [0.85, 0.9, 0.92, 0.94, 0.95, 0.96, 0.98]
-STARTS = [START + number * EVERY for number in range(FOLDS)]
 KEPT = pl.col("latest") >= pl.col("took")
 
 
@@ -43,68 +41,42 @@ def figures(both: pl.DataFrame) -> dict[str, float]:
         "2018": sooner(both.filter(~earlier)),
         "on time": fold_mean(main, KEPT),
         "disrupted": fold_mean(main.filter(pl.col("fold").is_in(DISRUPTED)), KEPT),
+        "worst fold": main.group_by("fold").agg(KEPT.mean())["latest"].min(),
         "worst state": states["rate"].min(),
         "length": fold_mean(main, pl.col("latest")),
         "error": (main["likely"] - main["took"]).abs().mean(),
     }
 
 
-def ours(orders: pl.DataFrame, method: str) -> dict[str, float]:
+def ours(orders: pl.DataFrame, scored: pl.DataFrame, method: str) -> dict[str, float]:
     began = time.perf_counter()
     result = eta.backtest(
         orders, SETTINGS, start=START, every=EVERY, folds=FOLDS, model=method, on_time=TARGETS
     )
-    seconds = time.perf_counter() - began
-    both = (
-        scored(orders)
-        .join(result.predictions, "order_id")
-        .with_columns(days("likely"), days("latest"))
+    seconds, summary = time.perf_counter() - began, result.summary()
+    both = scored.join(result.predictions, "order_id").with_columns(days("likely"), days("latest"))
+    return figures(both) | {"page put back": summary["checkout_later_than_page"], "s": seconds}
+
+
+def theirs(scored: pl.DataFrame, rival: str) -> dict[str, float]:
+    weight = scored.select(1 / pl.len().over("fold")).to_series().to_numpy()
+    tables = (
+        scored.with_columns(
+            on_time=target, likely=rival, latest=promises(scored, rival, target, weight)
+        )
+        for target in (0.7, 0.8, *TARGETS)
     )
-    summary = result.summary()
-    return figures(both) | {
-        "CRPS": summary["promise"]["crps"],
-        "page put back": summary["checkout_later_than_page"],
-        "backtest s": seconds,
-        "peak GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20,
-    }
-
-
-def peer(orders: pl.DataFrame) -> dict[str, float]:
-    began, truth = time.perf_counter(), scored(orders)
-    promises = [
-        Peer.train(orders, start).promise(truth.filter(fold=n)) for n, start in enumerate(STARTS)
-    ]
-    return figures(truth.join(pl.concat(promises), "order_id")) | {
-        "backtest s": time.perf_counter() - began
-    }
-
-
-def training_seconds(orders: pl.DataFrame, methods: list[str]) -> dict[str, float]:
-    """The total over every third fold, taking turns so that all meet the same machine."""
-    seconds = dict.fromkeys(methods, 0.0)
-    for start in STARTS[2::3]:
-        placed = orders.filter(pl.col("placed_at") < start)
-        for method in methods:
-            began = time.perf_counter()
-            if method == "peer":
-                Peer.train(placed, start)
-            else:
-                eta.train(placed, SETTINGS, as_of=start, model=method)
-            seconds[method] += time.perf_counter() - began
-    return seconds
+    return figures(pl.concat(tables))
 
 
 def main() -> None:
-    logging.disable(logging.INFO)
     orders = pl.read_parquet(sys.argv[1])
-    methods = sys.argv[2:] or ["boosted", "blend", "neural", "staged", "rules", "peer"]
-    rows = {name: peer(orders) if name == "peer" else ours(orders, name) for name in methods}
-    training = training_seconds(orders, methods)
-    table = pl.DataFrame(
-        [{"method": name, **rows[name], "training s": training[name]} for name in methods]
-    )
+    scored = Contest(LANES, START, EVERY, FOLDS).estimates(orders)
+    methods = sys.argv[2:] or ["boosted", "blend", "neural", "staged", "rules"]
+    rows = [{"method": name} | ours(orders, scored, name) for name in methods]
+    rows += [{"method": name} | theirs(scored, name) for name in RIVALS]
     with pl.Config(tbl_cols=-1, tbl_width_chars=200, float_precision=3):
-        print(table)
+        print(pl.DataFrame(rows))
 
 
 if __name__ == "__main__":

@@ -1,53 +1,60 @@
-"""Promising from a saved model, beside seven LightGBM quantile models on the same Olist orders.
+"""Training and promising, beside seven LightGBM quantile models on the same Olist orders.
 
-uv run --group benchmarks python benchmarks/eta_speed.py OLIST_ORDERS.parquet
+python benchmarks/eta_speed.py OLIST_ORDERS.parquet OLIST_SETTINGS.toml
 """
 
+import subprocess
 import sys
+import tempfile
 import timeit
-from datetime import datetime
+import warnings
+from functools import partial
 from itertools import cycle
 from statistics import median
 
-import pandas as pd
+import eta_peer
 import polars as pl
-from olist import LABELS, NUMBERS, OUTCOMES, SETTINGS, Peer, peer_inputs
+from eta_peer import NOW, Peer
+from olist import OUTCOMES
 
 from doorstep import eta
 
-NOW = datetime(2018, 7, 1)
-TYPES = dict.fromkeys(NUMBERS, float) | dict.fromkeys(LABELS, "category")
+
+def race(name: str, repeats: int, *calls) -> None:
+    """doorstep's call, then the peer's. They take five turns, to meet the same machine."""
+    seconds = [[], []]
+    for _ in range(5):
+        for taken, call in zip(seconds, calls, strict=True):
+            taken += timeit.repeat(call, number=1, repeat=repeats)
+    ours, theirs = (1000 * median(taken) for taken in seconds)
+    print(
+        f"{name}: doorstep {ours:,.2f} ms, peer {theirs:,.2f} ms, {theirs / ours:.2f} times as fast"
+    )
 
 
 def main() -> None:
-    orders = pl.read_parquet(sys.argv[1])
-    model = eta.train(orders, SETTINGS, as_of=NOW)
-    peers = [peer.booster_ for peer in Peer.train(orders, NOW).models.values()]
+    warnings.simplefilter("ignore")
+    path, settings = sys.argv[1:]
+    with tempfile.TemporaryDirectory() as folder:
+        run = partial(subprocess.run, check=True, capture_output=True)
+        ours = ["doorstep", "eta", "train", path, "--config", settings, "--as-of", str(NOW.date())]
+        race(
+            "training, as a whole program",
+            1,
+            partial(run, [*ours, "--out", f"{folder}/eta.doorstep"]),
+            partial(run, [sys.executable, eta_peer.__file__, path, f"{folder}/peer.txt"]),
+        )
+
+    orders = pl.read_parquet(path)
+    train = partial(eta.train, orders, settings, as_of=NOW)
+    model, peer = train(), Peer(orders)
+    race("training, from Python", 1, train, partial(Peer, orders))
+
     batch = orders.sample(200_000, with_replacement=True, seed=0).drop(OUTCOMES)
     batch = batch.with_columns(order_id=pl.int_range(pl.len()).cast(str), placed_at=NOW)
-    frame, singles = peer_inputs(batch), cycle(batch.head(2000).to_dicts())
-
-    def peer_quote() -> None:
-        row = pd.DataFrame([next(singles)], columns=list(TYPES)).astype(TYPES)
-        for peer in peers:
-            peer.predict(row, num_threads=1)
-
-    races = {
-        "200,000 orders": (
-            3,
-            lambda: model.promise(batch),
-            lambda: [p.predict(frame) for p in peers],
-        ),
-        "one quote": (1000, lambda: model.quote(next(singles)), peer_quote),
-    }
-    for name, (repeats, *calls) in races.items():
-        ours, theirs = (
-            1000 * median(timeit.repeat(call, number=1, repeat=repeats)) for call in calls
-        )
-        print(
-            f"{name}: doorstep {ours:,.2f} ms, peer {theirs:,.2f} ms, {theirs / ours:.1f} times "
-            f"faster"
-        )
+    race("200,000 orders", 1, partial(model.promise, batch), partial(peer.promise, batch))
+    singles = cycle(batch.head(5000).to_dicts())
+    race("one quote", 400, lambda: model.quote(next(singles)), lambda: peer.quote(next(singles)))
 
 
 if __name__ == "__main__":
