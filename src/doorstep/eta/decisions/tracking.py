@@ -70,7 +70,7 @@ def fit_tracker(
     signals: Floats,
     names: list[str],
 ) -> Head:
-    """A head for the time that remains. Untaught, that is what the first forecast has left."""
+    """A head for the time that remains: untaught, what the landmarks' `forecasts` have left."""
     prior = np.zeros((6, 1 + len(_PROGRESS) + len(names)))
     prior[:, 0] = TYPICAL
     prior[SPREAD, 0], prior[LOCATION, 1] = -0.9, 1
@@ -83,7 +83,7 @@ def fit_tracker(
 
     orders, (low, high) = training.orders[rows], training.bounds
     day = training.encoder.clock.timeline.per_day
-    progress = _progress(orders, training.outcomes[rows], forecasts[rows], at, day)
+    progress = _progress(orders, training.outcomes[rows], forecasts, at, day)
     inputs = np.hstack([progress, signals])
     age = orders.elapsed(at).clip(0)
     remaining = (low[rows] - age).clip(0), np.where(high[rows] < FOREVER, high[rows] - age, FOREVER)

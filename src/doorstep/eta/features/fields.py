@@ -7,6 +7,8 @@ from typing import Any, Protocol, Self, TypeVar
 import numpy as np
 import polars as pl
 
+from doorstep.core.arrays import Ints
+
 Find = Callable[..., int]
 
 
@@ -82,14 +84,7 @@ class ManyOrders:
         values = pl.DataFrame([self._column(name) for name in names])
         if values.is_empty():
             return np.empty(0, np.int64)
-        row = pl.int_range(pl.len())
-        first = (
-            values.with_columns(_row=row)
-            .select(pl.first("_row").over(names))
-            .to_series()
-            .to_numpy()
-        )
-        distinct = np.flatnonzero(first == np.arange(len(first)))
+        distinct, first = first_rows(values)
         found = np.empty(len(first), np.int64)
         found[distinct] = list(map(find, *(column.to_list() for column in values[distinct])))
         return found[first]
@@ -108,3 +103,10 @@ class ManyOrders:
         if name in self.frame:
             return self.frame[name]
         return pl.Series(name, dtype=pl.String).extend_constant(None, self.frame.height)
+
+
+def first_rows(frame: pl.DataFrame) -> tuple[Ints, Ints]:
+    """The rows that repeat no earlier one, and for every row the first that equals it."""
+    numbered = frame.with_columns(_row=pl.int_range(pl.len()))
+    first = numbered.select(pl.first("_row").over(frame.columns)).to_series().to_numpy()
+    return np.flatnonzero(first == np.arange(len(first))), first

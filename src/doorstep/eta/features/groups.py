@@ -11,7 +11,7 @@ import polars as pl
 
 from doorstep.core import postcodes
 from doorstep.core.arrays import Ints
-from doorstep.eta.features.fields import Fields, Find, ManyOrders
+from doorstep.eta.features.fields import Fields, Find, ManyOrders, first_rows
 from doorstep.eta.features.keys import EMPTY, Key, KeyIndex, hashed, weights
 
 UNKNOWN = 0
@@ -79,19 +79,22 @@ class Groups:
     def learning(self, fields: ManyOrders) -> tuple[Self, Ints]:
         """With slots for these orders' new groups, and the orders' slots."""
         hashes, keys, added = self._hashes(fields), list(self.keys), []
-        for name, own, slots in zip(self.groupings, hashes, self._slots(hashes), strict=True):
-            rows = np.flatnonzero(slots == UNKNOWN)
-            rows = rows[np.sort(np.unique(own[rows], return_index=True)[1])]
-            if len(rows):
-                values = (
-                    part.values(fields.frame[part.column][rows]) for part in self._parts[name]
-                )
+        slots = np.empty(hashes.shape, np.int32)
+        for name, own, row in zip(self.groupings, hashes, slots, strict=True):
+            distinct, first = first_rows(pl.DataFrame({"hash": own}))
+            row[distinct] = self._slots(own[distinct])
+            new = distinct[row[distinct] == UNKNOWN]
+            row[new] = len(keys) + np.arange(len(new))
+            row[:] = row[first]
+            if len(new):
+                values = (part.values(fields.frame[part.column][new]) for part in self._parts[name])
                 keys += zip(repeat(name), *values)
-                added.append(own[rows])
-        extended = replace(self, keys=tuple(keys)) if added else self
-        if added:
-            vars(extended)["_index"] = KeyIndex(np.concatenate([self._index.hashes, *added]))
-        return extended, extended._slots(hashes)
+                added.append(own[new])
+        if not added:
+            return self, slots
+        extended = replace(self, keys=tuple(keys))
+        vars(extended)["_index"] = KeyIndex(np.concatenate([self._index.hashes, *added]))
+        return extended, slots
 
     def _slots(self, hashes: Ints) -> Ints:
         return np.where(hashes == EMPTY, UNGROUPED, self._index.find(hashes, UNKNOWN))

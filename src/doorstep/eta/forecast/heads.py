@@ -55,7 +55,8 @@ def score_inputs(scores: Floats) -> Floats:
 def fit_usual(training: TrainingSet, scores: Floats, residuals: Sequence[str]) -> Head:
     """The distribution in ordinary times. The last of the `scores` are the named `residuals`."""
     low, high = training.bounds
-    inputs = score_inputs(scores)
+    rows, stride = thinned(np.arange(len(low)), 15_000)
+    inputs = score_inputs(scores[rows])
     arrived = high < FOREVER
     prior = np.zeros((6, 1 + inputs.shape[1]))
     prior[:, 0] = TYPICAL
@@ -66,9 +67,8 @@ def fit_usual(training: TrainingSet, scores: Floats, residuals: Sequence[str]) -
     for column, name in enumerate(residuals, 1 + scores.shape[1] - len(residuals)):
         penalty[:NEVER, column] = 100
         prior[_SHIFTED, column], penalty[_SHIFTED, column] = _RESIDUAL_PRIORS[name.split()[-1]]
-    rows, stride = thinned(np.arange(len(low)), 15_000)
     weight = training.weight[rows] * stride
-    return Head(prior).fitted(inputs[rows], low[rows], high[rows], weight, penalty)
+    return Head(prior).fitted(inputs, low[rows], high[rows], weight, penalty)
 
 
 def fit_current(

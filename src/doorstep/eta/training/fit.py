@@ -64,12 +64,12 @@ def fit(log: OrderLog, moment: datetime, *, tracking: bool = True) -> EtaModel:
             residuals.empty(), run, scores[:, 0], orders, scores[:, 0]
         )
         scores = np.hstack([scores, met])
-        inputs, nowcast = heads.score_inputs(scores), Nowcast.over(encoder.groups, window.typical)
+        nowcast, width = Nowcast.over(encoder.groups, window.typical), scores.shape[1] + 1
         if isinstance(scorer, RuleBook) and not window.can_learn:
-            usual = scorer.head(inputs.shape[1])
+            usual = scorer.head(width)
         else:
             usual = heads.fit_usual(training, scores, residuals.names)
-        expected = usual.durations(inputs)
+        expected = usual.durations(heads.score_inputs(scores))
 
         span = max(_DRIFT_JOURNEYS * window.typical, _LEAST_DRIFT_DAYS * window.timeline.per_day)
         drift = Drift.over(orders.placed, span, expected)
@@ -84,7 +84,7 @@ def fit(log: OrderLog, moment: datetime, *, tracking: bool = True) -> EtaModel:
         done()
 
         if isinstance(scorer, RuleBook) and not window.can_learn:
-            current, peaks = scorer.head(inputs.shape[1] + len(nowcast.names)), Peaks.none()
+            current, peaks = scorer.head(width + len(nowcast.names)), Peaks.none()
         else:
             shifts = drift.shift(weights, expected)
             current = heads.fit_current(training, usual, scores, at_checkout, nowcast.names, shifts)
@@ -102,15 +102,18 @@ def fit(log: OrderLog, moment: datetime, *, tracking: bool = True) -> EtaModel:
             feedback=_feedback(window, orders),
             is_calibrated=window.is_calibrated,
         )
-        forecasts = predictor.durations(orders, scores, at_checkout, weights)
-        tracker = fit_tracker(training, marks, forecasts, at_marks, nowcast.names)
+
+        def forecasts(rows: Ints) -> Durations:
+            return predictor.durations(orders[rows], scores[rows], at_checkout[rows], weights[rows])
+
+        tracker = fit_tracker(training, marks, forecasts(marks.rows), at_marks, nowcast.names)
 
     last, rows = np.arange(len(orders))[-_WARM_UP_ORDERS:], run.awaited_at(run.ticks.end)
-    recent = Forecasts(Completed.whole(orders[last]), forecasts[last], encoder.horizon, last < 0)
+    recent = Forecasts(Completed.whole(orders[last]), forecasts(last), encoder.horizon, last < 0)
     state = LiveState(
         *(run.ticks.last, run.feeds.silence, record_counts, residual_counts, drifted.state, pace),
         predictor.feedback.warmed_up(recent, window.timeline.tick),
-        *(window.history[rows].select("order_id"), scores[rows], forecasts[rows]),
+        *(window.history[rows].select("order_id"), scores[rows], forecasts(rows)),
         OpenPromises.none(len(rows), len(feedback.TARGET_GRID)),
     )
     kept, notes = _recent_orders(window, rows, encoder.fields), tuple(window.remarks())
