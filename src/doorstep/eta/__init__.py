@@ -5,7 +5,6 @@ import doorstep.eta.evaluation.comparison_report  # noqa: F401 (each registers i
 from doorstep.eta.api import backtest, compare, train
 from doorstep.eta.decisions.options import MAX_OPTIONS
 from doorstep.eta.decisions.promiser import Quote
-from doorstep.eta.decisions.tracking import AT_RISK
 from doorstep.eta.evaluation.backtest import Backtest
 from doorstep.eta.evaluation.comparison import Comparison
 from doorstep.eta.follower import RECORD_SPAN, EtaFollower, as_terms
@@ -13,7 +12,6 @@ from doorstep.eta.job import JOB
 from doorstep.eta.model import EtaModel
 
 __all__ = [
-    "AT_RISK",
     "JOB",
     "MAX_OPTIONS",
     "RECORD_SPAN",

@@ -1,7 +1,6 @@
 """The real on-time rate of each kind of order, and whether a shortfall is more than luck."""
 
 import polars as pl
-from scipy.special import betainc
 
 from doorstep.eta.evaluation.scorecard import LEAST_JUDGED, TOOK, WEIGHT, Scorecard, weighted
 from doorstep.eta.features.names import in_one_spelling
@@ -73,6 +72,8 @@ def rates_by(orders: pl.DataFrame, kind: str) -> pl.DataFrame:
 
 def flagged(rates: pl.DataFrame, target: float) -> pl.DataFrame:
     """`short_of` names what a row misses, by a one-sided binomial test."""
+    from scipy.special import betainc  # slow to load, and promising has no need of it
+
     kept = rates["on_time"].clip(0, 1) * rates["effective"]
     late = rates["effective"] - kept
 
