@@ -19,4 +19,4 @@ jobs:
           python-version: "3.11"
       - run: .ci/run
       - name: Test on the newest supported Python
-        run: uv run --locked --group dev --python 3.14 pytest
+        run: uv run --locked --python 3.14 pytest

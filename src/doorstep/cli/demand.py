@@ -45,20 +45,22 @@ def items(
     overrides: Overrides = None,
     as_of: AsOf = None,
     out: OutFolder = USUAL_REPORT,
+    cluster: Cluster = None,
     config: ConfigOption = None,
 ) -> None:
     """Forecast how many of each item will sell, by site and day or week."""
-    from doorstep import demand
+    from doorstep import demand, parallel
 
-    result = demand.items(
-        sales,
-        found(config),
-        horizon=horizon,
-        events=events,
-        as_of=as_of,
-        what_if=what_if,
-        overrides=overrides,
-    )
+    with parallel.cluster(cluster):
+        result = demand.items(
+            sales,
+            found(config),
+            horizon=horizon,
+            events=events,
+            as_of=as_of,
+            what_if=what_if,
+            overrides=overrides,
+        )
     deliver(result, out, sales, events, what_if, overrides)
 
 
@@ -75,22 +77,24 @@ def reorder(
     ] = None,
     as_of: AsOf = None,
     out: OutFolder = USUAL_REPORT,
+    cluster: Cluster = None,
     config: ConfigOption = None,
 ) -> None:
     """Say what to order from which supplier, and when."""
-    from doorstep import demand
+    from doorstep import demand, parallel
 
-    result = demand.reorder(
-        sales,
-        found(config),
-        stock=stock,
-        recipes=recipes,
-        events=events,
-        overrides=overrides,
-        as_of=as_of,
-        service_level=service_level,
-        review_days=review_days,
-    )
+    with parallel.cluster(cluster):
+        result = demand.reorder(
+            sales,
+            found(config),
+            stock=stock,
+            recipes=recipes,
+            events=events,
+            overrides=overrides,
+            as_of=as_of,
+            service_level=service_level,
+            review_days=review_days,
+        )
     deliver(result, out, sales, stock, recipes, events, overrides)
 
 

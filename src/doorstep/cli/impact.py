@@ -7,6 +7,7 @@ import typer
 
 from doorstep.cli.options import (
     USUAL_REPORT,
+    Cluster,
     ConfigOption,
     OutFolder,
     OutTable,
@@ -61,9 +62,7 @@ def estimate(
     repeats: Annotated[
         int | None, typer.Option(help="Random splits. By default 3, or 1 past 50,000 rows.")
     ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(help='Address of a Dask scheduler, or "local" to start one.')
-    ] = None,
+    scheduler: Cluster = None,
     save: Annotated[Path | None, typer.Option(help="Model file to write, for target.")] = None,
     config: ConfigOption = None,
     out: OutFolder = USUAL_REPORT,
@@ -111,23 +110,25 @@ def target(
     limit: Annotated[int | None, typer.Option(help="The most rows to act on.")] = None,
     ids: Ids = None,
     report: Annotated[Path | None, typer.Option(help="Folder for a report.")] = None,
+    scheduler: Cluster = None,
     config: ConfigOption = None,
 ) -> None:
     """Predict an action's effect for new rows, and choose whom to act on."""
-    from doorstep import impact
+    from doorstep import impact, parallel
     from doorstep.tables import write_table
 
     protect([model, file], out)
-    result = impact.target(
-        model,
-        file,
-        found(config),
-        value=value,
-        cost=_number_or_name(cost),
-        budget=budget,
-        limit=limit,
-        ids=_joined(ids),
-    )
+    with parallel.cluster(scheduler):
+        result = impact.target(
+            model,
+            file,
+            found(config),
+            value=value,
+            cost=_number_or_name(cost),
+            budget=budget,
+            limit=limit,
+            ids=_joined(ids),
+        )
     write_table(result.effects, out)
     if report:
         deliver(result, report, model, file)
@@ -161,27 +162,29 @@ def rollout(
     method: Annotated[
         str, typer.Option(help="synthetic (control) or did (difference in differences).")
     ] = "synthetic",
+    scheduler: Cluster = None,
     config: ConfigOption = None,
     out: OutFolder = USUAL_REPORT,
 ) -> None:
     """Measure a change that reached some regions or outlets, on one date or several."""
-    from doorstep import impact
+    from doorstep import impact, parallel
 
     pairs = [each.rpartition("=") for each in start or ()]
     if not all(name for name, _, _ in pairs):
         raise DoorstepError("write each --start as UNIT=DATE, such as Leeds=2025-03-31")
-    result = impact.rollout(
-        file,
-        found(config),
-        unit=unit,
-        date=date,
-        outcome=outcome,
-        treatment=treatment,
-        starts={name: day.strip() for name, _, day in pairs},
-        period=period,
-        total=total,
-        method=cast("Method", method),
-    )
+    with parallel.cluster(scheduler):
+        result = impact.rollout(
+            file,
+            found(config),
+            unit=unit,
+            date=date,
+            outcome=outcome,
+            treatment=treatment,
+            starts={name: day.strip() for name, _, day in pairs},
+            period=period,
+            total=total,
+            method=cast("Method", method),
+        )
     deliver(result, out, file)
 
 
@@ -233,25 +236,27 @@ def compare(
     detect: Annotated[
         float | None, typer.Option(help="Change worth finding, such as 0.01 for one point.")
     ] = None,
+    scheduler: Cluster = None,
     config: ConfigOption = None,
     out: OutFolder = USUAL_REPORT,
 ) -> None:
     """Compare policies that ran side by side under a random split."""
-    from doorstep import impact
+    from doorstep import impact, parallel
 
-    result = impact.compare(
-        file,
-        found(config),
-        outcomes=outcomes,
-        outcome=_joined(outcome),
-        arm=arm,
-        arms=arms,
-        date=date,
-        controls=_joined(controls),
-        cluster=cluster,
-        split=split,
-        detect=detect,
-    )
+    with parallel.cluster(scheduler):
+        result = impact.compare(
+            file,
+            found(config),
+            outcomes=outcomes,
+            outcome=_joined(outcome),
+            arm=arm,
+            arms=arms,
+            date=date,
+            controls=_joined(controls),
+            cluster=cluster,
+            split=split,
+            detect=detect,
+        )
     deliver(result, out, file, outcomes)
 
 
