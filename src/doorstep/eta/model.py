@@ -335,7 +335,7 @@ class EtaModel(LiveModel):
         return {
             name: value
             for name, value in order.items()
-            if isinstance(value, str) and name in examples.frame and name != "dest_postcode"
+            if isinstance(value, str) and name in examples.columns and name != "dest_postcode"
             if not examples.has_seen(name, value)
         }
 

@@ -74,7 +74,7 @@ class Timeline:
 
     def label(self, step: int) -> date | datetime:
         """A step as the date or local time that a customer is told."""
-        return self.moment(step).date() if self.unit == "day" else self.moment(step + 1)
+        return _EPOCH.date() + timedelta(step) if self.unit == "day" else self.moment(step + 1)
 
     def labels(self, steps: Ints) -> pl.Series:
         if self.unit == "day":

@@ -27,8 +27,8 @@ from doorstep.workflows.model import Answer
 _THREAD_ROWS = 50_000
 CACHED_ROWS = 4096
 """Survival curves this long stay in the processor's cache."""
-_WINDOWS_TRIED = (2, 6, 14)
-"""How many ordering windows are tried at once, then in all if some dates have not moved."""
+_WINDOWS_TRIED = (2, 7, 7)
+"""The ordering windows that are tried at once. Each round starts from the last one's last."""
 
 
 class Quote(Answer):
@@ -100,23 +100,9 @@ class Promiser:
 
         Each run of `lines` rows is one order. `decide` is given the rows again for each window.
         """
-
-        def shuts(rows: Orders) -> Floats:
-            return np.asarray(rows.shuts.reshape(-1, lines).min(axis=1))
-
-        windows, ends, decided, tried = [orders], [shuts(orders)], [], 0
-        for count in _WINDOWS_TRIED if self.timeline.unit == "day" else (1,):
-            while len(windows) < count:
-                windows.append(self._placed_at(windows[-1], ends[-1].repeat(lines)))
-                ends.append(shuts(windows[-1]))
-            decided.append(decide(Orders.joined(*windows[tried:])))
-            dates = np.concatenate([each.dates for each in decided], axis=1).reshape(3, count, -1)
-            stands, tried = np.logical_and.accumulate((dates == dates[:, :1]).all(axis=0)), count
-            if not stands[-1].any():
-                break
-        quotes = np.arange(stands.shape[1])
-        order_by = np.array(ends)[stands.sum(axis=0) - 1, quotes * len(ends[0]) // len(quotes)]
-        return self._as_quotes(decided[0][: len(quotes)], order_by)
+        counts = _WINDOWS_TRIED if self.timeline.unit == "day" else (1,)
+        promises, order_by = self._until_moved(orders, decide, lines, counts)
+        return self._as_quotes(promises, order_by.ravel())
 
     def promise(self, frame: pl.DataFrame, targets: Sequence[float]) -> pl.DataFrame:
         """A row for each order and target, in the orders' order."""
@@ -130,6 +116,24 @@ class Promiser:
         weights[:, : usual.shape[1]] = usual
         predictor = replace(self.predictor, current=Head(weights), peaks=Peaks.none())
         return Promiser(predictor, replace(self.state, drift=DriftState.none()))
+
+    def _until_moved(
+        self, orders: Orders, decide: Decide, lines: int, counts: Sequence[int]
+    ) -> tuple[Promises, Floats]:
+        """The promises, and when each moves: a row for each order."""
+        windows, ends = [orders], [orders.shuts.reshape(-1, lines).min(axis=1)]
+        while len(windows) < counts[0]:
+            windows.append(self._placed_at(windows[-1], ends[-1].repeat(lines)))
+            ends.append(windows[-1].shuts.reshape(-1, lines).min(axis=1))
+        decided, each = decide(Orders.joined(*windows)), np.arange(len(ends[0]))
+        dates = decided.dates.reshape(3, len(windows), len(each), -1)
+        stands = np.logical_and.accumulate((dates == dates[:, :1]).all(axis=0))
+        order_by = np.array(ends)[stands.sum(axis=0) - 1, each[:, None]]
+        if counts[1:] and (unmoved := stands[-1].any(axis=1)).any():
+            rest = windows[-1][unmoved.repeat(lines)]
+            later = self._until_moved(rest, decide, lines, counts[1:])[1]
+            order_by[unmoved] = np.where(stands[-1, unmoved], later, order_by[unmoved])
+        return decided[: order_by.size], order_by
 
     def _placed_at(self, orders: Orders, placed: Floats) -> Orders:
         ready = orders.ready + (placed - orders.placed)

@@ -31,6 +31,10 @@ class Examples:
     expected: Floats
     """The time that the model expected each to take."""
 
+    @cached_property
+    def columns(self) -> list[str]:
+        return self.frame.columns
+
     def implied(self, fields: Some) -> Some:
         """Fill the gaps that a given field settles, as a service often does its carrier."""
         for key, targets in self._candidates.items():
@@ -44,7 +48,7 @@ class Examples:
         is_far = np.zeros(len(is_known), bool)
         if self.frame.height >= _ENOUGH and not is_known.all():
             is_far = np.array(fields.lookup(["dest_postcode"], self._is_foreign), bool) & ~is_known
-        if self.frame.height >= _ENOUGH and "dest_country" in self._columns:
+        if self.frame.height >= _ENOUGH and "dest_country" in self.columns:
             country = np.array(fields.lookup(["dest_country"], self._countries))
             is_far = np.where(country == _NO_COUNTRY, is_far, country == 0)
         if self._bounds is not None:
@@ -65,10 +69,6 @@ class Examples:
         return self._seen("dest_country")(country) if country else _NO_COUNTRY
 
     @cached_property
-    def _columns(self) -> list[str]:
-        return self.frame.columns
-
-    @cached_property
     def _numeric_postcodes(self) -> list[bool]:
         codes = self.frame.get_column("dest_postcode", default=pl.Series(dtype=pl.String))
         return codes.drop_nulls().str.contains(r"^\s*\d").unique().to_list()
@@ -86,7 +86,7 @@ class Examples:
 
     @cached_property
     def _candidates(self) -> dict[str, list[str]]:
-        names = self.frame.columns
+        names = self.columns
         return {
             key: [name for name in names if name != key and name.startswith(starts)]
             for key, starts in _MAY_IMPLY.items()
