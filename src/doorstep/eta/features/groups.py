@@ -30,6 +30,7 @@ GROUPINGS: dict[str, list[tuple[str, ...]]] = {
     "lane": [("origin_region", "dest_region"), ("origin_zone", "dest_zone")],
     "area": [("dest_postcode",)],
     "district": [("dest_postcode",)],
+    "sector": [("dest_postcode",)],
     "city": [("dest_city",)],
     "vendor": _SENDERS,
     "carrier": [("carrier",), ("service",)],
@@ -40,6 +41,9 @@ GROUPINGS: dict[str, list[tuple[str, ...]]] = {
     "route": [(*sender, *place) for sender in _SENDERS for place in _TOWNS],
 }
 """Each grouping's columns, as a list of choices. The first that the file has is used."""
+
+_LEVELS = {"area": 0, "sector": 2}
+"""Which of a postcode's places a grouping uses, if not the district."""
 
 PACKING_GROUPINGS: dict[str, list[tuple[str, ...]]] = {
     "vendor by product": [("vendor_id", "product_id", "in_stock"), ("vendor_id", "product_id")],
@@ -109,7 +113,9 @@ class Groups:
     @cached_property
     def _parts(self) -> dict[str, list["_Part"]]:
         return {
-            name: [_Part(c, int(name != "area") if c == "dest_postcode" else None) for c in columns]
+            name: [
+                _Part(c, _LEVELS.get(name, 1) if c == "dest_postcode" else None) for c in columns
+            ]
             for name, columns in self.groupings.items()
         }
 
@@ -144,4 +150,8 @@ class _Part:
         return hashed if self.level is None else lambda cell: hashed(self._value(cell))
 
     def _value(self, cell: Any) -> Any:
-        return cell if self.level is None or cell is None else postcodes.levels(cell)[self.level]
+        return (
+            cell
+            if self.level is None or cell is None
+            else postcodes.levels(cell)[: self.level + 1][-1]
+        )

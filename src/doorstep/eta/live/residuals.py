@@ -18,7 +18,7 @@ from doorstep.eta.live.ticks import widened
 
 _GROUPINGS = (
     *("route", "vendor by region", "vendor", "product", "city by carrier"),
-    *("city", "district", "area", "lane", "region", "carrier"),
+    *("sector", "city", "district", "area", "lane", "region", "carrier"),
 )
 """The finest first."""
 _SCATTERED = ("route", "vendor", "district", "city", "region", "carrier")
