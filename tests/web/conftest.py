@@ -35,5 +35,5 @@ def started(tmp_path):
 @pytest.fixture
 def client(tmp_path):
     with closing(Runner()) as runner:
-        app = make_app(Store.at(tmp_path / "app", limit_mb=1), runner)
-        yield TestClient(app, base_url="http://127.0.0.1:8400")
+        app = make_app(Store.at(tmp_path / "app", limit_mb=1), runner, "secret")
+        yield TestClient(app, base_url="http://127.0.0.1:8400/secret/")

@@ -136,7 +136,7 @@ def test_by_keyboard_on_a_phone_behind_a_proxy(started, behind_nginx, phone, che
         assert settings.status == {"<b>Unterwegs</b>": "open"}
         assert doorstep.load(tmp_path / "Model").settings.columns["carrier"] == "Who took it"
 
-        fill(phone, "Port", address.rpartition(":")[2])
+        fill(phone, "Port", str(httpx.URL(address).port))
         press(phone, "Start serving")
         assert "in use" in phone.inner_text(".error")
         fill(phone, "Port", "0")

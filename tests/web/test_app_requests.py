@@ -58,6 +58,15 @@ def test_other_sites_can_neither_write_nor_read(client, kept, headers):
     assert [upload.name for upload in kept()] == ["a.csv"]
 
 
+@pytest.mark.parametrize("start", ["", "secre/", "secrets/", "é/", "secret"])
+def test_without_the_secret_nothing_is_read_or_written(client, kept, start):
+    address = client.post("/files?name=a.csv", content=ORDERS).text
+    root = f"http://127.0.0.1:8400/{start}"
+    answers = [client.get(root), client.get(root + address), client.post(f"{root}files?name=b")]
+    assert [answer.status_code for answer in answers] == [403] * 3
+    assert [upload.name for upload in kept()] == ["a.csv"]
+
+
 def test_another_site_may_link_to_the_first_page_but_not_frame_it(client):
     answer = client.get("/", headers={"Sec-Fetch-Site": "cross-site"})
     assert "frame-ancestors 'none'" in answer.headers["Content-Security-Policy"]

@@ -1,13 +1,14 @@
 """`doorstep app`."""
 
+import secrets
+import webbrowser
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Thread
 from typing import Annotated
 
 import typer
-
-from doorstep.core.errors import needs_extra
 
 
 def app(
@@ -19,17 +20,23 @@ def app(
     browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
 ) -> None:
     """Start from your own export, in the browser."""
-    with needs_extra("serve"):
-        from doorstep.service import server
-        from doorstep.web.routes import make_app
+    from doorstep.service import server
+    from doorstep.web.routes import make_app
     from doorstep.web.runner import Runner
     from doorstep.web.store import Store
 
-    with server.listening("127.0.0.1", port) as listener, closing(Runner()) as runner:
-        pages = make_app(Store.at(folder, limit_mb), runner)
+    store, secret = Store.at(folder, limit_mb), secrets.token_hex(16)
+    with (
+        server.listening("127.0.0.1", port) as listener,
+        closing(Runner()) as runner,
+        TemporaryDirectory(dir=store.folder) as private,
+    ):
         listener.listen()
-        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}/{secret}/"
         typer.echo(f"doorstep is at {address}\nLeave this window open. Ctrl-C stops it.")
         if browser:
-            Thread(target=typer.launch, args=[address], daemon=True).start()
-        server.run(pages, listener)
+            # Other accounts can see a program's arguments, so the browser is sent through a file.
+            link = Path(private, "open.html")
+            link.write_text(f'<meta http-equiv="refresh" content="0; url={address}">')
+            Thread(target=webbrowser.open, args=[link.as_uri()], daemon=True).start()
+        server.run(make_app(store, runner, secret), listener, announce=False)

@@ -1,5 +1,6 @@
 """Running the service until it is told to stop."""
 
+import errno
 import gc
 import logging
 import os
@@ -27,8 +28,9 @@ def listening(host: str, port: int) -> Iterator[socket.socket]:
         try:
             listener.bind((host, port))
         except OSError as error:
+            option = "--port" if error.errno in (errno.EADDRINUSE, errno.EACCES) else "--host"
             raise DoorstepError(
-                f"cannot listen on {host}:{port}: {error.strerror}. Choose another --port or --host"
+                f"cannot listen on {host}:{port}: {error.strerror}. Choose another {option}"
             ) from None
         yield listener
 
@@ -44,13 +46,14 @@ def loading() -> Iterator[None]:
         gc.enable()
 
 
-def run(app: FastAPI, listener: socket.socket) -> None:
+def run(app: FastAPI, listener: socket.socket, *, announce: bool = True) -> None:
     """On SIGTERM or Ctrl-C, finish the requests in hand and exit."""
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     log.setLevel(logging.INFO)
     listener.listen()
     host, port = listener.getsockname()[:2]
-    log.info("serving at http://%s:%s", f"[{host}]" if ":" in host else host, port)
+    if announce:
+        log.info("serving at http://%s:%s", f"[{host}]" if ":" in host else host, port)
     # The access log is off, as paths hold order ids. The metrics count every request.
     config = uvicorn.Config(
         app,

@@ -1,5 +1,6 @@
-"""Only this machine's browser may use the app, and only from the app's own pages."""
+"""Only whoever started the app may use it, and only from the app's own pages."""
 
+import hmac
 from collections.abc import Awaitable, Callable
 
 from fastapi import Request, Response
@@ -10,6 +11,7 @@ from doorstep.service.guard import is_loopback
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self' 'unsafe-inline' data:; form-action 'self'; "
     "frame-ancestors 'none'",
+    "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
@@ -21,10 +23,15 @@ async def guard(request: Request, answer: Callable[[Request], Awaitable[Response
     # Another site could point its own name at this machine, and so pass for the app.
     if not is_loopback((name if colon and port.isdecimal() else host).strip("[]")):
         return PlainTextResponse("Open this app as localhost or 127.0.0.1", 403)
+    # The secret is in the path, as a cookie would go to every other port of this machine too.
+    secret, slash, path = request.scope["path"][1:].partition("/")
+    if not (slash and hmac.compare_digest(secret.encode(), request.app.state.secret.encode())):
+        return PlainTextResponse("Open the whole address that is in doorstep's window", 403)
+    request.scope["path"] = f"/{path}"
     origin = request.headers.get("origin")
     is_ours = origin in (None, f"http://{host}", f"https://{host}")
     is_ours &= request.headers.get("sec-fetch-site", "none") in ("same-origin", "none")
-    is_link_home = request.method == "GET" and request.scope["path"] == "/" and origin is None
+    is_link_home = request.method == "GET" and not path and origin is None
     if not (is_ours or is_link_home):
         return PlainTextResponse("Other sites' pages cannot use this app", 403)
     response = await answer(request)

@@ -10,9 +10,10 @@ from doorstep.web.runner import Runner
 from doorstep.web.store import NotKeptError, Store
 
 
-def make_app(store: Store, runner: Runner) -> FastAPI:
+def make_app(store: Store, runner: Runner, secret: str) -> FastAPI:
+    """The first page is at `/SECRET/`."""
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.state.store, app.state.runner = store, runner
+    app.state.store, app.state.runner, app.state.secret = store, runner, secret
     app.include_router(file_routes.router)
     app.include_router(run_routes.router)
     app.middleware("http")(guard)
