@@ -29,6 +29,17 @@ def init(doorstep):
     return run
 
 
+@pytest.mark.parametrize("out", ["doorstep.toml", "elsewhere/shop.toml"])
+def test_the_daily_run_can_find_the_exports_from_the_settings(doorstep, out):
+    names = ["orders_export.csv", "tracking.csv"]
+    for name in names:
+        Path(name).write_bytes((EXAMPLES / name).read_bytes())
+    doorstep("init", names[0], "--shipments", names[1], "--out", out)
+    given = read_settings(out).run.eta
+    assert (Path(out).parent / given.orders).samefile(names[0])
+    assert (Path(out).parent / given.shipments).samefile(names[1])
+
+
 def test_shopify_with_a_tracking_export(doorstep):
     orders, tracking = EXAMPLES / "orders_export.csv", EXAMPLES / "tracking.csv"
     done = doorstep("init", orders, "--shipments", tracking)

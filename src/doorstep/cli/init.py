@@ -27,7 +27,7 @@ def init(
     from doorstep.core.atomic import write_text
     from doorstep.init import propose
 
-    proposal = propose(file, shipments, found(config))
+    proposal = propose(file, shipments, found(config), out.parent)
     write_text(out, proposal.text)
     tell(proposal.findings)
     tracking = ["--shipments", shipments] if shipments else []

@@ -25,6 +25,8 @@ class Draft:
     tracking: Export | None
     given: Settings
     """Only what has been set in them counts."""
+    paths: tuple[str, str | None]
+    """The two files, as `doorstep run` is to find them from the settings."""
     only_deliveries: bool = True
     """Whether to leave out pickups and sales at the till, which a sales forecast needs."""
 
@@ -149,6 +151,8 @@ class Draft:
         hints = {"eta": sections.eta_hints(found, is_tracked=is_tracked)} if self._is_orders else {}
         for job in hints | given:
             yield sections.job(job, given.get(job, {}), hints.get(job, {}))
+        if {jobs.ETA, jobs.UNTRACKED_ETA} & {*self.served}:
+            yield sections.run(*self.paths)
 
 
 def _for_jobs(matches: Matches, served: Sequence[jobs.Job]) -> Matches:

@@ -1,6 +1,7 @@
 """From a look at an export to settings, tried out on the export itself."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Config, Settings, read_settings
@@ -8,7 +9,7 @@ from doorstep.core.settings.reading import ReadingSettings
 from doorstep.init import jobs
 from doorstep.init.draft import Draft
 from doorstep.init.export import SPELLING, look_at
-from doorstep.tables import Source
+from doorstep.tables.sources import files_in
 
 _TRACKING = (
     "it has no delivery times, so delivery dates will rest on the settings under [eta] and state "
@@ -28,14 +29,18 @@ class Proposal:
     """Those that the file can serve, likeliest first, each with what it is for."""
 
 
-def propose(source: Source, shipments: Source | None = None, config: Config = None) -> Proposal:
-    """`config` may give what a file cannot: its encoding, date order, decimal mark and place."""
+def propose(source: str, shipments: str | None, config: Config, folder: Path) -> Proposal:
+    """Settings to keep in `folder`.
+
+    `config` may give what a file cannot: its encoding, date order, decimal mark and place.
+    """
     given = read_settings(config)
     spelled = ReadingSettings(**given.reading.model_dump(include=SPELLING, exclude_unset=True))
     bare = Settings(reading=spelled, calendar=given.calendar)
     export = look_at(source, bare)
     tracking = None if shipments is None else look_at(shipments, bare)
-    draft = Draft(export, tracking, bare)
+    paths = _seen_from(folder, source), shipments and _seen_from(folder, shipments)
+    draft = Draft(export, tracking, bare, paths)
     text, matches = draft.text(), draft.matches
 
     findings = [f"{e.name}: a {e.preset.name} export" for e in (export, tracking) if e and e.preset]
@@ -58,3 +63,8 @@ def propose(source: Source, shipments: Source | None = None, config: Config = No
     findings.append(f"{table.name}: {table.frame.height:,} rows of {draft.schema.name} can be read")
     findings += replace(table, left_out=()).notes()
     return Proposal(text, tuple(findings), None, commands)
+
+
+def _seen_from(folder: Path, source: str) -> str:
+    is_as_given = folder == Path() or not files_in(source)
+    return source if is_as_given else str(Path(source).expanduser().absolute())

@@ -99,6 +99,14 @@ def job(name: str, given: Mapping[str, str | float], hints: Mapping[str, str]) -
     yield from (f"# {setting} = {hint}" for setting, hint in hints.items() if setting not in given)
 
 
+def run(orders: str, shipments: str | None) -> Iterator[str]:
+    yield "[run.eta]"
+    yield "# Where `doorstep run` finds each day's export, from this file's folder."
+    yield f"orders = {quoted(orders)}"
+    if shipments:
+        yield f"shipments = {quoted(shipments)}"
+
+
 def eta_hints(found: Mapping[str, str], *, is_tracked: bool) -> dict[str, str]:
     hints = {"on_time": "0.95"}
     if not {"promised_date", "promised_at"} & set(found):

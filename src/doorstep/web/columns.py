@@ -86,6 +86,7 @@ def draft_of(upload: Upload, **sections: Mapping[str, Any]) -> Draft:
         _look_at(export, spelling, export.stat().st_mtime_ns),
         _look_at(tracking, spelling, tracking.stat().st_mtime_ns) if tracking else None,
         Settings.checked(upload.settings | sections),
+        (upload.name, upload.tracking),
     )
 
 
