@@ -74,10 +74,13 @@ class EtaFollower(EtaReplay):
         """Estimates for every open order, the most urgent first."""
         return self._tracked(self._open(), self.present())
 
-    def standing(self, record: OrderRecord | None = None) -> pl.DataFrame:
+    def standing(
+        self, told: Mapping[str, datetime], record: OrderRecord | None = None
+    ) -> pl.DataFrame:
         """As `track`, or for one order if it is open, with `state`, vendor, carrier and place.
 
-        An order is late only once its carrier's events have run past its date.
+        An order is late only once its carrier's events have run past its date. `latest` keeps to
+        the date `told` as in `outlook`, so that a care agent says what the last notice did.
         """
         orders, now, due_at = self._open(record), self.present(), pl.col("due_at")
         state = (
@@ -91,7 +94,8 @@ class EtaFollower(EtaReplay):
             .then(pl.lit("at risk"))
             .otherwise(pl.lit("on track"))
         )
-        tracked = self._tracked(orders, now)
+        changed = (pl.col("latest") != pl.col("promised")).fill_null(False)
+        tracked = self._tracked(self._with_told(orders, told), now).with_columns(changed=changed)
         about = self._with_feeds(orders).join(
             tracked.select("order_id", "breach_chance"), "order_id"
         )
@@ -115,12 +119,9 @@ class EtaFollower(EtaReplay):
         """
         orders = self._with_feeds(self._open().drop_nulls("due_at"))
         orders = orders.clear() if self.is_stuck else orders.filter(~pl.col("quiet"))
-        zone = self.saved.settings.calendar.zone
-        steps = {key: self.timeline.position(local(at, zone)) for key, at in told.items()}
-        given = pl.Series([steps.get(bare_id(i)) for i in orders["order_id"]], dtype=pl.Float64)
         start = self.saved.as_of
         now = min(max(last_word(self.rows()) or start, start), self.present())
-        return self._tracked(orders.with_columns(told=given.floor()), now)
+        return self._tracked(self._with_told(orders, told), now)
 
     def record(self, tracked: pl.DataFrame, *, daily: bool = False) -> pl.DataFrame:
         """How the promises that lately fell due turned out: for each `arm`, or else each day."""
@@ -155,6 +156,12 @@ class EtaFollower(EtaReplay):
         orders = orders.with_columns(feed_of(orders))
         orders = orders.join(known, "feed", "left", maintain_order="left")
         return orders.with_columns(pl.col("quiet").fill_null(False))
+
+    def _with_told(self, orders: pl.DataFrame, told: Mapping[str, datetime]) -> pl.DataFrame:
+        zone = self.saved.settings.calendar.zone
+        steps = {key: self.timeline.position(local(at, zone)) for key, at in told.items()}
+        given = pl.Series([steps.get(bare_id(i)) for i in orders["order_id"]], dtype=pl.Float64)
+        return orders.with_columns(told=given.floor())
 
     def _due(self, quote: Quote, placed_at: datetime) -> tuple[datetime, float]:
         """The last moment that keeps a promise, and the promise's length in days."""

@@ -86,7 +86,7 @@ class Result(ABC):
         return f'<iframe title="Report" srcdoc="{page}" sandbox style="{style}"></iframe>'
 
     def _whole_report(self, simulated: bool) -> Report:
-        parts = [f"{table.name}: {table.frame.height:,} rows used." for table in self.inputs()]
+        parts = [f"Rows used from {table.name}: {table.frame.height:,}." for table in self.inputs()]
         parts += self.notes()
         if any(table.set_aside.height for table in self.inputs()):
             parts.append("Every value that was set aside is listed in set_aside.csv.")

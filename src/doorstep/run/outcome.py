@@ -1,15 +1,15 @@
 """What one job's turn in a run comes to."""
 
-import math
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
 import polars as pl
+from scipy.special import bdtr
 
-STANDARD_ERRORS = 3
+SIGNIFICANCE = 0.001
 LEAST_SHORTFALL = 0.02
-"""Late orders come in clusters, so a large shop's standard error alone would cry wolf."""
+"""Late orders come in clusters, so a large shop's binomial test alone would raise false alarms."""
 
 
 @dataclass
@@ -37,6 +37,6 @@ class Outcome:
             return
         finding = f"{rate:.1%} of the {judged:,} {what} were kept, against a target of {target:.1%}"
         self.lines.append(f"{finding}.")
-        noise = STANDARD_ERRORS * math.sqrt(target * (1 - target) / judged)
-        if target - rate > max(noise, LEAST_SHORTFALL):
+        by_chance = bdtr(round(rate * judged), judged, target)
+        if by_chance < SIGNIFICANCE and target - rate > LEAST_SHORTFALL:
             self.problems.append(f"clearly off target: {finding}")

@@ -77,8 +77,8 @@ def add_console_routes(app: FastAPI, registry: ModelRegistry, simulated: bool) -
         notices = Outbox(registry.ledger).notices(about=found["order_id"])
         listed = overviews.listed("dispatches")
         risks = [] if listed is None else listed.filter(order_id=found["order_id"]).to_dicts()
-        more = {"notices": list(map(as_message, notices)), "dispatches": risks}
-        return found | more | _about(order_id, registry)
+        posted = [as_message(n) | {"at": n.at.astimezone(registry.zone)} for n in notices]
+        return found | {"notices": posted, "dispatches": risks} | _about(order_id, registry)
 
     @app.get("/v1/console/forms", include_in_schema=False)
     def forms() -> dict[str, Any]:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from doorstep.service.registry import CHALLENGER, ModelRegistry
 
 LONG_SILENCE = timedelta(days=2)
-_NO_STANDSTILL = "taken as a quiet feed, not as a standstill"
+_ADVICE = "Check the feed. No order counts as late for this"
 
 
 def warnings_about(registry: ModelRegistry) -> list[str]:
@@ -26,7 +26,7 @@ def warnings_about(registry: ModelRegistry) -> list[str]:
             continue
         heard = max(live.heard_at or live.saved.as_of, live.saved.as_of).astimezone(registry.zone)
         if now - heard > LONG_SILENCE:
-            found.append(f"{name}: nothing heard since {heard:%Y-%m-%d %H:%M}: {_NO_STANDSTILL}")
+            found.append(f"{name}: nothing heard since {heard:%Y-%m-%d %H:%M}. {_ADVICE}")
         quiet = live.quiet_feeds()
-        found += [f"{name}: no events are coming from {who}: {_NO_STANDSTILL}" for who in quiet]
+        found += [f"{name}: no events are coming from {who}. {_ADVICE}" for who in quiet]
     return found

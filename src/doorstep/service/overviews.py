@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from doorstep.eta import RECORD_SPAN, EtaFollower
+from doorstep.ledger import Ledger
 from doorstep.ledger.outbox import Outbox
 from doorstep.prep import PrepFollower
 from doorstep.reports import charts
@@ -17,6 +18,7 @@ from doorstep.reports.templating import render
 from doorstep.risk import RiskFollower
 from doorstep.service.registry import ModelRegistry
 from doorstep.workflows.follow import Follower
+from doorstep.workflows.notices import dates_told
 
 _LONGEST_KEPT_SECONDS = 60
 _ORDERS_A_SECOND = 10_000
@@ -60,13 +62,14 @@ class Overviews:
                 patience = _LONGEST_KEPT_SECONDS if made_from == state else after_news
                 if time.monotonic() - made_at < min(patience, _LONGEST_KEPT_SECONDS):
                     return overview
-            overview = _MAKERS[live.job](live)
+            overview = _MAKERS[live.job](live, self._registry.ledger)
             self._kept[live.job] = state, time.monotonic(), overview
             return overview
 
 
-def _deliveries(live: EtaFollower) -> Overview:
-    now, orders = live.present(), live.standing()
+def _deliveries(live: EtaFollower, ledger: Ledger) -> Overview:
+    told = dates_told(Outbox(ledger).latest(live.open_orders()))
+    now, orders = live.present(), live.standing(told)
     model, days = live.at(now), live.record(orders, daily=True).drop_nulls("on_time")
     target = model.settings.eta.on_time
     rates = days.select(pl.col("arm").str.to_date(), pl.col("on_time").alias("On time"))
@@ -92,14 +95,14 @@ def _deliveries(live: EtaFollower) -> Overview:
     return Overview(figures, lists)
 
 
-def _kitchens(live: PrepFollower) -> Overview:
+def _kitchens(live: PrepFollower, _: Ledger) -> Overview:
     quoted = live.quoted()
     today = live.today(quoted)
     waiting = {"waiting": today.filter(state="in the kitchen").height}
     return Overview(live.accuracy(quoted) | waiting, {"kitchens": today})
 
 
-def _dispatches(live: RiskFollower) -> Overview:
+def _dispatches(live: RiskFollower, _: Ledger) -> Overview:
     today = live.today()
     waiting = {"waiting": today.filter(state="to leave").height}
     return Overview(live.accuracy(live.current()) | waiting, {"dispatches": today})
@@ -117,7 +120,7 @@ def _unmatched(registry: ModelRegistry) -> pl.DataFrame:
     return pl.DataFrame(events, schema, orient="row").sort("at", "order_id", descending=True)
 
 
-_MAKERS: dict[str, Callable[[Any], Overview]] = {
+_MAKERS: dict[str, Callable[[Any, Ledger], Overview]] = {
     "eta": _deliveries,
     "prep": _kitchens,
     "risk": _dispatches,

@@ -12,6 +12,7 @@ from doorstep.history.records import CORRECTED, SHADOW
 from doorstep.ledger import Event, Order, Promise
 from doorstep.ledger.aliases import link_parcels
 from doorstep.ledger.journal import repeated
+from doorstep.ledger.outbox import Outbox
 from doorstep.prep import PrepFollower
 from doorstep.service.carts import checked_lines
 from doorstep.service.field_names import unused
@@ -19,6 +20,7 @@ from doorstep.service.messages import ACTIONS, Correction, NewEvent, NewOrder, e
 from doorstep.service.registry import CHALLENGER, ModelRegistry, NotServedError
 from doorstep.tables.fields import local
 from doorstep.workflows.job import JOBS
+from doorstep.workflows.notices import dates_told
 
 _FIXED = {"order_id", "jobs", "on_time", "status", "closed_at"}
 
@@ -87,7 +89,8 @@ def standing(order_id: str, registry: ModelRegistry) -> dict[str, Any] | None:
     """The promise, the events and, while a parcel is on its way, the current estimate."""
     record, estimates = registry.ledger.order_record(order_id), []
     if "eta" in registry.served and record.concerns("eta"):
-        tracked = registry.live(EtaFollower).standing(record)
+        told = dates_told(Outbox(registry.ledger).latest([record.order_id]))
+        tracked = registry.live(EtaFollower).standing(told, record)
         estimates = tracked.drop(
             "order_id", "placed_at", "vendor_id", "carrier", "place"
         ).to_dicts()

@@ -70,9 +70,11 @@
   const now = () => Date.now() + skew;
 
   function show() {
+    const isChoice = quotes.length > 1;
+    const shared = isChoice && quotes.every((quote) => quote.order_by === quotes[0].order_by) && countdown(quotes[0]);
     const line = (quote) =>
-      (quotes.length > 1 ? `${quote.service}: ` : "") + say("arrives", dates(quote)) + countdown(quote);
-    output.replaceChildren(...quotes.map((quote) => make("p", {}, line(quote))));
+      (isChoice ? `${quote.service}: ` : "") + say("arrives", dates(quote)) + (shared ? "" : countdown(quote));
+    output.replaceChildren(...quotes.map((quote) => make("p", {}, line(quote))), shared || "");
   }
 
   async function fetched(postcode) {

@@ -26,17 +26,21 @@ def post_notices(tracker: Tracker, ledger: Ledger, endpoints: Sequence[str]) -> 
     """Put a notice in the outbox for each change. Workers that see one change post it once."""
     outbox, now = Outbox(ledger), datetime.now(UTC)
     previous = outbox.latest(tracker.open_orders())
-    told = {
-        key: datetime.fromisoformat(notice.details["latest"])
-        for key, notice in previous.items()
-        if notice.kind == DELAYED
-    }
     notices = [
         Notice(0, row["order_id"], kind, now, _details(row, kind))
-        for row in tracker.outlook(told).sort("order_id").iter_rows(named=True)
+        for row in tracker.outlook(dates_told(previous)).sort("order_id").iter_rows(named=True)
         if (kind := change(row, previous.get(bare_id(row["order_id"]))))
     ]
     return outbox.post(notices, previous, endpoints)
+
+
+def dates_told(latest: Mapping[str, Notice]) -> dict[str, datetime]:
+    """The new date of each order whose latest notice gave one."""
+    return {
+        key: datetime.fromisoformat(notice.details["latest"])
+        for key, notice in latest.items()
+        if notice.kind == DELAYED
+    }
 
 
 def change(tracked: Mapping[str, Any], previous: Notice | None) -> str | None:

@@ -1,7 +1,7 @@
 const PER_DAY = { day: 1, hour: 24, minute: 1440 };
 
-// A rate is shown as short of its target once chance is an unlikely cause.
-const toneOf = (rate, target, judged) => (judged && target - rate > 2 * Math.sqrt((target * (1 - target)) / judged) ? "bad" : "");
+// A rate is shown as short of its target once chance is an unlikely cause. One miss never is.
+const toneOf = (rate, target, judged) => (judged && target - rate - 1 / judged > 2 * Math.sqrt((target * (1 - target)) / judged) ? "bad" : "");
 
 function showDeliveries(eta) {
   const told = eta.record.filter((arm) => arm.arm !== "shadow");
@@ -24,11 +24,9 @@ function showDeliveries(eta) {
     figure(judged ? length(total((arm) => arm.judged * arm.promise_days) / judged) : "–", `${eta.unit}s promised`, "on average"),
   );
   show(byId("rates"), judged && chart(eta.chart));
-  show(
-    byId("as-of"),
-    `As of ${when(eta.as_of)}. The rate is of ${count(judged)} promises that fell due in the last ${eta.record_days} days; ` +
-      `${count(total((arm) => arm.ended_otherwise))} more were cancelled, lost or returned.`,
-  );
+  const ended = total((arm) => arm.ended_otherwise);
+  const basis = `Promises that fell due in the last ${eta.record_days} days: ${count(judged)}${ended ? `, and ${count(ended)} cancelled, lost or returned` : ""}.`;
+  show(byId("as-of"), `As of ${when(eta.as_of)}. ${judged ? basis : "The on-time rate shows once your shop's orders are on record and have fallen due."}`);
   const arms = eta.record.map((arm) => [arm.arm, count(arm.judged), percent(arm.on_time, 1), length(arm.promise_days)]);
   show(byId("arms"), arms.length > 1 && table(["Model", "#Promises", "#On time", `#${capitalised(eta.unit)}s promised`], arms));
 }
