@@ -1,9 +1,7 @@
 """`doorstep eta`."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -26,18 +24,16 @@ from doorstep.cli.options import (
     load_model,
     protect,
     save_model,
+    save_table,
     tell,
 )
-
-if TYPE_CHECKING:
-    import polars as pl
 
 app = typer.Typer(no_args_is_help=True)
 
 _METHODS = "rules, staged, boosted, neural or blend"
 History = Annotated[str, typer.Argument(help="Orders, open ones too, with their delivery times.")]
 NewOrders = Annotated[str, typer.Argument(help="The orders to promise.")]
-Method = Annotated[str | None, typer.Option(help=f"{_METHODS} (the default).")]
+Method = Annotated[str | None, typer.Option(help=f"{_METHODS}. By default boosted.")]
 Target = Annotated[float | None, typer.Option(help="The share to be on time, 0.95 by default.")]
 Targets = Annotated[
     list[float] | None, typer.Option(help="The share to be on time, 0.95 by default. May repeat.")
@@ -195,7 +191,7 @@ def track(
     table = load_model(model, "eta", found(config)).track(
         file, shipments=shipments, as_of=as_of, previous=previous, on_time=on_time
     )
-    _write(table, out, f"open orders, of which {table['changed'].sum():,} need a new date")
+    save_table(table, out, f"open orders, of which {table['changed'].sum():,} need a new date")
 
 
 @app.command()
@@ -211,7 +207,7 @@ def choose(
     """Pick the cheapest carrier or origin that keeps a wanted date."""
     protect([model, file, among], out)
     loaded = load_model(model, "eta", found(config))
-    _write(loaded.choose(file, among, by, on_time), out, "options quoted")
+    save_table(loaded.choose(file, among, by, on_time), out, "options quoted")
 
 
 @app.command()
@@ -230,7 +226,7 @@ def table(
     """Write promised days by postcode area, service and weekday, ready to import."""
     protect([model], out)
     loaded = load_model(model, "eta", found(config))
-    _write(loaded.table(on_time, start=start, digits=digits), out, "rows")
+    save_table(loaded.table(on_time, start=start, digits=digits), out, "rows")
 
 
 @app.command()
@@ -249,7 +245,7 @@ def cart(
 
     protect([model, file], out)
     loaded = load_model(model, "eta", found(config))
-    _write(cart_table(loaded, file, service, on_time), out, "promises")
+    save_table(cart_table(loaded, file, service, on_time), out, "promises")
 
 
 @app.command()
@@ -262,11 +258,4 @@ def deadline(
 ) -> None:
     """Write the last time to order for a deadline, by region and service."""
     protect([model], out)
-    _write(load_model(model, "eta", found(config)).last_order_times(by, on_time), out, "rows")
-
-
-def _write(frame: pl.DataFrame, path: Path, what: str) -> None:
-    from doorstep.tables import write_table
-
-    write_table(frame, path)
-    typer.echo(f"{frame.height:,} {what}: {path}")
+    save_table(load_model(model, "eta", found(config)).last_order_times(by, on_time), out, "rows")

@@ -13,6 +13,8 @@ from doorstep.core.atomic import exclusive, lock_of
 from doorstep.core.errors import DoorstepError
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from doorstep.reports import Result
     from doorstep.workflows.model import LiveModel
 
@@ -93,6 +95,13 @@ def save_model(model: LiveModel, path: Path) -> None:
         model.save(path)
     tell([*model.notes, *model.stale_notes()])
     typer.echo(f"{model}\nModel: {path}")
+
+
+def save_table(frame: pl.DataFrame, path: Path, what: str) -> None:
+    from doorstep.tables import write_table
+
+    write_table(frame, path)
+    typer.echo(f"{frame.height:,} {what}: {path}")
 
 
 def _files(source: str | Path) -> list[Path]:

@@ -23,6 +23,7 @@ from doorstep.cli.options import (
     load_model,
     protect,
     save_model,
+    save_table,
     tell,
 )
 
@@ -148,14 +149,9 @@ def table(
     out: OutTable = Path("prep-table.csv"),
 ) -> None:
     """Write minutes by outlet, hour and order size, ready to import."""
-    from doorstep.tables import write_table
-
     protect([model, found(config)], out)
     timetable = load_model(model, "prep", found(config)).configured(breach=breach).table()
-    write_table(timetable, out)
-    typer.echo(
-        f"{timetable.height:,} rows for {timetable['vendor_id'].n_unique():,} outlets\nTable: {out}"
-    )
+    save_table(timetable, out, f"rows for {timetable['vendor_id'].n_unique():,} outlets")
 
 
 @app.command()

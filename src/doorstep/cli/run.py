@@ -7,7 +7,15 @@ from typing import Annotated
 
 import typer
 
-from doorstep.cli.options import USUAL_CONFIG, AsOf, ConfigOption, OutFolder, protect, tell
+from doorstep.cli.options import (
+    USUAL_CONFIG,
+    AsOf,
+    ConfigOption,
+    OutFolder,
+    protect,
+    save_table,
+    tell,
+)
 from doorstep.cli.serve import USUAL_LEDGER, Database
 from doorstep.core.errors import DoorstepError, needs_extra
 
@@ -65,7 +73,6 @@ def pull(
         from doorstep.run import pull as pulling
     from doorstep import eta
     from doorstep.core.settings import read_settings
-    from doorstep.tables import write_table
     from doorstep.workflows.model import Sources
 
     settings, files = read_settings(config or USUAL_CONFIG), (out / "orders.csv", out / "lines.csv")
@@ -85,5 +92,4 @@ def pull(
             raise DoorstepError("; ".join(problems))
         found = tables.ledger_tables(ledger, settings.calendar.timezone)
     for table, file in zip(found, files, strict=True):
-        write_table(table, file)
-        typer.echo(f"{table.height:,} {file.stem}: {file}")
+        save_table(table, file, file.stem)

@@ -9,7 +9,16 @@ from typing import Annotated
 
 import typer
 
-from doorstep.cli.options import AsOf, ConfigOption, ModelFile, OutTable, found, protect, tell
+from doorstep.cli.options import (
+    AsOf,
+    ConfigOption,
+    ModelFile,
+    OutTable,
+    found,
+    protect,
+    save_table,
+    tell,
+)
 from doorstep.core.errors import DoorstepError, needs_extra
 
 ledger_app = typer.Typer(no_args_is_help=True)
@@ -149,10 +158,8 @@ def export(
     with needs_extra("serve"):
         from doorstep import ledger
     from doorstep.core.settings import read_settings
-    from doorstep.tables import write_table
 
     protect([db.removeprefix("sqlite:///")], out)
     with closing(ledger.Ledger(db, create=False)) as opened:
         table = ledger.export(opened, read_settings(found(config)).calendar.timezone)
-    write_table(table, out)
-    typer.echo(f"{table.height:,} promises, {table['on_time'].count():,} of them judged: {out}")
+    save_table(table, out, f"promises, {table['on_time'].count():,} of them judged")
