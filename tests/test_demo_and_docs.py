@@ -103,7 +103,7 @@ def test_the_demo_leaves_other_files_alone(tmp_path):
     assert (tmp_path / "report.html").read_text() == "mine"
 
 
-@pytest.mark.parametrize("guide", [*demo.STORY, "shop-exports"])
+@pytest.mark.parametrize("guide", [*demo.STORY, "start", "shop-exports"])
 def test_a_guide_s_examples_run(guide, request, doorstep, tmp_path):
     files = request.getfixturevalue("folder") / guide if guide in demo.STORY else ROOT / "examples"
     shutil.copytree(files, tmp_path, dirs_exist_ok=True)
