@@ -21,7 +21,7 @@ def test_a_shop_on_target_is_seldom_alarmed_however_few_its_promises(judged):
 
 def test_the_console_gives_the_date_and_local_time_of_the_last_notice(serve, shop):
     client = serve()
-    [promise] = client.feed(shop.orders(0, 1).head(1), shop.events(0, 0))
+    [promise] = client.feed(shop.orders(0, 1).head(1), shop.events(0, 1))
     order_id, posted = promise["order_id"], datetime(2025, 9, 8, 12, tzinfo=UTC)
     told = f"{datetime.fromisoformat(promise['latest']) + timedelta(days=7):%Y-%m-%d}"
     notice = Notice(0, order_id, "delayed", posted, {"latest": told})
