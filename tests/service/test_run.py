@@ -62,17 +62,23 @@ def test_a_month_with_missed_days_a_repeat_and_a_kill_gets_the_backtest_s_promis
 ):
     told = []
     for day in (0, 1, 2, 4, 4, 11, 12, 20, 21, 28):
+        # Between trainings, an export need only cover the orders that are new or still open.
+        since = shop.day(-999 if day in (0, 20) else -45)
+        parcels = shop.parcels.filter(pl.col("placed_at") > since)
         if day == 11:
-            exported(shop.parcels, shop.day(day)).write_csv(folder / "orders.csv")
+            exported(parcels, shop.day(day)).write_csv(folder / "orders.csv")
             before, program = position(folder), Path(sys.executable).with_name("doorstep")
             words = [program, "run", "--as-of", str(shop.day(day))]
-            with subprocess.Popen(words, cwd=folder, stderr=subprocess.DEVNULL) as process:
-                while position(folder) < before + 3 and process.poll() is None:
+            with (
+                closing(Ledger(str(folder / "doorstep.db"))) as ledger,
+                subprocess.Popen(words, cwd=folder, stderr=subprocess.DEVNULL) as process,
+            ):
+                while ledger.position() < before + 3 and process.poll() is None:
                     time.sleep(0.01)
                 process.kill()
             assert process.returncode < 0
         before = position(folder)
-        done = run(shop.day(day), shop.parcels)
+        done = run(shop.day(day), parcels)
         assert done.code == 0, done.err
         assert ("Replaced" in done.out) == (day == 20)
         told.append((pl.read_csv(folder / "doorstep-run/promises.csv"), position(folder) - before))

@@ -10,7 +10,7 @@ from doorstep.reports.cells import Column
 from doorstep.reports.drawing import Chart
 from doorstep.reports.templating import render
 
-__all__ = ["TO_DO", "Chart", "Figure", "Listing", "Report", "Section", "render"]
+__all__ = ["TO_DO", "Chart", "Figure", "Listing", "Report", "Section"]
 
 TO_DO = "What to do"
 """The title of a report's first section, whose paragraphs are set as numbered steps."""

@@ -8,7 +8,7 @@ from doorstep import eta
 from doorstep.history.log import EventLog
 from doorstep.history.records import ENDINGS, SCANS, Event, Order, OrderRecord, Update
 from doorstep.ledger import Ledger
-from doorstep.workflows.intake import take_in
+from doorstep.workflows.intake import record_changes
 
 _ROWS_AT_ONCE = 5000
 _STAGES = ("packed", "shipped")
@@ -27,7 +27,7 @@ def take_in_export(ledger: Ledger, log: EventLog, now: datetime) -> list[Order]:
             placed = row["placed_at"].astimezone(UTC)
             order = Order(row["order_id"], placed, fields | {"jobs": ["eta"]})
             updates.append(Update(order.order_id, order, tuple(_events(row, record, made, now))))
-        new += take_in(ledger, updates)
+        new += record_changes(ledger, updates, records)
     return new
 
 

@@ -43,7 +43,7 @@ class Access:
 
     def check(self, host: str) -> None:
         make = 'Make one with: python -c "import secrets; print(secrets.token_urlsafe())"'
-        if not self.key and (self.quote_key or not is_loopback(host)):
+        if not self.key and (self.quote_key or not _is_loopback(host)):
             cause = QUOTE_KEY_VARIABLE if self.quote_key else f"--host {host}"
             raise DoorstepError(f"{cause} needs an API key in {KEY_VARIABLE}. {make}")
         if any(0 < len(key) < SHORTEST_KEY for key in (self.key, self.quote_key)):
@@ -75,14 +75,13 @@ class Guard:
             await self._app(scope, _limited(receive), send)
 
     def _refusal(self, path: str, headers: Headers) -> tuple[int, str] | None:
-        access, host = self._access, headers.get("host", "")
-        # With no key, another site could point its own name at this machine and read it.
-        if not access.key and not is_loopback(re.sub(r":\d+$", "", host).strip("[]")):
+        access = self._access
+        if not access.key and not asks_for_loopback(headers):
             return 403, f"ask for localhost, or set {KEY_VARIABLE} to serve under another name"
         is_welcome = path in _PAGES or (
             path in STOREFRONT and headers.get("origin") in access.origins
         )
-        if _is_from_another_site(headers, host) and not is_welcome:
+        if is_from_another_site(headers) and not is_welcome:
             return 403, "other sites' pages may only ask for quotes, and need --allow-origin"
         if needs_key(path) and not access.is_trusted(headers):
             if not _holds(headers, access.quote_key):
@@ -109,7 +108,12 @@ def _refused(scope: Scope, status: int, why: str) -> Response:
     return JSONResponse({"detail": why}, status, challenge)
 
 
-def is_loopback(host: str) -> bool:
+def asks_for_loopback(headers: Headers) -> bool:
+    """If not, another site may have pointed its own name at this machine (DNS rebinding)."""
+    return _is_loopback(re.sub(r":\d+$", "", headers.get("host", "")).strip("[]"))
+
+
+def _is_loopback(host: str) -> bool:
     if host.lower() in ("localhost", "127.0.0.1"):
         return True
     try:
@@ -123,11 +127,12 @@ def _holds(headers: Headers, key: str) -> bool:
     return bool(key) and hmac.compare_digest(given.encode("latin-1"), key.encode())
 
 
-def _is_from_another_site(headers: Headers, host: str) -> bool:
+def is_from_another_site(headers: Headers) -> bool:
     """Browsers say so themselves; older ones only name the page's origin."""
     if site := headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
-    return (origin := headers.get("origin")) is not None and origin.partition("://")[2] != host
+    origin = headers.get("origin")
+    return origin is not None and origin.partition("://")[2] != headers.get("host")
 
 
 def _limited(receive: Receive) -> Receive:

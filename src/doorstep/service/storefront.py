@@ -5,7 +5,7 @@ from importlib.resources import files
 from fastapi import FastAPI
 from fastapi.responses import HTMLResponse, Response
 
-from doorstep.reports.page import render
+from doorstep.reports.templating import render
 from doorstep.service.guard import Access
 
 

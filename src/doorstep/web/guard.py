@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from fastapi import Request, Response
 from fastapi.responses import PlainTextResponse
 
-from doorstep.service.guard import is_loopback
+from doorstep.service.guard import asks_for_loopback, is_from_another_site
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self' 'unsafe-inline' data:; form-action 'self'; "
@@ -18,21 +18,15 @@ _HEADERS = {
 
 
 async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
-    host = request.headers.get("host", "")
-    name, colon, port = host.rpartition(":")
-    # Another site could point its own name at this machine, and so pass for the app.
-    if not is_loopback((name if colon and port.isdecimal() else host).strip("[]")):
+    if not asks_for_loopback(request.headers):
         return PlainTextResponse("Open this app as localhost or 127.0.0.1", 403)
     # The secret is in the path, as a cookie would go to every other port of this machine too.
     secret, slash, path = request.scope["path"][1:].partition("/")
     if not (slash and hmac.compare_digest(secret.encode(), request.app.state.secret.encode())):
         return PlainTextResponse("Open the whole address that is in doorstep's window", 403)
     request.scope["path"] = f"/{path}"
-    origin = request.headers.get("origin")
-    is_ours = origin in (None, f"http://{host}", f"https://{host}")
-    is_ours &= request.headers.get("sec-fetch-site", "none") in ("same-origin", "none")
-    is_link_home = request.method == "GET" and not path and origin is None
-    if not (is_ours or is_link_home):
+    is_link_home = request.method == "GET" and not path
+    if is_from_another_site(request.headers) and not is_link_home:
         return PlainTextResponse("Other sites' pages cannot use this app", 403)
     response = await answer(request)
     response.headers.update(_HEADERS)

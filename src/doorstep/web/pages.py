@@ -7,7 +7,7 @@ from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from doorstep.core.errors import DoorstepError
-from doorstep.reports.page import render
+from doorstep.reports.templating import render
 from doorstep.web.forms import Answers, in_plain_words
 from doorstep.web.runner import Runner
 from doorstep.web.store import Run, Store, Upload

@@ -15,7 +15,13 @@ _NEVER_CORRECTED = ("jobs", "updated_at")
 def take_in(ledger: Ledger, updates: Sequence[Update]) -> list[Order]:
     """Record the events and corrections. Return the new orders, oldest first, to be promised."""
     link(ledger, [(update.order_id, *update.aliases) for update in updates if update.aliases])
-    records = ledger.order_records([update.order_id for update in updates])
+    return record_changes(ledger, updates, ledger.order_records([u.order_id for u in updates]))
+
+
+def record_changes(
+    ledger: Ledger, updates: Sequence[Update], records: Sequence[OrderRecord]
+) -> list[Order]:
+    """`take_in`, where each update's record has been read already."""
     events, new = [], {}
     for update, record in zip(updates, records, strict=True):
         known = {event.key for event in record.events}
