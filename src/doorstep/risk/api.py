@@ -5,7 +5,6 @@ from datetime import date, timedelta
 from doorstep import parallel
 from doorstep.core.settings import Config, read_settings
 from doorstep.core.settings.risk import MODELS
-from doorstep.risk.data.action_log import SourcesWithLists
 from doorstep.risk.data.log import read_history
 from doorstep.risk.evaluation.backtest import Backtest
 from doorstep.risk.evaluation.folds import side_by_side
@@ -42,7 +41,7 @@ def train(
     Risk model (default) as of ...
     """
     settings = read_settings(config).overriding("risk", model=model, balance=balance)
-    return workflow.train(JOB, SourcesWithLists(orders, shipments, lists=lists), settings, as_of)
+    return workflow.train(JOB, Sources(orders, shipments, lists=lists), settings, as_of)
 
 
 def backtest(

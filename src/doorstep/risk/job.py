@@ -5,7 +5,6 @@ from dataclasses import replace
 import polars as pl
 
 from doorstep.core.settings import Settings
-from doorstep.risk.data.action_log import SourcesWithLists
 from doorstep.risk.data.log import DISPATCHES, DispatchLog, read_history
 from doorstep.risk.erasure import erase
 from doorstep.risk.follower import RiskFollower
@@ -16,7 +15,7 @@ from doorstep.workflows.model import Sources
 
 
 def _read(sources: Sources, settings: Settings) -> DispatchLog:
-    log = read_history(SourcesWithLists(**vars(sources)), settings)
+    log = read_history(sources, settings)
     require_outcomes(log.frame, log.tables[0].name)
     return log.concealed(None)
 
@@ -26,7 +25,7 @@ def _with_ledger(
 ) -> DispatchLog:
     log = DispatchLog(old.state.recent.drop("score"), settings, key_mark=old.key_mark)
     if given.orders is not None:
-        log = read_history(SourcesWithLists(**vars(given)), settings).concealed(old.key_mark)
+        log = read_history(given, settings).concealed(old.key_mark)
     if (rows := rows.drop_nulls("dispatched_at")).is_empty():
         return log
     news = read_history(Sources(rows), settings.for_roles(), old.state.recent)

@@ -17,7 +17,6 @@ from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Config, read_settings
 from doorstep.history.tally import seconds
 from doorstep.parallel import threaded
-from doorstep.risk.data.action_log import SourcesWithLists
 from doorstep.risk.data.columns import Columns
 from doorstep.risk.data.contacts import concealed, hashed_contacts
 from doorstep.risk.data.log import (
@@ -37,14 +36,13 @@ from doorstep.risk.decisions.reasons import reasons
 from doorstep.risk.features.checkout import Departures, PastOrders, wall_clock
 from doorstep.risk.features.encoding import Encoder
 from doorstep.risk.features.repeats import with_repeats
-from doorstep.risk.live import drift
 from doorstep.risk.live.effects import current_effects, risk_left
 from doorstep.risk.live.state import OPEN_FOR, DispatchState
 from doorstep.risk.methods.scorer import Scorer
 from doorstep.tables import Source, Table
 from doorstep.tables.fields import Row, local, read_row
 from doorstep.tables.roles import Kind
-from doorstep.workflows.model import Answer, LiveModel
+from doorstep.workflows.model import Answer, LiveModel, Sources
 
 ROWS_AT_ONCE = 50_000
 NO_SIGNAL = "these data hold no usable signal: the ranking did not clearly beat chance"
@@ -173,7 +171,7 @@ class RiskModel(LiveModel):
         >>> doorstep.load("risk.doorstep").update("last_week.csv")
         Risk model ...
         """
-        sources = SourcesWithLists(orders, shipments, lists=lists)
+        sources = Sources(orders, shipments, lists=lists)
         news = read_history(sources, self.settings, self.state.recent)
         news, moment = news.concealed(self.key_mark), self._moment(as_of)
         news = news if moment is None else news.as_of(moment)
@@ -233,8 +231,7 @@ class RiskModel(LiveModel):
 
     def chances(self, rows: pl.DataFrame, scores: Floats) -> Floats:
         """Of failing: the scores, moved to the failure level of each row's moment."""
-        shift = drift.shift_at(self.state.drift, self.state.moments(seconds(rows["dispatched_at"])))
-        return np.asarray(expit(scores + shift))
+        return np.asarray(expit(scores + self.state.shift(seconds(rows["dispatched_at"]))))
 
     def chances_as_of(self, rows: pl.DataFrame, times: Floats) -> Floats:
         """Of failing, for dispatches in the state, by what was known at earlier times."""
@@ -275,9 +272,7 @@ class RiskModel(LiveModel):
     def _as_of(self, rows: Columns, times: Floats) -> tuple[Floats, Floats]:
         """The inputs, and the shift of the failure level, by what was known at those times."""
         at = self.state.moments(times)
-        return self.encoder.matrix(rows, self.state.records, at), drift.shift_at(
-            self.state.drift, at
-        )
+        return self.encoder.matrix(rows, self.state.records, at), self.state.shift(times)
 
     def _scores(self, rows: pl.DataFrame) -> Floats:
         return self.scorer.scores(

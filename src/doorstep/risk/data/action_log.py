@@ -1,13 +1,11 @@
 """What the desk did about each dispatch, from the table's own columns or from the saved lists."""
 
-from dataclasses import dataclass
-
 import polars as pl
 
 from doorstep.core.errors import DoorstepError
 from doorstep.core.names import all_folded, ids_like
 from doorstep.core.settings import Settings
-from doorstep.tables import Role, Schema, Source, read_table
+from doorstep.tables import Role, Schema, read_table
 from doorstep.workflows.model import Sources
 
 ACTION_ROLES = (
@@ -25,16 +23,10 @@ _LISTS = Schema(
 )
 
 
-@dataclass(frozen=True)
-class SourcesWithLists(Sources):
-    lists: Source | None = None
-    """What `rank` wrote."""
-
-
 def actions_of(dispatches: pl.DataFrame, sources: Sources, settings: Settings) -> pl.DataFrame:
     """For each dispatch: the `action` that was due, folded, and whether it was `held_out`."""
     own = _actions(dispatches)
-    if not isinstance(sources, SourcesWithLists) or sources.lists is None:
+    if sources.lists is None:
         return own
     table = read_table(sources.lists, _LISTS, settings.for_roles())
     if not {"action", "planned_action"} & set(table.frame.columns):

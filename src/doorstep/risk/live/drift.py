@@ -1,4 +1,8 @@
-"""Following a failure rate that drifts, by one shift of every dispatch's log odds."""
+"""Following a failure rate that drifts, by one shift of every dispatch's log odds.
+
+Outcomes count once their day is mature, by when a spell may be over. So where that takes weeks, the
+slow view is longer, and the fast one gives way to the outcomes that come early.
+"""
 
 from datetime import datetime, timedelta
 
@@ -10,37 +14,75 @@ from doorstep.core.arrays import Floats
 from doorstep.history.tally import Tally, seconds
 from doorstep.risk.features.track_records import DAY
 
-HALF_LIVES = np.repeat([14 * DAY, 3 * DAY], 4)
 PRIORS = (25, 200)
 """The information, about one unit a failure, at which the slow and the fast view count for half."""
+MATURE, EARLY = range(2)
+EARLY_SHARE = 0.5
+"""An outcome is early if it is known within this share of the maturity."""
 LONGEST_MATURITY = timedelta(days=30)
+_SLOW, _FAST = 14 * DAY, 3 * DAY
+_EARLY_PRIOR = 25
+
+
+def half_lives(maturity: timedelta) -> Floats:
+    """Of each view's four sums."""
+    return np.repeat([max(_SLOW, 1.5 * maturity.total_seconds()), _FAST], 4)
 
 
 def with_outcomes(tally: Tally, rows: pl.DataFrame, left: Floats) -> Tally:
-    """Add what happened to scored rows, beside what was expected, at their `counted_at`.
+    """Add what happened to scored rows, beside what was expected, by `stage` at `counted_at`.
 
     `left` is the share of each row's risk that the desk's action left.
     """
     chance = expit(rows["score"].to_numpy()) * left
     failed = rows["failed"].cast(pl.Float64).to_numpy()
     sums = np.column_stack([np.ones_like(chance), failed, chance, chance * (1 - chance)] * 2)
-    return tally.extended(np.zeros(rows.height, np.int64), seconds(rows["counted_at"]), sums)
+    return tally.extended(rows["stage"].to_numpy(), seconds(rows["counted_at"]), sums)
 
 
-def shift_at(tally: Tally, at: Floats) -> Floats:
+def shift_at(tally: Tally, at: Floats, maturity: timedelta) -> Floats:
     """The slow view is shrunk towards no shift, and the fast one towards the slow."""
     moments, place = np.unique(at, return_inverse=True)
-    views = np.hsplit(tally.before(np.zeros(len(moments), np.int64), moments) + 1e-9, 2)
-    shift = np.zeros(len(moments))
-    for view, prior in zip(views, PRIORS, strict=True):
-        sent, failed, expected, information = view.T
-        rate = np.clip(expected / sent, 1e-6, 1 - 1e-6)
-        # Where chances vary, a shift in log odds moves the mean rate by less than itself.
-        response = np.clip(information / (sent * rate * (1 - rate)), 0.2, 1)
-        weight = prior / (rate * (1 - rate))
-        believed = (failed + weight * expit(logit(rate) + shift * response)) / (sent + weight)
-        shift = (logit(believed) - logit(rate)) / response
-    return np.asarray(shift[place])
+    lag = maturity.total_seconds()
+
+    def views(stage: int, ago: float = 0) -> list[Floats]:
+        return np.hsplit(tally.before(np.full(len(moments), stage), moments - ago) + 1e-9, 2)
+
+    slow_view, fast_view = views(MATURE)
+    slow = _shrunk(slow_view, np.zeros(len(moments)), PRIORS[0])
+    fast = _shrunk(fast_view, slow, PRIORS[1])
+    # The newest early outcomes, against those of the very dispatches that the slow view has.
+    early = slow + _excess(views(EARLY)[1], views(EARLY, (1 - EARLY_SHARE) * lag)[0])
+    freshness = np.exp2(min(DAY - lag, 0) / _FAST)
+    return np.asarray(freshness * fast + (1 - freshness) * early)[place]
+
+
+def _shrunk(view: Floats, shift: Floats, prior: float) -> Floats:
+    """The shift that the view's outcomes call for, from a prior at `shift`."""
+    sent, failed, expected, information = view.T
+    rate = _share(expected, sent)
+    # Where chances vary, a shift in log odds moves the mean rate by less than itself.
+    response = np.clip(information / (sent * rate * (1 - rate)), 0.2, 1)
+    weight = prior / (rate * (1 - rate))
+    believed = (failed + weight * expit(logit(rate) + shift * response)) / (sent + weight)
+    return np.asarray((logit(believed) - logit(rate)) / response)
+
+
+def _excess(recent: Floats, usual: Floats) -> Floats:
+    """The log odds by which early outcomes are worse in `recent` than in `usual`.
+
+    They are no fair sample, but that cancels. Where only one outcome ever comes early, it is 0.
+    """
+    sent, failed, expected, _ = recent.T
+    all_sent, all_failed, all_expected, _ = usual.T
+    bias = logit(_share(all_failed, all_sent)) - logit(_share(all_expected, all_sent))
+    due = sent * expit(logit(_share(expected, sent)) + bias)
+    failures, deliveries = np.array([[failed, due], [sent - failed, sent - due]]) + _EARLY_PRIOR
+    return np.asarray(np.log(failures[0] / failures[1] * deliveries[1] / deliveries[0]))
+
+
+def _share(part: Floats, whole: Floats) -> Floats:
+    return np.asarray(np.clip(part / whole, 1e-6, 1 - 1e-6))
 
 
 def maturity(rows: pl.DataFrame, as_of: datetime) -> timedelta:

@@ -49,7 +49,8 @@ class DispatchState:
         records = {name: Record.empty() for name in sorted(recorded)}
         first = rows["dispatched_at"][0] - OPEN_FOR - LOOK_BACK
         rows = rows.with_columns(score=pl.lit(None, pl.Float64))
-        return cls(rows, first, as_of, maturity, records, no_events(drift.HALF_LIVES), {}, effects)
+        level = no_events(drift.half_lives(maturity))
+        return cls(rows, first, as_of, maturity, records, level, {}, effects)
 
     @cached_property
     def records(self) -> dict[str, Record]:
@@ -59,8 +60,14 @@ class DispatchState:
 
     @cached_property
     def drift(self) -> Tally:
-        rows = self.recent.select(
-            "score", "failed", "action", "held_out", counted_at=self._counted_at()
+        soon = pl.col("dispatched_at") + self.maturity * drift.EARLY_SHARE
+        stages = {
+            drift.MATURE: self._counted_at(),
+            drift.EARLY: pl.when(pl.col("known_at") <= soon).then(soon),
+        }
+        rows = pl.concat(
+            self.recent.select("score", "failed", "action", "held_out", stage=stage, counted_at=at)
+            for stage, at in stages.items()
         )
         replayed = rows.filter(self._is_replayed(pl.col("counted_at")))
         return drift.with_outcomes(self.earlier_drift, replayed, risk_left(replayed, self.effects))
@@ -78,6 +85,10 @@ class DispatchState:
         """When rows are judged: at these times, or at the nearest that we know of."""
         earliest = self.checkpoint.timestamp() + LOOK_BACK.total_seconds()
         return np.minimum(np.maximum(times, earliest), self.as_of.timestamp())
+
+    def shift(self, times: Floats) -> Floats:
+        """Of all log odds, to the failure level as it was known at those times."""
+        return drift.shift_at(self.drift, self.moments(times), self.maturity)
 
     def is_open(self) -> pl.Expr:
         """Whether a dispatch can still be added or changed."""

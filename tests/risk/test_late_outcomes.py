@@ -1,0 +1,54 @@
+"""The failure level, where outcomes take weeks to come."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from doorstep import risk
+
+FIRST = np.datetime64("2025-01-06", "us")
+USUAL, BAD = 0.14, 0.27
+
+
+def stated(is_bad, delays, days):
+    """The mean chance given between those days, by a model from day 160 that is kept updated."""
+    draw, count = np.random.default_rng(0), 30_000
+    day = np.sort(draw.uniform(0, days[1], count))
+    failed = draw.random(count) < np.where(is_bad(day), BAD, USUAL)
+    sent, known = (
+        FIRST + (86_400 * at).astype("m8[s]") for at in (day, day + delays(draw, failed))
+    )
+    rows = pl.DataFrame(
+        {
+            "order_id": np.arange(count),
+            "dispatched_at": sent,
+            "outcome_at": known,
+            "delivered": ~failed,
+            "price": draw.uniform(5, 50, count),
+        }
+    )
+    said = risk.backtest(rows, model="logistic", start="2025-06-15", every="90d", folds=1)
+    return 1 - said.predictions["p_delivered"].tail(int((day >= days[0]).sum())).mean()
+
+
+def overlapping(draw, failed):
+    return draw.gamma(4, np.where(failed, 4.5, 3))
+
+
+def returns_only(_, failed):
+    return np.where(failed, 21, 2)
+
+
+@pytest.mark.parametrize(("delays", "most"), [(overlapping, 0.175), (returns_only, 0.195)])
+def test_a_spell_that_is_over_is_not_stated_as_the_present(delays, most):
+    """With nothing early to go by, the spell may yet be lasting, and a little of it stays."""
+    assert USUAL - 0.01 < stated(lambda day: abs(day - 150) < 14, delays, (180, 200)) < most
+
+
+def test_early_outcomes_start_to_show_a_lasting_change_before_its_days_are_mature():
+    assert stated(lambda day: day > 165, overlapping, (180, 195)) > USUAL + 0.05
+
+
+@pytest.mark.parametrize("delays", [overlapping, returns_only])
+def test_a_steady_rate_is_stated_as_it_is(delays):
+    assert stated(lambda day: day < 0, delays, (160, 220)) == pytest.approx(USUAL, abs=0.01)
