@@ -87,16 +87,21 @@ def _transport(rows: Ints, actions: Ints, gains: Floats, capacities: Floats) -> 
     return np.asarray(best.x > 0.5)
 
 
+def losses(rows: Columns, risk: RiskSettings) -> Floats:
+    """What each dispatch would lose by failing."""
+    prices = np.array(rows.get("price", np.zeros(len(rows["order_id"]))), float)
+    return np.asarray(risk.failure_cost + risk.price_lost * np.nan_to_num(prices))
+
+
 def _savings(
     rows: Columns, chance: Floats, effects: Mapping[str, float], risk: RiskSettings
 ) -> Floats:
     """What each action is expected to save on each row, after its cost."""
     if risk.actions and not (risk.failure_cost or risk.price_lost):
         raise DoorstepError("actions need the cost of a failed delivery. Set risk.failure_cost")
-    loss = np.full(len(chance), risk.failure_cost, float)
     if risk.actions and risk.price_lost:
-        prices = _column(rows, "price", "risk.price_lost")
-        loss += risk.price_lost * np.array([price or 0 for price in prices])
+        _column(rows, "price", "risk.price_lost")
+    loss = losses(rows, risk)
     savings = np.zeros((len(chance), len(risk.actions)))
     for place, action in enumerate(risk.actions):
         prevented = chance * effects[folded(action.name)]

@@ -10,9 +10,10 @@ from doorstep.core.arrays import Floats
 from doorstep.core.errors import DoorstepError
 from doorstep.history.tally import seconds
 from doorstep.risk.data.log import KEY, DispatchLog
+from doorstep.risk.decisions.actions import losses
 from doorstep.risk.evaluation.backtest import CHECKOUT, DISPATCH, NIGHT_BEFORE, RULE, Backtest
 from doorstep.risk.evaluation.rule import rule_chances
-from doorstep.risk.evaluation.savings import losses, savings
+from doorstep.risk.evaluation.savings import savings
 from doorstep.risk.live.effects import risk_left
 from doorstep.risk.model import RiskModel
 from doorstep.risk.training import fit, require_outcomes
@@ -44,7 +45,7 @@ def side_by_side(log: DispatchLog, names: Sequence[str], folds: Sequence[Fold]) 
     chances[RULE] = rule_chances(log.frame, folds)
     fold = replayed.scored.filter(moment=DISPATCH)["fold"]
     frame = scored.select(
-        *KEY, "failed", loss=losses(scored, log.settings.risk), fold=fold, **chances
+        *KEY, "failed", loss=losses(scored.to_dict(), log.settings.risk), fold=fold, **chances
     )
     spent = {name: each.training_seconds for name, each in replays.items()}
     remarks = [*table.remarks, *replayed.model.encoder.notes()]

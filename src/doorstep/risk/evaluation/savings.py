@@ -3,16 +3,9 @@
 import polars as pl
 
 from doorstep.core.settings import Settings
-from doorstep.core.settings.risk import RiskSettings
 from doorstep.risk.data.columns import columns_of
-from doorstep.risk.decisions.actions import PLAN, columns_used, plan_actions
+from doorstep.risk.decisions.actions import PLAN, columns_used, losses, plan_actions
 from doorstep.risk.live.effects import current_effects
-
-
-def losses(rows: pl.DataFrame, risk: RiskSettings) -> pl.Series:
-    """What each dispatch would lose by failing."""
-    price = pl.coalesce("^price$", 0.0)
-    return rows.with_columns(loss=risk.failure_cost + risk.price_lost * price)["loss"]
 
 
 def savings(rows: pl.DataFrame, chances: pl.Series, settings: Settings) -> pl.DataFrame:
@@ -28,7 +21,7 @@ def savings(rows: pl.DataFrame, chances: pl.Series, settings: Settings) -> pl.Da
         {"action": action.name, "cost": action.cost, "effect": action.effect}
         for action in risk.actions
     )
-    due = rows.select("failed", loss=losses(rows, risk), action=plan["planned_action"])
+    due = rows.select("failed", loss=losses(columns, risk), action=plan["planned_action"])
     prevented = pl.col("failed") * pl.col("effect")
     totals = (
         due.drop_nulls("failed")
