@@ -18,6 +18,8 @@ timezone = "Europe/London"
 
 [prep]
 breach = 0.1
+waiting_cost = 0.2
+cooling_cost = 0.3
 """
 _LAST_DINNER = END - timedelta(hours=5)
 _NEW_ORDERS = 10
