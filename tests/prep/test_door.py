@@ -22,7 +22,9 @@ def test_any_target_is_met_with_or_without_the_distance(model, later, on_time, h
         model.update(orders, lines).configured(on_time=on_time).predict(orders.drop(hidden), lines)
     )
     kept = orders.join(said, "order_id").tail(600).select(pl.col("door_promise") >= TO_DOOR)
-    assert kept.mean().item() == pytest.approx(on_time, abs=0.25 * (1 - on_time) + 0.015)
+    # Over three days, the feedback is as noisy as the count.
+    error = (2 * on_time * (1 - on_time) / 600) ** 0.5
+    assert kept.mean().item() == pytest.approx(on_time, abs=3 * error)
 
 
 def test_quick_food_still_waits_for_the_courier(model, order):

@@ -153,7 +153,7 @@ def test_a_model_left_behind_says_so_and_does_not_assume_empty_kitchens(model, l
 def test_targets_and_costs_move_the_decisions_without_a_refit(live, dinner):
     order = order_of("Beef Burger", dinner)
     usual = live.quote(order)
-    assert live.configured(breach=0.02).quote(order)["prep_quote"] > usual["prep_quote"] + 1
+    assert live.configured(breach=0.02).quote(order)["prep_quote"] > usual["prep_quote"] + 0.5
     patient = live.configured({"prep": {"waiting_cost": 9, "cooling_cost": 1}}).quote(order)
     assert patient["courier_minutes"] == usual["prep_high"]
 

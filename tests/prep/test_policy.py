@@ -53,7 +53,7 @@ def test_feedback_brings_breaches_back_after_kitchens_slow_down():
     feedback, rates = Feedback.of(DAY, placed, breached), []
     for day in range(1, 40):
         placed, minutes, breached = day_of(day, 1.25)
-        quotes = policy.quotes(forecast, 3, feedback.log_prices(placed, 0.1)[:, None])[:, 0]
+        quotes = policy.quotes(forecast, 3, feedback.levels(placed, 0.1)[:, None])[:, 0]
         rates.append(np.mean(minutes > quotes + 3))
         feedback = feedback.advance(placed, breached)
     assert np.mean(rates[:3]) > 0.16

@@ -18,12 +18,13 @@ from doorstep.prep import policy
 from doorstep.prep.data.label_bounds import LabelBounds
 from doorstep.prep.data.log import KitchenLog, read_new, read_news
 from doorstep.prep.data.orders import Layout, OrderArrays
-from doorstep.prep.data.outcomes import PREP, Outcomes, begun
+from doorstep.prep.data.outcomes import DOOR_MINUTES, PREP, Outcomes, begun
 from doorstep.prep.data.request import arrays_from, order_type
 from doorstep.prep.decisions.answers import ANSWERS, answers
 from doorstep.prep.decisions.timetable import Timetable
-from doorstep.prep.features.imputation import Imputer
+from doorstep.prep.features.imputation import Imputer, with_every_category
 from doorstep.prep.forecast.distribution import Forecast, is_new
+from doorstep.prep.forecast.door import SCORES, at_scores
 from doorstep.prep.forecast.predictor import Predictor
 from doorstep.prep.live.feedback import Feedback, checkpoint
 from doorstep.prep.live.state import KitchenState
@@ -33,8 +34,8 @@ from doorstep.workflows.model import Answer, LiveModel
 from doorstep.workflows.score import count_notes
 
 _ORDERS_AT_ONCE = 2048
-_TARGET_SETTINGS = {"breach", "waiting_cost", "cooling_cost", "on_time"}
-_TARGET_SETTINGS |= {"speed_kmh", "approach_minutes", "couriers_as_advised"}
+_COURIER_SETTINGS = {"speed_kmh", "approach_minutes", "couriers_as_advised"}
+_TARGET_SETTINGS = {"breach", "waiting_cost", "cooling_cost", "on_time", *_COURIER_SETTINGS}
 
 
 @dataclass(frozen=True, repr=False)
@@ -134,7 +135,10 @@ class PrepModel(LiveModel):
         given = read_settings(config)
         targets = given.prep.model_dump(include=_TARGET_SETTINGS, exclude_unset=True)
         settings = self.settings.reading_as(given).overriding("prep", **targets)
-        return replace(self, settings=settings.overriding("prep", breach=breach, on_time=on_time))
+        settings = settings.overriding("prep", breach=breach, on_time=on_time)
+        old, new = (s.prep.model_dump(include=_COURIER_SETTINGS) for s in (self.settings, settings))
+        feedback = self.feedback if old == new else self.feedback.without_door()
+        return replace(self, settings=settings, feedback=feedback)
 
     def __repr__(self) -> str:
         prep, zone = self.settings.prep, self.settings.calendar.zone
@@ -192,7 +196,7 @@ class PrepModel(LiveModel):
 
     def succeeding(self, previous: Self) -> Self:
         is_alike = self.settings.prep.within == previous.settings.prep.within
-        return replace(self, feedback=previous.feedback) if is_alike else self
+        return replace(self, feedback=previous.feedback.without_door()) if is_alike else self
 
     def losses(self, log: KitchenLog, start: datetime, end: datetime) -> Floats:
         known = log.as_of(end)
@@ -210,31 +214,37 @@ class PrepModel(LiveModel):
 
     @cached_property
     def _imputer(self) -> Imputer:
-        return Imputer.of(self.layout.arrays(self.donors), self.layout)
+        donors = with_every_category(self.donors, self.recent, self.layout)
+        return Imputer.of(self.layout.arrays(donors), self.layout)
 
     def _forecast(self, arrays: OrderArrays) -> tuple[Forecast, Flags]:
         """Averaged over what each order leaves out; and whether the order is unfamiliar."""
-        drawn, owner = self._imputer.drawn(arrays)
+        drawn, owner = self._imputer.drawn(arrays, self.state.effects)
         signals = self.state.signals(drawn)
         is_unfamiliar = (np.bincount(owner, is_new(signals)) > 0) | self._imputer.is_absurd(arrays)
         return self.predictor.forecast(drawn, signals).pooled(owner), is_unfamiliar
 
     def _answers(self, arrays: OrderArrays) -> dict[str, Floats]:
+        forecast, is_unfamiliar = self._forecast(arrays)
         prep = self.settings.prep
-        prices = self.feedback.log_prices(arrays.placed, prep.breach)
-        return answers(self.predictor, arrays, *self._forecast(arrays), prices, prep)
+        return answers(self.predictor, arrays, forecast, is_unfamiliar, self.feedback, prep)
 
     def _judged(self, orders: pl.DataFrame) -> Feedback:
-        """An order counts towards the breach rate once its day can no longer be replayed."""
-        feedback = self.feedback
+        """An order counts towards the breach rates once its day can no longer be replayed."""
+        feedback, prep, door = self.feedback, self.settings.prep, self.predictor.door
         for part in _parts(orders):
             arrays, minutes = self.layout.arrays(part), self.believed(part)[:, PREP]
-            known = ~np.isnan(minutes)
-            forecast = self._forecast(arrays)[0][known]
-            breached = policy.breaches(
-                forecast, minutes[known], self.settings.prep.within, feedback.grid
-            )
-            feedback = feedback.advance(arrays.placed[known], breached)
+            forecast, known = self._forecast(arrays)[0], ~np.isnan(minutes)
+            breached = policy.breaches(forecast, minutes, prep.within, feedback.grid)
+            feedback = feedback.advance(arrays.placed[known], breached[known])
+            if door.reaches(prep) and part["delivered_at"].count():
+                courier = forecast.quantiles(policy.courier_share(prep))[0]
+                times = at_scores(door.minutes(arrays, forecast, courier, prep), SCORES[None])
+                taken = part.select(DOOR_MINUTES).to_numpy()
+                # A delivery marked hours late is a button forgotten.
+                known = taken[:, 0] <= times[:, 0] + self.state.bounds.longest
+                late = (taken > times)[known]
+                feedback = feedback.advance(arrays.placed[known], late, at_door=True)
         return feedback
 
     def _unpacked(self, orders: pl.DataFrame) -> tuple[OrderArrays, Outcomes]:

@@ -19,8 +19,14 @@ def quotes(forecast: Forecast, within: float, log_prices: Floats) -> Floats:
     """The minutes that maximise the chance of accuracy, less the price × the chance of a breach.
 
     `log_prices` and the result have a row for each order. One price for all orders gives the
-    most accuracy that their share of breaches allows.
+    most accuracy that their share of breaches allows. It would also leave the breaches to orders
+    with missing fields, so those may risk no more than their completed draws do on average.
     """
+    return _best(forecast, within, log_prices)[0]
+
+
+def _best(forecast: Forecast, within: float, log_prices: Floats) -> tuple[Floats, Floats]:
+    """The quotes, and their chances of a breach."""
     raw = forecast.ratios.raw[:, :, None]
     usual = forecast.estimates[:, :1] * np.exp(raw[LOCATION])
     choices = usual * np.exp(np.exp(raw[SPREAD]) * _STEPS)
@@ -28,7 +34,15 @@ def quotes(forecast: Forecast, within: float, log_prices: Floats) -> Floats:
     not_early, breach = longer[:, None, : len(_STEPS)], longer[:, None, len(_STEPS) :]
     charge = np.exp(log_prices[..., None], dtype=np.float32)
     worth = np.where(not_early * charge >= _LEAST_NOT_EARLY, not_early - charge * breach, -np.inf)
-    return np.asarray(choices[np.arange(len(choices))[:, None], worth.argmax(axis=2)])
+    rows, best = np.arange(len(choices))[:, None], worth.argmax(axis=2)
+    if forecast.draws:
+        drawn, owner = forecast.draws
+        prices = np.broadcast_to(log_prices, best.shape)[owner]
+        counts, allowed = np.bincount(owner)[:, None], np.zeros(best.shape)
+        np.add.at(allowed, owner, _best(drawn, within, prices)[1] / counts[owner])
+        nearest = abs(breach - allowed[..., None]).argmin(axis=2)
+        best = np.where(counts > 1, np.maximum(best, nearest), best)
+    return choices[rows, best], breach[rows, 0, best]
 
 
 def courier_share(settings: PrepSettings) -> float:

@@ -33,9 +33,8 @@ MOST_ORDERS = 300_000
 FEWEST_LABELS = {"simple": 30, "trees": 500, "network": 3000, "blend": 3000}
 _HELD_OUT_SHARE = 0.2
 _MOST_HELD_OUT = 20_000
-_MASKED_SHARE = 0.04
-"""Of training orders, this many lose their lines and as many their live signals, so that the
-model has met both."""
+_BLIND_SHARE = 0.04
+"""Of training orders, this many lose their live signals, so that the model has met such orders."""
 
 
 def fit(log: KitchenLog, moment: datetime) -> PrepModel:
@@ -57,11 +56,10 @@ def fit(log: KitchenLog, moment: datetime) -> PrepModel:
 
     state = KitchenState.of(bounds, arrays, outcomes, layout.categories)
     encoder = Encoder.learn(arrays, settings.seed)
-    draw = np.random.default_rng(settings.seed).random(len(arrays))
-    shown = imputer.filled(arrays.without_lines(draw < _MASKED_SHARE))
-    signals = state.signals(shown)
-    blind = signals.silent | (draw > 1 - _MASKED_SHARE) | (not prep.live)
-    inputs, cities = encoder.inputs(shown, signals, blind), arrays.texts["city"]
+    is_masked = np.random.default_rng(settings.seed).random(len(arrays)) > 1 - _BLIND_SHARE
+    signals = state.signals(arrays)
+    blind = signals.silent | is_masked | (not prep.live)
+    inputs, cities = encoder.inputs(arrays, signals, blind), arrays.texts["city"]
 
     # The simple model fits nothing, so every order is new to it.
     share = 1 if prep.model == "simple" else _HELD_OUT_SHARE
@@ -78,7 +76,7 @@ def fit(log: KitchenLog, moment: datetime) -> PrepModel:
         f"{orders['city'][cities.index(c)] or c} has a model of its own" for c in trial.by_city
     ]
 
-    judged = (labelled & (abs(draw - 0.5) < 0.5 - _MASKED_SHARE))[later]
+    judged = (labelled & ~is_masked)[later]
     forecast = calibration.forecast(estimates, covariates)[judged]
     breached = policy.breaches(forecast, minutes[later, PREP][judged], prep.within)
     feedback = Feedback.of(moment.timestamp(), arrays.placed[later][judged], breached)

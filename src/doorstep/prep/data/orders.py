@@ -59,9 +59,23 @@ class OrderArrays:
         counted = self.total(self.lines.quantity)
         return np.where(counted > 0, counted, self.numbers["item_count"])
 
-    def without_lines(self, orders: Flags) -> Self:
-        kept = np.flatnonzero(~orders[self.lines.order])
-        return replace(self, lines=self.lines.picked(kept, self.lines.order[kept]))
+    @property
+    def has_lines(self) -> Flags:
+        return np.bincount(self.lines.order, minlength=len(self)) > 0
+
+    def with_lines_of(self, others: Self, rows: Ints) -> Self:
+        """Those rows, which have no lines, take the others', and keep their own count of items."""
+        own, new = self.lines, others.lines
+        scale = np.maximum(self.item_count[rows], 1) / others.item_count
+        both = Lines(
+            np.append(own.order, rows[new.order]),
+            own.dishes + new.dishes,
+            own.spellings + new.spellings,
+            np.append(own.quantity, new.quantity * scale[new.order]),
+            np.append(own.price, new.price),
+        )
+        by_order = both.order.argsort(kind="stable")
+        return replace(self, lines=both.picked(by_order, both.order[by_order]))
 
     def __getitem__(self, rows: Ints) -> Self:
         """Those orders, which may repeat."""

@@ -1,11 +1,13 @@
 """Missing and absurd fields: derived from the others, or drawn from the most similar past orders.
 
 A number is its regression on the order's known numbers, in logs, plus a similar order's residual
-(multiple imputation by local residual draws). A category is that similar order's own.
+(multiple imputation by local residual draws). A category is that similar order's own, and so are
+the lines, scaled to the order's count of items.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -36,8 +38,17 @@ def donors_among(orders: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     return sample.select("placed_at", "vendor_id", "lines", *texts, *layout.numbers)
 
 
+def with_every_category(donors: pl.DataFrame, recent: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+    """Those that `donors_among` left out come from recent orders, which can be erased."""
+    lacking = [name for name in layout.categories if name in recent and name not in donors]
+    if not lacking or recent.is_empty():
+        return donors
+    return donors.with_columns(*recent.select(lacking)[np.arange(donors.height) % recent.height])
+
+
 @dataclass(frozen=True)
 class Imputer:
+    donors: OrderArrays
     menu: dict[str, float]
     """Each dish's latest price."""
     limits: dict[str, float]
@@ -48,17 +59,21 @@ class Imputer:
     means: Floats = field(default_factory=lambda: np.zeros(0))
     texts: dict[str, Floats] = field(default_factory=dict)
     """The outlet and the expected categories of each donor."""
+    lends_lines: bool = False
+    """Whether orders are expected to have lines. If so, every donor has."""
 
     @classmethod
     def of(cls, donors: OrderArrays, layout: Layout) -> Self:
-        lines = donors.lines
-        sizes = donors.numbers | {_ITEMS: donors.item_count, "line price": lines.price}
-        blank = cls({}, {name: _limit(values) for name, values in sizes.items()})
+        sizes = donors.numbers | {_ITEMS: donors.item_count, "line price": donors.lines.price}
+        blank = cls(donors, {}, {name: _limit(values) for name, values in sizes.items()})
         if len(donors) < DRAWS:
             return blank
         donors = blank._screened(donors)
-        prices = zip(lines.dishes, donors.lines.price.tolist(), strict=True)
-        blank = replace(blank, menu={dish: price for dish, price in prices if price == price})
+        if lends_lines := bool(donors.has_lines.mean() >= _EXPECTED_SHARE):
+            donors = donors[np.flatnonzero(donors.has_lines)]
+        prices = zip(donors.lines.dishes, donors.lines.price.tolist(), strict=True)
+        menu = {dish: price for dish, price in prices if price == price}
+        blank = replace(blank, donors=donors, menu=menu, lends_lines=lends_lines)
         numbers = blank._numbers(donors)
         names = [name for name in numbers if np.isfinite(numbers[name]).mean() >= _EXPECTED_SHARE]
         logs = signed_log(np.array([numbers[name] for name in names]).reshape(-1, len(donors)).T)
@@ -80,39 +95,50 @@ class Imputer:
             logs[np.ix_(rows, missing)] = logs[np.ix_(rows, ~missing)] @ self._slopes(missing)
         return self._with_logs(arrays, logs, gaps)
 
-    def drawn(self, arrays: OrderArrays) -> tuple[OrderArrays, Ints]:
-        """Complete orders, several for one that has a gap, and the row that each stands for."""
+    def drawn(
+        self, arrays: OrderArrays, effects: Callable[[OrderArrays], dict[str, Floats]]
+    ) -> tuple[OrderArrays, Ints]:
+        """Complete orders, several for one that has a gap, and the row that each stands for.
+
+        The draws are spread evenly over the `effects` of the donors' lines and categories.
+        """
         arrays = self._screened(arrays)
         logs, own = self._logs(arrays), np.arange(len(arrays))
         texts = {name: np.array([v or "" for v in arrays.texts[name]]) for name in self.texts}
-        gaps = np.column_stack([np.isnan(logs), *(values == "" for values in texts.values())])
+        borrows = ~arrays.has_lines & self.lends_lines
+        gaps = np.column_stack([np.isnan(logs), *(v == "" for v in texts.values()), borrows])
         if not gaps.any():
             return arrays, own
         counts, draws = np.ones(len(arrays), np.int64), []
         for rows, pattern in _patterns(gaps):
-            missing, no_text = np.split(pattern, [len(self.names)])
+            missing, borrowed = np.split(pattern, [len(self.names)])
             slopes, known = self._slopes(missing), logs[np.ix_(rows, ~missing)]
             logs[np.ix_(rows, missing)] = known @ slopes
             residuals = np.zeros_like(self.logs)
             residuals[:, missing] = self.logs[:, missing] - self.logs[:, ~missing] @ slopes
-            if no_text.any() or (residuals.std(axis=0)[self._is_input] > _DERIVED).any():
+            if borrowed.any() or (residuals.std(axis=0)[self._is_input] > _DERIVED).any():
                 near = self._nearest(known, missing, {name: v[rows] for name, v in texts.items()})
-                lacking = [
-                    v for v, lacks in zip(self.texts.values(), no_text, strict=True) if lacks
-                ]
-                donors = _stratified(near, np.lexsort([residuals.sum(axis=1), *lacking]))
+                found = effects(self.donors) if borrowed.any() else {}
+                lacking = compress([*texts, "lines"], borrowed)
+                added = np.zeros(len(residuals)) + sum(found.get(name, 0) for name in lacking)
+                strata = residuals.sum(axis=1), added
                 counts[rows] = DRAWS
-                draws.append((rows, donors.ravel(), residuals))
+                draws.append((rows, _stratified(near, np.lexsort(strata)).ravel(), residuals))
 
         owner = np.repeat(own, counts)
         logs, texts = logs[owner], {name: v[owner].astype(object) for name, v in texts.items()}
+        donor = np.zeros(len(owner), np.int64)
         for rows, donors, residuals in draws:
             places = np.flatnonzero(np.isin(owner, rows))
+            donor[places] = donors
             logs[places] += residuals[donors]
             for name, values in texts.items():
                 is_empty = values[places] == ""
                 values[places[is_empty]] = self.texts[name][donors[is_empty]].tolist()
         arrays = self._with_logs(arrays[owner], logs, gaps[owner, : len(self.names)])
+        if borrows.any():
+            places = np.flatnonzero(borrows[owner])
+            arrays = arrays.with_lines_of(self.donors[donor[places]], places)
         completed = {name: [value or None for value in values] for name, values in texts.items()}
         return replace(arrays, texts=arrays.texts | completed), owner
 

@@ -39,6 +39,8 @@ class Forecast:
     """Minutes for each target, as its loss would have them."""
     ratios: Durations
     """Preparation time as a multiple of its estimate."""
+    draws: "tuple[Forecast, Ints] | None" = None
+    """If `pooled`: the forecasts that were, and the row that each stands for."""
 
     def __getitem__(self, rows: Flags | slice) -> Self:
         return type(self)(self.estimates[rows], self.ratios[rows])
@@ -96,7 +98,7 @@ class Forecast:
         stretched = raw.copy()
         stretched[np.ix_(np.array([SPREAD, DELAY, DELAY_SPREAD]), is_mixed)] += np.log(stretch)
         stretched[LOCATION, is_mixed] += wanted[0] - stretch * found[0] - centre
-        return type(self)(pooled.estimates, Durations(stretched))
+        return type(self)(pooled.estimates, Durations(stretched), (self, owner))
 
 
 @dataclass(frozen=True)

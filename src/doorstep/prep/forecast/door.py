@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from doorstep.core.arrays import Floats
 from doorstep.core.settings.prep import PrepSettings
@@ -22,6 +22,8 @@ from doorstep.prep.forecast.distribution import Forecast
 SCENARIOS = 600
 FEWEST_TIMES = 30
 ASSUMED_HANDOVER = 2.0
+SCORES = np.linspace(-6, 12, 91)
+"""Places in an order's scenarios, as normal scores, at which late deliveries are counted."""
 _PRIOR_ORDERS = (30, 15)
 _LEAST_MINUTES = 0.1
 _SHARES = (np.arange(SCENARIOS) + 0.5) / SCENARIOS
@@ -111,7 +113,7 @@ class Door:
     def minutes(
         self, arrays: OrderArrays, forecast: Forecast, advised: Floats, settings: PrepSettings
     ) -> Floats:
-        """A row of scenarios for each order, whose courier is `advised` to arrive after so long."""
+        """Each order's scenarios, rising, if its courier is `advised` to arrive after so long."""
         distance = arrays.distance[:, None]
         inputs = _inputs(forecast, np.where(np.isnan(distance), self.distances, distance))
 
@@ -127,9 +129,15 @@ class Door:
             arrival = np.maximum(advised[:, None] - approach, 0) + part("approach", approach)
         both_there = np.maximum(forecast.many_quantiles(_SHARES), arrival)
         at_speed = 60 * inputs["travel"] / (settings.speed_kmh or np.nan)
-        return np.asarray(
-            both_there + part("handover", ASSUMED_HANDOVER) + part("travel", at_speed)
-        )
+        return np.sort(both_there + part("handover", ASSUMED_HANDOVER) + part("travel", at_speed))
+
+
+def at_scores(scenarios: Floats, scores: Floats) -> Floats:
+    """Each order's minutes at these normal scores. Past its scenarios, the tails are log-normal."""
+    inner = scores.clip(*ndtri(_SHARES[[0, -1]]))
+    low, high = scenarios[:, (ndtr([-1, 1]) * SCENARIOS).astype(int)].T
+    minutes = np.take_along_axis(scenarios, (ndtr(inner) * SCENARIOS).astype(int), axis=1)
+    return np.asarray(minutes * np.sqrt(high / low)[:, None] ** (scores - inner))
 
 
 def _inputs(forecast: Forecast, distance: Floats) -> dict[str, Floats]:

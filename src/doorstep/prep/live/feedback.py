@@ -1,12 +1,14 @@
-"""Setting the price of a breach day by day, so that the share of breaches stays on target."""
+"""Setting the price of a breach, and the time at the door, daily so that both stay on target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtr
 
 from doorstep.core.arrays import Floats
+from doorstep.prep.forecast.door import SCORES
 from doorstep.prep.policy import LOG_PRICES
 
 DAY = 86_400
@@ -15,6 +17,8 @@ REPLAY_DAYS = 2
 _DELAY = (REPLAY_DAYS + 1) * DAY
 _HALF_LIFE = 7 * DAY
 _ORDERS_TO_GO_BY = 500
+_DOOR_PRIOR = 400
+"""Prior weight, in orders, of the door's scenarios being right as they are."""
 _MAKING_UP = 1.5
 """How hard past quotes' gap from the target is made up for."""
 
@@ -35,7 +39,7 @@ class Feedback:
     days: Floats
     """The second from which each row of `counts` is used. The first is the held-out orders."""
     counts: Floats
-    """Orders, then breaches at each price."""
+    """Orders, then breaches at each price. Once deliveries are counted, `door`'s columns follow."""
     grid: Floats
     """Those prices, as logarithms."""
 
@@ -48,20 +52,37 @@ class Feedback:
         counts = (weight + 1e-9) @ np.column_stack([np.ones(len(placed)), breached])
         return cls(half_life, np.array([start]), counts[None], LOG_PRICES)
 
-    def advance(self, placed: Floats, breached: Floats) -> Self:
+    def advance(self, placed: Floats, breached: Floats, *, at_door: bool = False) -> Self:
+        """`breached` has a column for each price or, `at_door`, for each of `SCORES`."""
         used_from = np.concatenate([self.days, placed // DAY * DAY + _DELAY])
         days, day = np.unique(used_from, return_inverse=True)
-        counts = np.zeros((len(days), self.counts.shape[1]))
         added = np.column_stack([np.ones(len(placed)), breached])
-        np.add.at(counts, day, np.concatenate([self.counts, added]))
-        return type(self)(self.half_life, days, counts, self.grid)
+        first, width = self._width * at_door, self.counts.shape[1]
+        last = first + added.shape[1]
+        counts = np.zeros((len(days), max(width, last)))
+        np.add.at(counts[:, :width], day[: len(self.days)], self.counts)
+        np.add.at(counts[:, first:last], day[len(self.days) :], added)
+        return replace(self, days=days, counts=counts)
 
-    def log_prices(self, at: Floats, target: float) -> Floats:
-        if target not in self._prices:
-            self._prices[target] = self._daily_prices(target)
-        return np.asarray(self._prices[target][self._row(at)])
+    @cached_property
+    def door(self) -> Self:
+        """The same for late deliveries, where a place in the scenarios stands for the price."""
+        counted = self.counts[:, self._width :]
+        counts = counted.copy() if counted.size else np.zeros((len(self.days), 1 + len(SCORES)))
+        counts[0] += _DOOR_PRIOR * np.append(1, ndtr(-SCORES))
+        return replace(self, counts=counts, grid=SCORES)
 
-    def _daily_prices(self, target: float) -> Floats:
+    def without_door(self) -> Self:
+        """For other scenarios than those that deliveries were counted against."""
+        return replace(self, counts=self.counts[:, : self._width].copy())
+
+    def levels(self, at: Floats, target: float) -> Floats:
+        """The point on the `grid` that is in force at each time."""
+        if target not in self._levels:
+            self._levels[target] = self.without_door()._daily_levels(target)
+        return np.asarray(self._levels[target][self._row(at)])
+
+    def _daily_levels(self, target: float) -> Floats:
         """The lowest price at which recent orders met the target, less what is owed to it."""
         prices, totals, owed = np.zeros(len(self.days)), np.zeros(self.counts.shape[1]), 0.0
         fades = np.exp2(-np.diff(self.days, prepend=self.days[0]) / self.half_life)
@@ -70,15 +91,19 @@ class Feedback:
             if row:
                 charged = prices[self._row(self.days[row] - _DELAY)]
                 breaches = np.interp(charged, self.grid, counts[1:])
-                most = target * totals[0] / (2 * _MAKING_UP)
+                most = min(target, 1 - target) * totals[0] / (2 * _MAKING_UP)
                 owed = np.clip(owed * fade + breaches - target * counts[0], -most, most)
             allowed = target * totals[0] - _MAKING_UP * owed
             prices[row] = np.interp(-allowed, -totals[1:], self.grid)
         return prices
 
+    @property
+    def _width(self) -> int:
+        return 1 + len(self.grid)
+
     def _row(self, at: Floats) -> Floats:
         return np.searchsorted(self.days[1:], at, side="right")
 
     @cached_property
-    def _prices(self) -> dict[float, Floats]:
+    def _levels(self) -> dict[float, Floats]:
         return {}

@@ -1,7 +1,7 @@
 """The kitchens' live state: a function of the events, which can be read as of any moment."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -155,6 +155,14 @@ class KitchenState:
             scatter=np.log(scatter[:, 0]),
             silent=self.is_silent(at),
         )
+
+    def effects(self, arrays: OrderArrays) -> dict[str, Floats]:
+        """What each order's lines and categories add to its log time, at the checkpoint."""
+        signals = self.signals(replace(arrays, placed=np.full(len(arrays), self.since)))
+        records = signals.track_records
+        outlet, anywhere = records.outlet[:, 0], records.categories.T[::4]
+        categories = dict(zip(self.priors.categories, anywhere, strict=True))
+        return categories | {"lines": signals.usual - outlet}
 
     def is_silent(self, at: Floats) -> Flags:
         """Whether no order has been heard of lately, from any kitchen."""
