@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
+from doorstep.history.tally import DAY
 from doorstep.learn.distribution import TYPICAL, Durations
 from doorstep.prep import policy
 from doorstep.prep.forecast.distribution import Forecast
-from doorstep.prep.live.feedback import DAY, Feedback
+from doorstep.prep.live.feedback import Feedback
 
 
 def forecast_of(count, seed=0):

@@ -8,6 +8,8 @@ import polars as pl
 
 from doorstep.core.arrays import Floats, Ints
 
+DAY = 86_400.0
+"""In seconds, as all times and half-lives here are."""
 _EPOCH = np.datetime64(0, "us")
 _TIME_BITS = 34
 _TIME_MASK = (1 << _TIME_BITS) - 1

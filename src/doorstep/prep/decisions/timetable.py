@@ -8,11 +8,11 @@ import polars as pl
 
 from doorstep.core.arrays import Flags, Floats, Frame
 from doorstep.core.names import all_folded
+from doorstep.history.tally import DAY
 from doorstep.learn.effects import shrunk_effects
 from doorstep.prep import policy
 from doorstep.prep.data.orders import OrderArrays
 from doorstep.prep.forecast.distribution import RANGE, Calibration
-from doorstep.prep.live.feedback import DAY
 
 CELL = ("vendor_id", "hour", "items_from")
 _SIZES = pl.DataFrame({"items_from": [1, 2, 3, 5], "items_to": [1, 2, 4, None]})

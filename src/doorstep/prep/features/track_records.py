@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Floats, Ints
-from doorstep.history.tally import Tally
+from doorstep.history.tally import DAY, Tally
 from doorstep.prep.data.orders import OrderArrays
 
-HALF_LIVES = np.array([45, 4, 14, 180]) * 86_400.0
+HALF_LIVES = np.array([45, 4, 14, 180]) * DAY
 """Those to choose from. The first stands unless another is clearly better."""
 _LEAST_WEIGHT, _MOST_WEIGHT = 0.5, 50
 _CLEARLY = 0.997

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import ndtr
 
 from doorstep.core.arrays import Floats
+from doorstep.history.tally import DAY
 from doorstep.prep.forecast.door import SCORES
 from doorstep.prep.policy import LOG_PRICES
 
-DAY = 86_400
 REPLAY_DAYS = 2
 """Whole days, before the current one, for which late and corrected events are still taken."""
 _DELAY = (REPLAY_DAYS + 1) * DAY

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Flags, Floats, Ints
-from doorstep.history.tally import Tally
+from doorstep.history.tally import DAY, Tally
 from doorstep.learn.vocabulary import Vocabulary
 from doorstep.prep.data.label_bounds import LabelBounds
 from doorstep.prep.data.orders import OrderArrays
@@ -18,13 +18,13 @@ from doorstep.prep.features.queue import Queue
 from doorstep.prep.features.signals import Signals
 from doorstep.prep.features.track_records import Priors
 
-_MINUTE, _HOUR, _DAY = 60.0, 3600.0, 86_400.0
-_ARRIVALS = np.array([8 * _MINUTE, 30 * _MINUTE, 2 * _HOUR, 7 * _DAY])
+_MINUTE, _HOUR = 60.0, 3600.0
+_ARRIVALS = np.array([8 * _MINUTE, 30 * _MINUTE, 2 * _HOUR, 7 * DAY])
 _SHARE_OF_WEEK = _ARRIVALS[:3] / _ARRIVALS[3]
-_PACE = np.array([10 * _MINUTE, 40 * _MINUTE, 3 * _HOUR, _DAY, 7 * _DAY])
+_PACE = np.array([10 * _MINUTE, 40 * _MINUTE, 3 * _HOUR, DAY, 7 * DAY])
 _HOURS, _DAYS = slice(3), slice(3, None)
 """The half-lives of the pace that are under a day, and the rest."""
-_PICKUPS = np.array([_HOUR, _DAY, 21 * _DAY])
+_PICKUPS = np.array([_HOUR, DAY, 21 * DAY])
 _HALF_LIVES = (
     _ARRIVALS,
     np.concatenate([_PACE, _PACE, _PACE[-2:]]),

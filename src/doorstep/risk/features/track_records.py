@@ -9,11 +9,10 @@ import polars as pl
 
 from doorstep.core.arrays import Floats
 from doorstep.core.names import all_folded
-from doorstep.history.tally import Tally, seconds
+from doorstep.history.tally import DAY, Tally, seconds
 from doorstep.learn.vocabulary import Vocabulary, folded_words
 from doorstep.risk.data.columns import mapped
 
-DAY = 86_400.0
 HALF_LIVES = np.array([180, 180, 7, 7]) * DAY
 """Of failures and dispatches, then of failures and dispatches lately."""
 LOOK_BACK = timedelta(days=30)

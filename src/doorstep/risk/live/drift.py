@@ -11,8 +11,7 @@ import polars as pl
 from scipy.special import expit, logit
 
 from doorstep.core.arrays import Floats
-from doorstep.history.tally import Tally, seconds
-from doorstep.risk.features.track_records import DAY
+from doorstep.history.tally import DAY, Tally, seconds
 
 PRIORS = (25, 200)
 """The information, about one unit a failure, at which the slow and the fast view count for half."""
