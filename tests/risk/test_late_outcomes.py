@@ -1,10 +1,14 @@
 """The failure level, where outcomes take weeks to come."""
 
+from datetime import timedelta
+
 import numpy as np
 import polars as pl
 import pytest
 
 from doorstep import risk
+from doorstep.history.tally import DAY, Tally
+from doorstep.risk.live import drift
 
 FIRST = np.datetime64("2025-01-06", "us")
 USUAL, BAD = 0.14, 0.27
@@ -52,3 +56,9 @@ def test_early_outcomes_start_to_show_a_lasting_change_before_its_days_are_matur
 @pytest.mark.parametrize("delays", [overlapping, returns_only])
 def test_a_steady_rate_is_stated_as_it_is(delays):
     assert stated(lambda day: day < 0, delays, (160, 220)) == pytest.approx(USUAL, abs=0.01)
+
+
+def test_the_first_early_deliveries_have_nothing_to_be_compared_with():
+    wait, sums = timedelta(days=21), np.tile([1000, 0, 140, 120], (1, 2))
+    tally = Tally.of(np.array([drift.EARLY]), np.array([50 * DAY]), sums, drift.half_lives(wait))
+    assert drift.shift_at(tally, np.array([51 * DAY]), wait) == pytest.approx(0, abs=1e-3)

@@ -70,14 +70,16 @@ def _shrunk(view: Floats, shift: Floats, prior: float) -> Floats:
 def _excess(recent: Floats, usual: Floats) -> Floats:
     """The log odds by which early outcomes are worse in `recent` than in `usual`.
 
-    They are no fair sample, but that cancels. Where only one outcome ever comes early, it is 0.
+    They are no fair sample, but that cancels. It is 0 where only one outcome ever comes early,
+    or too few came before.
     """
     sent, failed, expected, _ = recent.T
     all_sent, all_failed, all_expected, _ = usual.T
     bias = logit(_share(all_failed, all_sent)) - logit(_share(all_expected, all_sent))
     due = sent * expit(logit(_share(expected, sent)) + bias)
     failures, deliveries = np.array([[failed, due], [sent - failed, sent - due]]) + _EARLY_PRIOR
-    return np.asarray(np.log(failures[0] / failures[1] * deliveries[1] / deliveries[0]))
+    odds_ratio = failures[0] / failures[1] * deliveries[1] / deliveries[0]
+    return np.where(all_sent > _EARLY_PRIOR, np.log(odds_ratio), 0)
 
 
 def _share(part: Floats, whole: Floats) -> Floats:
