@@ -30,8 +30,6 @@ RECORD_SPAN = timedelta(days=28)
 """Promises that fell due this lately make up the console's on-time rate."""
 _LONG_PROMISE = timedelta(days=14)
 _UNSEEN = 0.002
-_OF_THE_MOMENT = 3
-"""The last reasons for a promise: how deliveries are running, closed days, and the margin."""
 _WHOLE_NETWORK = "the whole network"
 _PLACE = ("dest_city", "dest_region", "dest_postcode")
 
@@ -194,7 +192,7 @@ class EtaFollower(EtaReplay):
         model, fields = self.at(self.present()), record.row()
         order = model.as_frame([fields])
         parts = reasons.explain(model.promiser, order, model.examples, model.settings.eta.on_time)
-        own = parts.drop("order_id").head(-_OF_THE_MOMENT)
+        own = parts.drop("order_id").remove(pl.col("reason").is_in(reasons.OF_THE_MOMENT))
         assert promise.due_at is not None
         placed, due = map(self.timeline.position, (fields["placed_at"], promise.due_at))
         rest = math.floor(due) - math.floor(placed) - own["amount"].sum()

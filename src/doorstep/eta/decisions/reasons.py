@@ -8,6 +8,11 @@ from doorstep.eta.decisions.promiser import Promiser
 from doorstep.eta.features.completion import Completed
 from doorstep.eta.features.encoding import batches
 
+_RUNNING = "how deliveries are running now"
+_CALENDAR = "closed days, cut-off times and declared delays"
+_MARGIN = "a margin, to keep the promise"
+OF_THE_MOMENT = (_RUNNING, _CALENDAR, _MARGIN)
+"""The reasons that depend on when an order is promised, and not only on its fields."""
 _COMPARED_WITH = 16
 _TOPICS = {
     "the sender and its recent record": ("vendor_id", "origin_"),
@@ -73,13 +78,13 @@ def _explain(
                     _median(ordinary, mixed).reshape(frame.height, typical.height).mean(axis=1)
                 )
                 fields = [name for name in fields if name not in swapped]
-    levels["how deliveries are running now"] = _median(promiser, frame)
+    levels[_RUNNING] = _median(promiser, frame)
 
     orders = encoder.encode(frame)
     promised = promiser.decide(promiser.survival(orders), target)
     today = np.floor(orders.placed)
-    levels["closed days, cut-off times and declared delays"] = promised.likely - today
-    levels["a margin, to keep the promise"] = promised.latest - today
+    levels[_CALENDAR] = promised.likely - today
+    levels[_MARGIN] = promised.latest - today
     amounts = np.diff(list(levels.values()), axis=0, prepend=0)
     reasons = pl.DataFrame({"reason": list(levels)})
     rows = frame.select("order_id").join(reasons, how="cross", maintain_order="left_right")
