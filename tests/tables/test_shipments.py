@@ -47,6 +47,25 @@ def test_each_order_gets_the_outcome_of_its_parcels(saved):
     assert "6 of 8 orders (75.0%) are in tracking.csv" in "".join(table.notes())
 
 
+def test_an_order_that_has_yet_to_leave_is_open_though_tracking_lacks_it(saved):
+    orders = """
+        order_id,placed_at,shipped_at,cancelled_at
+        abandoned,2024-01-02,,
+        1001,2024-03-02,2024-03-03,
+        unsent,2024-03-02,,
+        cancelled,2024-03-02,,2024-03-03
+        untracked,2024-03-02,2024-03-03,
+        """
+    frame = read_orders(saved(orders), SETTINGS, saved(TRACKING, "tracking.csv")).frame
+    assert frame.select("status", "unknown_outcome").rows() == [
+        (None, True),
+        ("delivered", False),
+        ("open", False),
+        ("cancelled", False),
+        (None, True),
+    ]
+
+
 def test_an_order_number_and_a_time_are_enough(saved):
     saved("order_id,delivered_at\n1001,\nsplit,2024-03-04\nsplit,\n", "tracking/b.csv")
     newer = saved("order_id,delivered_at\n1001,2024-03-05\n", "tracking/a.csv")

@@ -1,6 +1,7 @@
 """Orders with their delivery times, from one export or from a tracking export joined to it."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 import polars as pl
 
@@ -25,6 +26,7 @@ SHIPMENTS = Schema(
     start="placed_at",
 )
 _TRACKING_KNOWS_BEST = ("delivered_at", "shipped_at", "closed_at")
+_LONGEST_UNSENT = timedelta(days=30)
 NEEDED_EXPORT = (
     "A fulfilment or completion date says when a parcel left, not when it arrived. Export "
     "shipments with their order number and delivery time from your carrier or tracking service "
@@ -125,7 +127,10 @@ def _joined(orders: Table, parcels: Table) -> Table:
         return first[name].fill_null(second[name])
 
     frame = ours.with_columns(preferred(role.name) for role in roles if role.name != "status")
-    frame = frame.with_columns(_outcome(frame, theirs["status"], theirs[UNKNOWN_OUTCOME]))
+    is_waiting = _is_unsent(orders.frame, theirs[UNKNOWN_OUTCOME].is_not_null())
+    status = theirs["status"].set(is_waiting, "open")
+    is_unknown = theirs[UNKNOWN_OUTCOME].fill_null(~is_waiting)
+    frame = frame.with_columns(_outcome(frame, status, is_unknown))
     names = [role.name for role in ORDERS.roles if role.name in frame]
 
     matched = theirs[UNKNOWN_OUTCOME].count()
@@ -145,8 +150,20 @@ def _joined(orders: Table, parcels: Table) -> Table:
     )
 
 
-def _outcome(frame: pl.DataFrame, tracked: pl.Series, mislabelled: pl.Series) -> list[pl.Expr]:
-    """The status, and whether it is unknown. An order that tracking lacks is not open."""
+def _is_unsent(orders: pl.DataFrame, is_tracked: pl.Series) -> pl.Series:
+    """Recent orders with no tracking and no ship date, where most tracked orders have that date."""
+    if "shipped_at" not in orders:
+        return pl.repeat(False, orders.height, eager=True)
+    placed, is_blank = pl.col("placed_at"), pl.col("shipped_at").is_null()
+    is_recent = placed > placed.filter(~is_blank).max() - _LONGEST_UNSENT
+    is_telling = is_blank.filter(is_tracked).mean() < 0.5
+    return (
+        orders.select(is_blank & is_recent & is_telling).to_series().fill_null(False) & ~is_tracked
+    )
+
+
+def _outcome(frame: pl.DataFrame, tracked: pl.Series, is_unknown: pl.Series) -> list[pl.Expr]:
+    """The status, and whether it is unknown."""
     status, arrived = pl.col("status"), pl.col("delivered_at").is_not_null()
     is_cancelled = pl.col("cancelled_at").is_not_null() if "cancelled_at" in frame else False
     settled = (
@@ -157,5 +174,5 @@ def _outcome(frame: pl.DataFrame, tracked: pl.Series, mislabelled: pl.Series) ->
         .when(is_cancelled)
         .then(pl.lit("cancelled"))
     )
-    unknown = settled.is_null() & pl.lit(mislabelled.fill_null(True))
+    unknown = settled.is_null() & pl.lit(is_unknown)
     return [settled.fill_null(pl.lit(tracked)).alias("status"), unknown.alias(UNKNOWN_OUTCOME)]
