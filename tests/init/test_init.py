@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from doorstep.core.settings import read_settings
+from doorstep.demand.products.sales import SALES
 from doorstep.prep.data.schemas import KITCHEN_ORDERS
 from doorstep.risk.data.log import read_history
 from doorstep.tables import read_orders, read_table
@@ -38,6 +39,18 @@ def test_the_daily_run_can_find_the_exports_from_the_settings(doorstep, out):
     given = read_settings(out).run.eta
     assert (Path(out).parent / given.orders).samefile(names[0])
     assert (Path(out).parent / given.shipments).samefile(names[1])
+
+
+def test_pickups_are_no_deliveries_but_are_sales(doorstep):
+    orders, tracking = EXAMPLES / "orders_export.csv", EXAMPLES / "tracking.csv"
+    doorstep("init", orders, "--shipments", tracking)
+    settings, lines = read_settings("doorstep.toml"), pl.read_csv(orders)
+    assert "Local pickup" not in read_orders(orders, settings, tracking).frame["service"]
+    for command in ("items", "forecast"):
+        done = doorstep("demand", command, orders, "--horizon", "7")
+        assert done.code == 0 and "left out by" not in done.err, done.err
+    counted = read_table(orders, SALES, settings.for_sales()).frame
+    assert counted.height == lines.height
 
 
 def test_shopify_with_a_tracking_export(doorstep):

@@ -166,10 +166,3 @@ def test_every_task_gives_commands_and_settings_that_are_understood(confirm, kep
 def test_what_to_install_is_still_said():
     message = 'this needs the "serve" extra. In its folder, run: pip install ".[serve]"'
     assert 'pip install ".[serve]"' in in_plain_words(message)
-
-
-def test_pickups_are_no_deliveries_but_are_sales(confirm, kept):
-    confirm("Order No,Order Date,Date Received,Service\n1,2025-03-01,,Pickup\n2,2025-03-01,,Post")
-    folders = [new_run(kept()[0], name, {}).folder for name in ("eta", "orders")]
-    filters = [read_settings(folder / "doorstep.toml").reading.where for folder in folders]
-    assert list(map(list, filters)) == [["Service"], []]

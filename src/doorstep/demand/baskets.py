@@ -36,7 +36,7 @@ LINES = Schema(
 
 def read_lines(source: Source, settings: Settings) -> Table:
     """One row for each order and item, net of refunds."""
-    table = net_lines(read_table(source, LINES, settings))
+    table = net_lines(read_table(source, LINES, settings.for_sales()))
     if "placed_at" in table.frame:
         table = without_mistyped(table, "placed_at")
     frame = (

@@ -27,8 +27,6 @@ class Draft:
     """Only what has been set in them counts."""
     paths: tuple[str, str | None]
     """The two files, as `doorstep run` is to find them from the settings."""
-    only_deliveries: bool = True
-    """Whether to leave out pickups and sales at the till, which a sales forecast needs."""
 
     @cached_property
     def matches(self) -> Matches:
@@ -84,7 +82,7 @@ class Draft:
 
     @cached_property
     def where(self) -> dict[str, Condition]:
-        return unwanted_rows(self._mapped, only_deliveries=self.only_deliveries)
+        return unwanted_rows(self._mapped, only_deliveries=True)
 
     @property
     def country(self) -> str | None:
@@ -108,6 +106,8 @@ class Draft:
         if self.schema is ORDERS:
             shipments = self.tracking.source if self.tracking else None
             return read_orders(self.export.source, settings, shipments)
+        is_sales = self.served and self.served[0].command.startswith("demand")
+        settings = settings.for_sales() if is_sales else settings
         return read_table(self.export.source, self.schema, settings)
 
     @property
@@ -149,6 +149,9 @@ class Draft:
         given = self.given.model_dump(mode="json", include=own, exclude_unset=True)
         is_tracked = self.tracking is not None or "delivered_at" in found
         hints = {"eta": sections.eta_hints(found, is_tracked=is_tracked)} if self._is_orders else {}
+        unsold = unwanted_rows(self._mapped, only_deliveries=False)
+        if sold := [header for header in self.where if header not in unsold]:
+            given["demand"] = {"ignore_where": sold} | given.get("demand", {})
         for job in hints | given:
             yield sections.job(job, given.get(job, {}), hints.get(job, {}))
         if {jobs.ETA, jobs.UNTRACKED_ETA} & {*self.served}:

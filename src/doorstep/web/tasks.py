@@ -238,7 +238,7 @@ def new_run(upload: Upload, name: str, values: Answers) -> Run:
     if "outcome_known_after" in own:
         own["outcome_known_after"] += "d"
     draft = draft_of(upload, **({job: own} if own else {}))
-    write_text(folder / "doorstep.toml", replace(draft, only_deliveries=job != "demand").text())
+    write_text(folder / "doorstep.toml", draft.text())
 
     given = [f"../export/{upload.name}"]
     if upload.tracking and job in ("eta", "risk"):

@@ -60,6 +60,12 @@ class Settings(Section):
         """These settings, for tables that are already under their role names."""
         return self.model_copy(update={"columns": {}, "status": {}, "reading": ReadingSettings()})
 
+    def for_sales(self) -> Self:
+        """These settings, for tables in which pickups and sales at the till count."""
+        where = {h: c for h, c in self.reading.where.items() if h not in self.demand.ignore_where}
+        reading = self.reading.model_copy(update={"where": where})
+        return self.model_copy(update={"reading": reading})
+
     def reading_as(self, other: "Settings") -> Self:
         """These settings, but reading files as `other` says to wherever it says anything."""
         names = {"columns", "status", "reading"} & other.model_fields_set

@@ -25,6 +25,8 @@ class DemandSettings(Section):
     ingredients: str | None = None
     sites: str | None = None
 
+    ignore_where: tuple[str, ...] = ()
+    """Headers under `[reading.where]` whose rows are no deliveries, but are sales."""
     week_starts: Weekday | None = None
     cutoff_days: int | None = Field(None, ge=0, le=60)
     recipes_per_box: int | None = Field(None, ge=1, le=100)

@@ -46,7 +46,7 @@ class Sales:
 
 
 def read_item_sales(source: Source, settings: Settings) -> Sales:
-    table = with_sites(net_lines(read_table(source, SALES, settings)))
+    table = with_sites(net_lines(read_table(source, SALES, settings.for_sales())))
     table = _without_order_totals(table)
     dated_by = next((name for name in ("date", "placed_at", "week") if name in table.frame), None)
     if dated_by is None:

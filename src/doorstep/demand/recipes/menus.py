@@ -37,7 +37,7 @@ MENU_SALES = Schema(
 
 def read_sales(source: Source, settings: Settings) -> Table:
     """Rows of one item in one menu week, such as each day's or each site's, are added up."""
-    table = without_mistyped(read_table(source, MENU_SALES, settings), "week")
+    table = without_mistyped(read_table(source, MENU_SALES, settings.for_sales()), "week")
     frame = table.frame
     weekdays = frame["week"].dt.weekday().unique()
     first_day = weekdays[0] - 1 if len(weekdays) == 1 else first_weekday(settings)

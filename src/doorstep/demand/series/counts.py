@@ -122,7 +122,7 @@ def midnight(day: date) -> datetime:
 
 
 def read_volume(source: Source, settings: Settings) -> Volume:
-    table = read_table(source, VOLUME, settings)
+    table = read_table(source, VOLUME, settings.for_sales())
     is_log = "orders" not in table.frame.columns
     if is_log and "order_id" not in table.frame.columns:
         raise DoorstepError(
