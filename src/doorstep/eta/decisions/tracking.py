@@ -49,11 +49,13 @@ class Landmarks:
     at: Floats
 
     @classmethod
-    def drawn(cls, training: TrainingSet, typical: float, most: int) -> "Landmarks":
+    def drawn(cls, training: TrainingSet, most: int) -> "Landmarks":
         orders, outcomes = training.orders, training.outcomes
         tick = training.encoder.clock.timeline.tick
         rows = thinned(np.arange(len(orders)), max(most, 1))[0][:most]
-        ages = np.random.default_rng(training.settings.seed).exponential(typical, len(rows))
+        ages = np.random.default_rng(training.settings.seed).exponential(
+            training.typical, len(rows)
+        )
         at = np.ceil((orders.ready[rows] + ages) / tick) * tick
         scanned, kind = np.nonzero(np.isfinite(outcomes.scans[rows]))
         at = np.append(at, outcomes.scans[rows[scanned], kind] + 1e-3)

@@ -28,6 +28,8 @@ class TrainingSet:
     now: float
     heard_until: Floats
     """How far each order's feed of deliveries runs."""
+    typical: float
+    """The median journey, in steps."""
     half_life: float
     """Of an order's weight, in steps."""
     period_steps: float
@@ -76,12 +78,7 @@ class TrainingSet:
     def in_transit(self) -> float:
         """How many orders are usually under way beside any one."""
         placed = self.orders.placed
-        return float(np.mean(np.arange(len(placed)) - placed.searchsorted(placed - self._typical)))
-
-    @cached_property
-    def _typical(self) -> float:
-        delivered = self.outcomes.delivered
-        return float(np.median((delivered - self.orders.placed)[delivered < self.now]))
+        return float(np.mean(np.arange(len(placed)) - placed.searchsorted(placed - self.typical)))
 
     def halves(self, usable: Flags) -> list[Ints]:
         """The latest usable rows of each half.
@@ -89,6 +86,6 @@ class TrainingSet:
         Orders younger than a typical journey are left out. Nearly all are open, and a method would
         learn that whatever marks these latest days makes slow and quick orders alike.
         """
-        is_old = self.orders.placed < self.now - self._typical
+        is_old = self.orders.placed < self.now - self.typical
         usable = usable & is_old if is_old.mean() > 0.5 else usable
         return [np.flatnonzero(half & usable)[-MAX_ROWS // 2 :] for half in (self.half, ~self.half)]

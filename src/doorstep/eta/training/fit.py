@@ -75,9 +75,7 @@ def fit(log: OrderLog, moment: datetime, *, tracking: bool = True) -> EtaModel:
         drift = Drift.over(orders.placed, span, expected)
         drifted = drift.sweep(DriftState.none(), run, expected)
         weights = drifted.by_tick[run.ticks.numbers(orders.placed)]
-        marks = Landmarks.drawn(
-            training, window.typical, LANDMARKS * (tracking and window.can_learn)
-        )
+        marks = Landmarks.drawn(training, LANDMARKS * (tracking and window.can_learn))
         asked = orders.joined(replace(orders[marks.rows], placed=marks.at))
         signals, pace = nowcast.sweep(nowcast.empty(), run, drifted, asked)
         at_checkout, at_marks = np.split(signals, [len(orders)])
@@ -133,6 +131,7 @@ def _training_set(
     return TrainingSet(
         *(encoder, orders, run.outcomes, met, list(records.names), ticks.end),
         heard_until=run.feeds.heard_until(ticks, ticks.last - ticks.first - 1),
+        typical=window.typical,
         half_life=min(RECENCY_DAYS * window.day, _LONGEST_RECENCY_DAYS * timeline.per_day),
         period_steps=timeline.per_day if timeline.unit == "minute" else week,
         settings=window.log.settings,
