@@ -109,3 +109,13 @@ def test_a_backtest_spans_the_start_of_tracking(shop):
     assert 0 < result.predictions["chance"].null_count() < result.predictions.height
     assert result.slices["stated"].is_between(0.8, 1).all()
     assert "promises stated no chance" in result.html()
+
+
+def test_methods_are_compared_across_the_start_of_tracking(shop):
+    is_tracked = pl.col("placed_at") >= shop.day(-42)
+    orders = shop.export().with_columns(pl.when(is_tracked).then("delivered_at"))
+    folds = {"start": shop.day(-42), "every": "21d"}
+    result = eta.compare(orders, CONFIG, models=["rules", "boosted"], **folds)
+    assert all(each.predictions["chance"].null_count() for each in result.backtests.values())
+    assert "nan" not in f"{result.headline()} {result.summary()}".lower()
+    assert "boosted" in result.html()
