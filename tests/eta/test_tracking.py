@@ -5,6 +5,8 @@ from datetime import timedelta
 import polars as pl
 import pytest
 
+import doorstep
+
 
 def test_a_new_order_s_estimate_is_its_promise(shop, shop_model):
     moment = shop.now + timedelta(hours=10)
@@ -43,3 +45,11 @@ def test_estimates_of_open_orders_hold_as_often_as_they_state(shop, shop_model):
     ).join(shop.orders, "order_id")
     kept = (tracked["latest"] >= tracked["delivered_at"].dt.date()).mean()
     assert kept == pytest.approx(tracked["chance"].mean(), abs=0.03)
+
+
+def test_a_saved_model_tracks_its_own_orders_in_any_time_zone(shop, tmp_path):
+    model = shop.train(calendar={"timezone": "America/New_York"})
+    model.save(tmp_path / "model")
+    tracked = doorstep.load(tmp_path / "model").track()
+    assert tracked.equals(model.track())
+    assert f"following {tracked.height} open orders" in repr(model)

@@ -50,8 +50,19 @@ def test_a_cart_has_a_row_for_each_service_and_follows_its_lines(visit, page):
     expect(express).not_to_contain_text(before)
 
 
+def test_a_postcode_unlike_any_past_one_gets_the_fallback(visit, page):
+    dates = visit("en-GB", 'data-fallback="3 to 5 days"')
+    expect(dates).to_contain_text("Arrives")
+    for postcode in ("banana", "2000"):
+        page.fill(".doorstep input", postcode)
+        with page.expect_response("**/v1/eta/page"):
+            page.click(".doorstep button")
+        expect(dates).to_have_text("3 to 5 days")
+
+
 def test_it_counts_down_by_the_service_s_clock_and_falls_back_when_that_is_down(visit, page, site):
     quote = {"earliest": "2026-01-06", "latest": "2026-01-08", "order_by": "2026-01-05T14:00:00Z"}
+    quote["unrecognised"] = {}
     headers = {
         "Date": "Mon, 05 Jan 2026 11:49:20 GMT",
         "Access-Control-Allow-Origin": site.url,

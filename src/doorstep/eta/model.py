@@ -266,7 +266,7 @@ class EtaModel(LiveModel):
         return (
             f"ETA model ({self.predictor.scorer.method}, in {self.promiser.timeline.unit}s, "
             f"{self.settings.eta.on_time:.1%} on time) as of {self.as_of:%Y-%m-%d %H:%M}, "
-            f"following {self.state.awaited.height:,} open orders"
+            f"following {(self.recent_orders['status'] == 'open').sum():,} open orders"
         )
 
     # The rest serves the command, the backtest and the service, which hold orders already read.
@@ -330,14 +330,9 @@ class EtaModel(LiveModel):
         return table.join(why, ["order_id", "on_time"], "left", maintain_order="left")
 
     def unrecognised(self, order: Mapping[str, Any]) -> dict[str, Any]:
-        """Those of a checked order's names that no recent order had."""
-        examples = self.predictor.encoder.examples
-        return {
-            name: value
-            for name, value in order.items()
-            if isinstance(value, str) and name in examples.columns and name != "dest_postcode"
-            if not examples.has_seen(name, value)
-        }
+        """Those of a checked order's texts that are unlike any recent order's."""
+        is_strange = self.predictor.encoder.examples.is_strange
+        return {n: x for n, x in order.items() if isinstance(x, str) and is_strange(n, x)}
 
     def advance(
         self, news: pl.DataFrame, as_of: datetime | None, *, exported: bool = False

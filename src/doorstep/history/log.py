@@ -77,6 +77,7 @@ class EventLog:
 
     def as_of(self, moment: datetime) -> Self:
         """The log as it stood just before `moment`."""
+        moment = moment.astimezone(self.settings.calendar.zone)  # a stored one has only its offset
         return replace(self, frame=known_before(self.frame, moment, self.begun(), self.known_at))
 
     def clock(self) -> datetime:

@@ -88,6 +88,7 @@
     });
     const answer = await reply.json();
     if (!reply.ok) throw new Error(answer.detail);
+    if (answer.unrecognised.dest_postcode) throw new Error("no past order had a postcode like that");
     // The countdown runs on the service's clock, since a shopper's may be wrong.
     skew = Date.parse(reply.headers.get("Date")) - Date.now() || 0;
     return lines ? answer.options : [answer];

@@ -19,6 +19,8 @@ _MAY_IMPLY = {
 }
 """The starts of the names of the fields that each key may settle, in the order they are tried."""
 _NO_COUNTRY = -1
+_LONGEST_AREA = 2
+"""The letters of a British postcode area, which may stand alone."""
 _PURITY = 0.98
 _ENOUGH = 100
 _LEAST_DEGREES, _FURTHEST_GEOCODE = 0.5, 8
@@ -46,7 +48,7 @@ class Examples:
         """Whether each destination is unlike all of these, by its position, country or postcode."""
         is_known = np.array(fields.lookup(["dest_region"], self._seen("dest_region")), bool)
         is_far = np.zeros(len(is_known), bool)
-        if self.frame.height >= _ENOUGH and not is_known.all():
+        if not is_known.all():
             is_far = np.array(fields.lookup(["dest_postcode"], self._is_foreign), bool) & ~is_known
         if self.frame.height >= _ENOUGH and "dest_country" in self.columns:
             country = np.array(fields.lookup(["dest_country"], self._countries))
@@ -59,19 +61,25 @@ class Examples:
             is_far |= beyond > np.where(is_known, _FURTHEST_GEOCODE * size, size)
         return is_far
 
-    def has_seen(self, name: str, value: str) -> bool:
-        return self._seen(name)(value) > 0
+    def is_strange(self, name: str, value: str) -> bool:
+        """Whether a field's value was never seen or, for a postcode, is foreign."""
+        if name == "dest_postcode":
+            return self._is_foreign(value)
+        return name in self.columns and not self._seen(name)(value)
 
     def _is_foreign(self, postcode: str | None) -> bool:
-        return bool(postcode and self._numeric_postcodes == [not postcode.strip()[:1].isdigit()])
+        """Whether it is written unlike all of these: from a letter or a digit, or as a word."""
+        return bool(
+            postcode and self._postcode_forms and _form(postcode) not in self._postcode_forms
+        )
 
     def _countries(self, country: str | None) -> int:
         return self._seen("dest_country")(country) if country else _NO_COUNTRY
 
     @cached_property
-    def _numeric_postcodes(self) -> list[bool]:
+    def _postcode_forms(self) -> set[str]:
         codes = self.frame.get_column("dest_postcode", default=pl.Series(dtype=pl.String))
-        return codes.drop_nulls().str.contains(r"^\s*\d").unique().to_list()
+        return set(map(_form, codes.drop_nulls().unique())) if len(codes) >= _ENOUGH else set()
 
     @cached_property
     def _bounds(self) -> tuple[Floats, Floats, float] | None:
@@ -121,6 +129,13 @@ class Examples:
             rows = NameIndex.counting(table[key], 1, 0)
             self._tables[key] = Fillers(table.drop(key), rows) if settled else None
         return self._tables[key]
+
+
+def _form(postcode: str) -> str:
+    code = postcode.strip()
+    if code[:1].isdigit():
+        return "digit"
+    return "word" if len(code) > _LONGEST_AREA and not any(map(str.isdigit, code)) else "letter"
 
 
 def _purity(pairs: pl.DataFrame) -> float:
