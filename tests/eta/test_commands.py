@@ -85,3 +85,12 @@ def test_mistakes_exit_2_with_the_cause(log, words, message):
     run = log("eta", *words)
     assert run.code == 2
     assert message in run.err
+
+
+def test_track_leaves_a_tracking_export_alone(doorstep, shop, shop_model, tmp_path):
+    shop_model.save(tmp_path / "eta.doorstep")
+    (tmp_path / "tracking.csv").write_text("mine")
+    shop.export(3).write_parquet(tmp_path / "orders.parquet")
+    assert doorstep("eta", "track", "eta.doorstep", "orders.parquet").code == 0
+    assert (tmp_path / "tracking.csv").read_text() == "mine"
+    assert "breach_chance" in pl.read_csv(tmp_path / "open-orders.csv")

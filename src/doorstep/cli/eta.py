@@ -184,7 +184,7 @@ def track(
         str | None, typer.Option(help="Dates already told: the output of promise or track.")
     ] = None,
     on_time: Target = None,
-    out: OutTable = Path("tracking.csv"),
+    out: OutTable = Path("open-orders.csv"),
 ) -> None:
     """Re-estimate open orders, those likeliest to break their promise first."""
     protect([model, file, shipments, previous], out)
