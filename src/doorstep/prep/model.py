@@ -23,7 +23,7 @@ from doorstep.prep.data.request import arrays_from, order_type
 from doorstep.prep.decisions.answers import ANSWERS, answers
 from doorstep.prep.decisions.timetable import Timetable
 from doorstep.prep.features.imputation import Imputer, with_every_category
-from doorstep.prep.forecast.distribution import Forecast, is_new
+from doorstep.prep.forecast.distribution import Forecast
 from doorstep.prep.forecast.door import SCORES, at_scores
 from doorstep.prep.forecast.predictor import Predictor
 from doorstep.prep.live.feedback import Feedback, checkpoint
@@ -34,6 +34,7 @@ from doorstep.workflows.model import Answer, LiveModel
 from doorstep.workflows.score import count_notes
 
 _ORDERS_AT_ONCE = 2048
+_NO_ORDERS, _FEW_ORDERS = 0.5, 2.5
 _COURIER_SETTINGS = {"speed_kmh", "approach_minutes", "couriers_as_advised"}
 _TARGET_SETTINGS = {"breach", "waiting_cost", "cooling_cost", "on_time", *_COURIER_SETTINGS}
 
@@ -218,10 +219,15 @@ class PrepModel(LiveModel):
         return Imputer.of(self.layout.arrays(donors), self.layout)
 
     def _forecast(self, arrays: OrderArrays) -> tuple[Forecast, Flags]:
-        """Averaged over what each order leaves out; and whether the order is unfamiliar."""
-        drawn, owner = self._imputer.drawn(arrays, self.state.effects)
+        """Averaged over what is missing or new in each order; and whether it is unfamiliar."""
+        of_outlets, of_dishes = self.state.evidence(arrays)
+        new_outlets, new_lines = of_outlets < _NO_ORDERS, of_dishes < _FEW_ORDERS
+        drawn, owner = self._imputer.drawn(arrays, new_outlets, new_lines, self.state.effects)
         signals = self.state.signals(drawn)
-        is_unfamiliar = (np.bincount(owner, is_new(signals)) > 0) | self._imputer.is_absurd(arrays)
+        # What is new may be unlike anything drawn for it, so it keeps its novelty.
+        is_new = np.column_stack([new_outlets, arrays.total(new_lines) > 0])
+        signals.track_records.evidence[is_new[owner]] = 1
+        is_unfamiliar = (of_outlets < _FEW_ORDERS) | is_new[:, 1] | self._imputer.is_absurd(arrays)
         return self.predictor.forecast(drawn, signals).pooled(owner), is_unfamiliar
 
     def _answers(self, arrays: OrderArrays) -> dict[str, Floats]:

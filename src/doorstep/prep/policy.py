@@ -20,7 +20,7 @@ def quotes(forecast: Forecast, within: float, log_prices: Floats) -> Floats:
 
     `log_prices` and the result have a row for each order. One price for all orders gives the
     most accuracy that their share of breaches allows. It would also leave the breaches to orders
-    with missing fields, so those may risk no more than their completed draws do on average.
+    with missing or new fields, so those may risk no more than their draws do on average.
     """
     return _best(forecast, within, log_prices)[0]
 
@@ -41,7 +41,7 @@ def _best(forecast: Forecast, within: float, log_prices: Floats) -> tuple[Floats
         counts, allowed = np.bincount(owner)[:, None], np.zeros(best.shape)
         np.add.at(allowed, owner, _best(drawn, within, prices)[1] / counts[owner])
         nearest = abs(breach - allowed[..., None]).argmin(axis=2)
-        best = np.where(counts > 1, np.maximum(best, nearest), best)
+        best = np.maximum(best, nearest)
     return choices[rows, best], breach[rows, 0, best]
 
 

@@ -69,7 +69,7 @@ def fit(log: KitchenLog, moment: datetime) -> PrepModel:
     training = _TrainingSet(Sample(inputs, minutes / bounds.typical), learner)
     trial, capacity = training.trial(cities, split)
     estimates = trial.predict(picked(inputs, later), cities[later]) * bounds.typical
-    covariates = covariates_from(signals, blind)[later]
+    covariates = covariates_from(arrays, signals, blind)[later]
     is_median = [loss == Loss() for loss in losses(prep)]
     calibration = Calibration.fit(estimates, covariates, minutes[later], is_median)
     notes += [
@@ -77,7 +77,7 @@ def fit(log: KitchenLog, moment: datetime) -> PrepModel:
     ]
 
     judged = (labelled & ~is_masked)[later]
-    forecast = calibration.forecast(estimates, covariates)[judged]
+    forecast = calibration.forecast(estimates[judged], covariates[judged])
     breached = policy.breaches(forecast, minutes[later, PREP][judged], prep.within)
     feedback = Feedback.of(moment.timestamp(), arrays.placed[later][judged], breached)
     rows = split + np.flatnonzero(judged)

@@ -77,6 +77,17 @@ class OrderArrays:
         by_order = both.order.argsort(kind="stable")
         return replace(self, lines=both.picked(by_order, both.order[by_order]))
 
+    def with_dishes_of(self, others: Self) -> Self:
+        """Each line that names no dish takes one from its row of the others."""
+        own, theirs = self.lines, others.lines
+        dishes, spellings = list(own.dishes), list(own.spellings)
+        starts = np.searchsorted(theirs.order, np.arange(len(self) + 1))
+        for line in (line for line, dish in enumerate(own.dishes) if not dish):
+            first, last = starts[own.order[line] :][:2]
+            lent = first + line % (last - first)
+            dishes[line], spellings[line] = theirs.dishes[lent], theirs.spellings[lent]
+        return replace(self, lines=replace(own, dishes=dishes, spellings=spellings))
+
     def __getitem__(self, rows: Ints) -> Self:
         """Those orders, which may repeat."""
         first, last = (np.searchsorted(self.lines.order, end) for end in (rows, rows + 1))

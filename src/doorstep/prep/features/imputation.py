@@ -2,7 +2,7 @@
 
 A number is its regression on the order's known numbers, in logs, plus a similar order's residual
 (multiple imputation by local residual draws). A category is that similar order's own, and so are
-the lines, scaled to the order's count of items.
+the lines, scaled to the order's count of items. A new dish or outlet counts as a missing one.
 """
 
 from collections.abc import Callable, Iterator
@@ -15,7 +15,7 @@ import polars as pl
 
 from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.prep.data.label_bounds import signed_log
-from doorstep.prep.data.orders import Layout, OrderArrays
+from doorstep.prep.data.orders import OUTLET_FIELDS, Layout, OrderArrays
 
 DRAWS = 16
 _NEIGHBOURS = 96
@@ -96,18 +96,30 @@ class Imputer:
         return self._with_logs(arrays, logs, gaps)
 
     def drawn(
-        self, arrays: OrderArrays, effects: Callable[[OrderArrays], dict[str, Floats]]
+        self,
+        arrays: OrderArrays,
+        new_outlets: Flags,
+        new_lines: Flags,
+        effects: Callable[[OrderArrays], dict[str, Floats]],
     ) -> tuple[OrderArrays, Ints]:
         """Complete orders, several for one that has a gap, and the row that each stands for.
 
-        The draws are spread evenly over the `effects` of the donors' lines and categories.
+        The draws are spread evenly over the `effects` of the donors' outlets, lines and categories.
         """
         arrays = self._screened(arrays)
         logs, own = self._logs(arrays), np.arange(len(arrays))
         texts = {name: np.array([v or "" for v in arrays.texts[name]]) for name in self.texts}
-        borrows = ~arrays.has_lines & self.lends_lines
-        gaps = np.column_stack([np.isnan(logs), *(v == "" for v in texts.values()), borrows])
-        if not gaps.any():
+        if "vendor_id" in texts:
+            texts["vendor_id"][new_outlets] = ""
+        if new_lines.any() and self.donors.has_lines.sum() >= DRAWS:
+            dishes = np.where(new_lines, "", arrays.lines.dishes).tolist()
+            arrays = replace(arrays, lines=replace(arrays.lines, dishes=dishes))
+        else:
+            new_lines = np.zeros_like(new_lines)
+        borrows, renames = ~arrays.has_lines & self.lends_lines, arrays.total(new_lines) > 0
+        empty = (values == "" for values in texts.values())
+        gaps = np.column_stack([np.isnan(logs), *empty, borrows | renames])
+        if not (gaps.any() and self.texts):
             return arrays, own
         counts, draws = np.ones(len(arrays), np.int64), []
         for rows, pattern in _patterns(gaps):
@@ -117,7 +129,8 @@ class Imputer:
             residuals = np.zeros_like(self.logs)
             residuals[:, missing] = self.logs[:, missing] - self.logs[:, ~missing] @ slopes
             if borrowed.any() or (residuals.std(axis=0)[self._is_input] > _DERIVED).any():
-                near = self._nearest(known, missing, {name: v[rows] for name, v in texts.items()})
+                given = {name: values[rows] for name, values in texts.items()}
+                near = self._nearest(known, missing, given, self.donors.has_lines | ~borrowed[-1])
                 found = effects(self.donors) if borrowed.any() else {}
                 lacking = compress([*texts, "lines"], borrowed)
                 added = np.zeros(len(residuals)) + sum(found.get(name, 0) for name in lacking)
@@ -139,7 +152,12 @@ class Imputer:
         if borrows.any():
             places = np.flatnonzero(borrows[owner])
             arrays = arrays.with_lines_of(self.donors[donor[places]], places)
+        if renames.any():
+            arrays = arrays.with_dishes_of(self.donors[donor])
         completed = {name: [value or None for value in values] for name, values in texts.items()}
+        for name in OUTLET_FIELDS:
+            theirs = np.array(self.donors.texts[name], object)[donor]
+            completed[name] = np.where(new_outlets[owner], theirs, arrays.texts[name]).tolist()
         return replace(arrays, texts=arrays.texts | completed), owner
 
     def is_absurd(self, arrays: OrderArrays) -> Flags:
@@ -193,14 +211,17 @@ class Imputer:
         ridge = known.T @ known + 0.1 * np.eye(known.shape[1])
         return np.linalg.solve(ridge, known.T @ self.logs[:, missing])
 
-    def _nearest(self, known: Floats, missing: Flags, texts: dict[str, Floats]) -> Ints:
+    def _nearest(
+        self, known: Floats, missing: Flags, texts: dict[str, Floats], can_lend: Flags
+    ) -> Ints:
         scale = self.logs[:, ~missing].std(axis=0) + 1e-3
         theirs, distance = self.logs[:, ~missing] / scale, np.zeros((len(known), len(self.logs)))
         for ours, column in zip((known / scale).T, theirs.T, strict=True):
             distance += (ours[:, None] - column) ** 2
         for name, values in texts.items():
             distance += (values[:, None] != self.texts[name]) & (values != "")[:, None]
-        return np.argsort(distance, axis=1, kind="stable")[:, :_NEIGHBOURS]
+        lenders = np.flatnonzero(can_lend)
+        return lenders[np.argsort(distance[:, lenders], axis=1, kind="stable")[:, :_NEIGHBOURS]]
 
 
 def _stratified(near: Ints, order: Ints) -> Ints:

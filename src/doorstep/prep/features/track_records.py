@@ -80,6 +80,12 @@ def record_names(arrays: OrderArrays, categories: Iterable[str]) -> list[str]:
     ]
 
 
+def novelty_names(arrays: OrderArrays) -> list[str]:
+    """Those of `record_names` that count each order's outlet, then each line's dish."""
+    outlets = [f"outlet\t{vendor}" for vendor in arrays.texts["vendor_id"]]
+    return outlets + [f"dish\t{dish}" for dish in arrays.lines.dishes]
+
+
 def record_orders(arrays: OrderArrays, categories: int) -> Ints:
     """The order that each of `record_names` comes from."""
     orders = np.arange(len(arrays))

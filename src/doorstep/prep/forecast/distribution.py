@@ -1,6 +1,6 @@
 """From point estimates to each order's distribution of preparation time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -19,14 +19,20 @@ from doorstep.learn.distribution import (
 )
 from doorstep.learn.head import FIXED, Head
 from doorstep.prep.data.label_bounds import medians
+from doorstep.prep.data.orders import OUTLET_FIELDS, OrderArrays
 from doorstep.prep.data.outcomes import PREP
 from doorstep.prep.features.signals import Signals
 
 RANGE = (0.1, 0.9)
 _UNSURE_SHARE = 0.1
-_FEWEST_ORDERS = 2.5
 _UNSHRUNK = 1.12
 """Estimates are shrunk, so those of an order's draws differ less than their true times would."""
+_NOVELTY, _NO_LINES, _FIRST_GAP = (4, 5), 6, 16
+"""Places among the covariates. From the last on, each says whether a field is empty."""
+_FAMILIAR = 0.15
+"""The novelty of an outlet or dish with about 40 orders."""
+_IF_NEW = [[0.02], [0.2]]
+"""The prior effects of novelty on location and spread, for a history with few launches."""
 _KNOTS = 21
 _SAMPLED = (np.arange(15) + 0.5) / 15
 _LOGISTIC_VARIANCE = np.pi**2 / 3
@@ -40,7 +46,7 @@ class Forecast:
     ratios: Durations
     """Preparation time as a multiple of its estimate."""
     draws: "tuple[Forecast, Ints] | None" = None
-    """If `pooled`: the forecasts that were, and the row that each stands for."""
+    """Forecasts of the orders with their gaps filled, and the row that each stands for."""
 
     def __getitem__(self, rows: Flags | slice) -> Self:
         return type(self)(self.estimates[rows], self.ratios[rows])
@@ -121,6 +127,8 @@ class Calibration:
         known = ~np.isnan(minutes[:, PREP])
         estimates, covariates = estimates[known], _with_estimate(estimates, covariates)[known]
         centre, scale = covariates.mean(axis=0), np.maximum(covariates.std(axis=0), 0.1)
+        gaps = _gaps(len(centre))
+        scale[gaps] = 0.5
         covariates = (covariates - centre) / scale
 
         prior = np.zeros((len(TYPICAL), 1 + len(centre)))
@@ -129,6 +137,11 @@ class Calibration:
         penalty = np.full(prior.shape, FIXED)
         penalty[:NEVER, 0] = 3
         penalty[[LOCATION, SPREAD, DELAYED], 1:] = [[100_000], [300], [30]]
+        # An empty field blends several kinds of order, which changes the whole shape.
+        penalty[:NEVER, 1 + gaps] = [[300], [20], [5], [10], [10]]
+        novelty = np.intersect1d(gaps, _NOVELTY)
+        penalty[:NEVER, 1 + novelty] = [[1000], [20], [30], [FIXED], [FIXED]]
+        prior[np.ix_([LOCATION, SPREAD], 1 + novelty)] = _IF_NEW
         ratios = minutes[known, PREP] / estimates[:, PREP]
         head = Head(prior).fitted(
             covariates, ratios * 0.98, ratios * 1.02, np.ones(len(ratios)), penalty
@@ -140,21 +153,35 @@ class Calibration:
         )
 
     def forecast(self, estimates: Floats, covariates: Floats) -> Forecast:
-        covariates = (_with_estimate(estimates, covariates) - self.centre) / self.scale
-        return Forecast(estimates, self.head.durations(np.minimum(np.maximum(covariates, -8), 8)))
+        """An order with gaps has one draw: itself, as if it were whole and familiar."""
+        given = _with_estimate(estimates, covariates)[:, : len(self.centre)]
+        whole, gaps = given.copy(), _gaps(len(self.centre))
+        whole[:, gaps] = np.minimum(given[:, gaps], _FAMILIAR * np.isin(gaps, _NOVELTY))
+        own, drawn = (
+            Forecast(estimates, self.head.durations(((x - self.centre) / self.scale).clip(-8, 8)))
+            for x in (given, whole)
+        )
+        if np.array_equal(own.ratios.raw, drawn.ratios.raw):
+            return own
+        return replace(own, draws=(drawn, np.arange(len(given))))
 
 
-def is_new(signals: Signals) -> Flags:
-    """Whether the outlet or one of the dishes has hardly been seen."""
-    return np.asarray(signals.track_records.evidence.min(axis=1) < _FEWEST_ORDERS)
-
-
-def covariates_from(signals: Signals, blind: Flags) -> Floats:
+def covariates_from(arrays: OrderArrays, signals: Signals, blind: Flags) -> Floats:
     """What, beside the estimate, shifts and widens an order's distribution."""
     evidence = signals.track_records.evidence
     novelty, has_no_lines = 1 / np.sqrt(1 + evidence), np.isinf(evidence[:, 1])
     strain = signals.strain * ~blind[:, None]
-    return np.column_stack([signals.usual, signals.scatter, novelty, has_no_lines, strain, blind])
+    numbers = arrays.numbers | {"item_count": arrays.item_count}
+    categories = [values for name, values in arrays.texts.items() if name not in OUTLET_FIELDS]
+    gaps = [*map(np.isnan, numbers.values()), *([not v for v in values] for values in categories)]
+    given = [signals.usual, signals.scatter, novelty, has_no_lines, strain, blind]
+    return np.column_stack([*given, *gaps])
+
+
+def _gaps(covariates: int) -> Ints:
+    """The places of those that say what is not known of an order."""
+    places = np.arange(covariates)
+    return places[np.isin(places, [*_NOVELTY, _NO_LINES]) | (places >= _FIRST_GAP)]
 
 
 def _with_estimate(estimates: Floats, covariates: Floats) -> Floats:

@@ -44,4 +44,4 @@ class Predictor:
         blind = signals.silent | (not self.is_live)
         inputs = self.encoder.inputs(arrays, signals, blind)
         estimates = self.scorers.predict(inputs, arrays.texts["city"]) * self.typical
-        return self.calibration.forecast(estimates, covariates_from(signals, blind))
+        return self.calibration.forecast(estimates, covariates_from(arrays, signals, blind))

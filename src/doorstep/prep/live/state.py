@@ -156,13 +156,20 @@ class KitchenState:
             silent=self.is_silent(at),
         )
 
+    def evidence(self, arrays: OrderArrays) -> tuple[Floats, Floats]:
+        """The recent orders of each order's outlet, and of each line's dish."""
+        keys = self.names.codes(track_records.novelty_names(arrays))
+        at = np.maximum(np.append(arrays.placed, arrays.placed[arrays.lines.order]), self.since)
+        orders = self.track_records.before(keys, at)[:, 0]
+        return orders[: len(arrays)], orders[len(arrays) :]
+
     def effects(self, arrays: OrderArrays) -> dict[str, Floats]:
-        """What each order's lines and categories add to its log time, at the checkpoint."""
+        """What each order's outlet, lines and categories add to its log time, at the checkpoint."""
         signals = self.signals(replace(arrays, placed=np.full(len(arrays), self.since)))
         records = signals.track_records
         outlet, anywhere = records.outlet[:, 0], records.categories.T[::4]
         categories = dict(zip(self.priors.categories, anywhere, strict=True))
-        return categories | {"lines": signals.usual - outlet}
+        return categories | {"vendor_id": outlet, "lines": signals.usual - outlet}
 
     def is_silent(self, at: Floats) -> Flags:
         """Whether no order has been heard of lately, from any kitchen."""
