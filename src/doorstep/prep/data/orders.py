@@ -29,6 +29,12 @@ class Lines:
     quantity: Floats
     price: Floats
 
+    def of(self, rows: Ints) -> tuple[Ints, Ints]:
+        """The lines of those orders, and the place in `rows` that each belongs to."""
+        first, last = (np.searchsorted(self.order, end) for end in (rows, rows + 1))
+        order = np.repeat(np.arange(len(rows)), last - first)
+        return first[order] + np.arange(len(order)) - np.searchsorted(order, order), order
+
     def picked(self, lines: Ints, order: Ints) -> Self:
         """Those lines, as belonging to `order`."""
         dishes, spellings = ([names[n] for n in lines] for names in (self.dishes, self.spellings))
@@ -77,12 +83,12 @@ class OrderArrays:
         by_order = both.order.argsort(kind="stable")
         return replace(self, lines=both.picked(by_order, both.order[by_order]))
 
-    def with_dishes_of(self, others: Self) -> Self:
-        """Each line that names no dish takes one from its row of the others."""
+    def with_dishes_of(self, others: Self, lines: Ints) -> Self:
+        """Each of those lines takes a dish from its order's row of the others."""
         own, theirs = self.lines, others.lines
         dishes, spellings = list(own.dishes), list(own.spellings)
         starts = np.searchsorted(theirs.order, np.arange(len(self) + 1))
-        for line in (line for line, dish in enumerate(own.dishes) if not dish):
+        for line in lines:
             first, last = starts[own.order[line] :][:2]
             lent = first + line % (last - first)
             dishes[line], spellings[line] = theirs.dishes[lent], theirs.spellings[lent]
@@ -90,9 +96,6 @@ class OrderArrays:
 
     def __getitem__(self, rows: Ints) -> Self:
         """Those orders, which may repeat."""
-        first, last = (np.searchsorted(self.lines.order, end) for end in (rows, rows + 1))
-        order = np.repeat(np.arange(len(rows)), last - first)
-        lines = first[order] + np.arange(len(order)) - np.searchsorted(order, order)
         return type(self)(
             self.placed[rows],
             self.hour[rows],
@@ -100,7 +103,7 @@ class OrderArrays:
             self.distance[rows],
             {name: [values[row] for row in rows] for name, values in self.texts.items()},
             {name: values[rows] for name, values in self.numbers.items()},
-            self.lines.picked(lines, order),
+            self.lines.picked(*self.lines.of(rows)),
         )
 
 

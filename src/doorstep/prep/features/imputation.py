@@ -111,15 +111,11 @@ class Imputer:
         texts = {name: np.array([v or "" for v in arrays.texts[name]]) for name in self.texts}
         if "vendor_id" in texts:
             texts["vendor_id"][new_outlets] = ""
-        if new_lines.any() and self.donors.has_lines.sum() >= DRAWS:
-            dishes = np.where(new_lines, "", arrays.lines.dishes).tolist()
-            arrays = replace(arrays, lines=replace(arrays.lines, dishes=dishes))
-        else:
-            new_lines = np.zeros_like(new_lines)
-        borrows, renames = ~arrays.has_lines & self.lends_lines, arrays.total(new_lines) > 0
+        renames = (arrays.total(new_lines) > 0) & (self.donors.has_lines.sum() >= DRAWS)
+        borrows = ~arrays.has_lines & self.lends_lines
         empty = (values == "" for values in texts.values())
         gaps = np.column_stack([np.isnan(logs), *empty, borrows | renames])
-        if not (gaps.any() and self.texts):
+        if not gaps.any():
             return arrays, own
         counts, draws = np.ones(len(arrays), np.int64), []
         for rows, pattern in _patterns(gaps):
@@ -148,16 +144,17 @@ class Imputer:
             for name, values in texts.items():
                 is_empty = values[places] == ""
                 values[places[is_empty]] = self.texts[name][donors[is_empty]].tolist()
+        new_lines = new_lines[arrays.lines.of(owner)[0]]
         arrays = self._with_logs(arrays[owner], logs, gaps[owner, : len(self.names)])
+        if renames.any():
+            arrays = arrays.with_dishes_of(self.donors[donor], np.flatnonzero(new_lines))
         if borrows.any():
             places = np.flatnonzero(borrows[owner])
             arrays = arrays.with_lines_of(self.donors[donor[places]], places)
-        if renames.any():
-            arrays = arrays.with_dishes_of(self.donors[donor])
         completed = {name: [value or None for value in values] for name, values in texts.items()}
         for name in OUTLET_FIELDS:
-            theirs = np.array(self.donors.texts[name], object)[donor]
-            completed[name] = np.where(new_outlets[owner], theirs, arrays.texts[name]).tolist()
+            ours, theirs = (np.array(each.texts[name], object) for each in (arrays, self.donors))
+            completed[name] = np.where(new_outlets[owner], theirs[donor], ours).tolist()
         return replace(arrays, texts=arrays.texts | completed), owner
 
     def is_absurd(self, arrays: OrderArrays) -> Flags:

@@ -141,7 +141,7 @@ class Calibration:
         penalty[:NEVER, 1 + gaps] = [[300], [20], [5], [10], [10]]
         novelty = np.intersect1d(gaps, _NOVELTY)
         penalty[:NEVER, 1 + novelty] = [[1000], [20], [30], [FIXED], [FIXED]]
-        prior[np.ix_([LOCATION, SPREAD], 1 + novelty)] = _IF_NEW
+        prior[[[LOCATION], [SPREAD]], 1 + novelty] = _IF_NEW
         ratios = minutes[known, PREP] / estimates[:, PREP]
         head = Head(prior).fitted(
             covariates, ratios * 0.98, ratios * 1.02, np.ones(len(ratios)), penalty
@@ -173,9 +173,9 @@ def covariates_from(arrays: OrderArrays, signals: Signals, blind: Flags) -> Floa
     strain = signals.strain * ~blind[:, None]
     numbers = arrays.numbers | {"item_count": arrays.item_count}
     categories = [values for name, values in arrays.texts.items() if name not in OUTLET_FIELDS]
-    gaps = [*map(np.isnan, numbers.values()), *([not v for v in values] for values in categories)]
-    given = [signals.usual, signals.scatter, novelty, has_no_lines, strain, blind]
-    return np.column_stack([*given, *gaps])
+    empty = np.array([[not value for value in values] for values in categories])
+    given = np.column_stack([signals.usual, signals.scatter, novelty, has_no_lines, strain, blind])
+    return np.column_stack([given, *map(np.isnan, numbers.values()), *empty])
 
 
 def _gaps(covariates: int) -> Ints:
