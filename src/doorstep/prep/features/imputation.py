@@ -154,7 +154,8 @@ class Imputer:
         completed = {name: [value or None for value in values] for name, values in texts.items()}
         for name in OUTLET_FIELDS:
             ours, theirs = (np.array(each.texts[name], object) for each in (arrays, self.donors))
-            completed[name] = np.where(new_outlets[owner], theirs[donor], ours).tolist()
+            is_lent = new_outlets[owner] & ~ours.astype(bool)
+            completed[name] = np.where(is_lent, theirs[donor], ours).tolist()
         return replace(arrays, texts=arrays.texts | completed), owner
 
     def is_absurd(self, arrays: OrderArrays) -> Flags:

@@ -1,6 +1,7 @@
 """From point estimates to each order's distribution of preparation time."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -155,15 +156,24 @@ class Calibration:
     def forecast(self, estimates: Floats, covariates: Floats) -> Forecast:
         """An order with gaps has one draw: itself, as if it were whole and familiar."""
         given = _with_estimate(estimates, covariates)[:, : len(self.centre)]
-        whole, gaps = given.copy(), _gaps(len(self.centre))
-        whole[:, gaps] = np.minimum(given[:, gaps], _FAMILIAR * np.isin(gaps, _NOVELTY))
-        own, drawn = (
-            Forecast(estimates, self.head.durations(((x - self.centre) / self.scale).clip(-8, 8)))
-            for x in (given, whole)
-        )
-        if np.array_equal(own.ratios.raw, drawn.ratios.raw):
+        whole = np.minimum(given, self._if_whole)
+        own = Forecast(estimates, self._durations(given))
+        if (whole == given).all():
             return own
-        return replace(own, draws=(drawn, np.arange(len(given))))
+        return replace(
+            own, draws=(Forecast(estimates, self._durations(whole)), np.arange(len(given)))
+        )
+
+    def _durations(self, covariates: Floats) -> Durations:
+        return self.head.durations(((covariates - self.centre) / self.scale).clip(-8, 8))
+
+    @cached_property
+    def _if_whole(self) -> Floats:
+        """The most that each covariate can be. A gap that changes nothing is no gap."""
+        most, gaps = np.full(len(self.centre), np.inf), _gaps(len(self.centre))
+        gaps = gaps[self.head.weights[:, 1 + gaps].any(axis=0)]
+        most[gaps] = _FAMILIAR * np.isin(gaps, _NOVELTY)
+        return most
 
 
 def covariates_from(arrays: OrderArrays, signals: Signals, blind: Flags) -> Floats:
