@@ -120,7 +120,9 @@ def train(
 ) -> None:
     """Learn from past orders and save a model."""
     from doorstep import eta
+    from doorstep.learn.trees import import_without_wrappers
 
+    import_without_wrappers()
     protect([file, shipments, found(config)], out)
     before = None if previous is None else load_model(previous, "eta", None)
     trained = eta.train(

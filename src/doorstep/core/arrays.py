@@ -11,9 +11,9 @@ from pydantic_core import core_schema
 
 
 def _stash(array: NDArray[Any], info: SerializationInfo) -> str:
-    """Move an array to the archive's tensors, leaving its name in the JSON."""
+    """Move an array to the archive's tensors, once, leaving its name in the JSON."""
     assert info.context is not None
-    name = str(len(info.context))
+    name = next((n for n, kept in info.context.items() if kept is array), str(len(info.context)))
     info.context[name] = np.asarray(array, order="C")
     return name
 

@@ -21,10 +21,11 @@ from doorstep.eta.live.predictor import LiveState, Predictor
 from doorstep.eta.methods.staged import STAGES, Staged
 from doorstep.eta.policy import Promises, RiskPrice
 from doorstep.learn.head import Head
-from doorstep.parallel import threaded
+from doorstep.parallel import cores, threaded
 from doorstep.workflows.model import Answer
 
-_THREAD_ROWS = 50_000
+_THREAD_ROWS = (10_000, 100_000)
+"""The fewest and the most that a thread takes at once."""
 CACHED_ROWS = 4096
 """Survival curves this long stay in the processor's cache."""
 _WINDOWS_TRIED = (2, 7, 7)
@@ -106,7 +107,8 @@ class Promiser:
 
     def promise(self, frame: pl.DataFrame, targets: Sequence[float]) -> pl.DataFrame:
         """A row for each order and target, in the orders' order."""
-        parts = [frame[rows] for rows in batches(frame.height, _THREAD_ROWS)]
+        size = int(np.clip(-(-frame.height // cores()), *_THREAD_ROWS))
+        parts = [frame[rows] for rows in batches(frame.height, size)]
         return pl.concat(threaded(partial(self._promise, targets), parts))
 
     def in_ordinary_times(self) -> "Promiser":

@@ -60,8 +60,12 @@ class Completed:
         if len(self.rows) == len(self):
             return values
         weight = (self.weight if weight is None else weight).astype(values.dtype)[:, None]
-        totals = np.add.reduceat(values * weight, self.first)
-        return np.asarray(totals / np.add.reduceat(weight, self.first))
+        lacking = self.weight[self.first] == 0
+        means, drawn = values[self.first], np.flatnonzero(lacking[self.owner])
+        starts = drawn.searchsorted(self.first[lacking])
+        totals = np.add.reduceat(values[drawn] * weight[drawn], starts)
+        means[lacking] = totals / np.add.reduceat(weight[drawn], starts)
+        return np.asarray(means)
 
 
 class Donors:

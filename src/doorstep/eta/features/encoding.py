@@ -186,7 +186,7 @@ class Encoder:
         self, given: Fields, fields: Fields, slots: Ints, placed: Floats, until: float
     ) -> Orders:
         column, count = self.column, len(placed)
-        inputs = np.zeros((count, len(self.names)), np.float32, order="F")
+        inputs = np.zeros((count, len(self.names)), np.float32)
         values = fields.numbers(self._given_numbers)
         values += [fields.lookup([name], index) for name, index in self._label_codes.items()]
         if values:
@@ -210,8 +210,8 @@ class Encoder:
             calendar=np.asarray(fields.lookup(carrier, self._calendars)),
             inputs=inputs,
             missing=missing,
-            slots=np.maximum(slots.T, UNKNOWN),
-            ungrouped=slots.T == UNGROUPED,
+            slots=np.maximum(slots.T, UNKNOWN, order="C"),
+            ungrouped=np.equal(slots.T, UNGROUPED, order="C"),
             affected=np.array(affected, bool).reshape(len(affected), count).T,
             is_far=self.examples.is_far(given),
             disruptions=self._disrupted_spans,

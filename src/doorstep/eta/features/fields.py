@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
@@ -81,12 +82,16 @@ class ManyOrders:
 
     def lookup(self, names: Sequence[str], find: Find) -> Any:
         """`find` is called once for each distinct combination."""
-        values = pl.DataFrame([self._column(name) for name in names])
-        if values.is_empty():
+        if self.frame.is_empty():
             return np.empty(0, np.int64)
-        distinct, first = first_rows(values)
+        if (key := tuple(names)) not in self._distinct:
+            values = pl.DataFrame([self._column(name) for name in names])
+            distinct, first = first_rows(values)
+            cells = [column.to_list() for column in values[distinct]]
+            self._distinct[key] = cells, distinct, first
+        cells, distinct, first = self._distinct[key]
         found = np.empty(len(first), np.int64)
-        found[distinct] = list(map(find, *(column.to_list() for column in values[distinct])))
+        found[distinct] = list(map(find, *cells))
         return found[first]
 
     def lacks(self, names: Sequence[str]) -> bool:
@@ -98,6 +103,11 @@ class ManyOrders:
         found = table.frame[ManyOrders(keys).lookup([key], table.find)]
         columns = (self._column(c.name).cast(c.dtype).fill_null(c) for c in found)
         return type(self)(self.frame.with_columns(columns))
+
+    @cached_property
+    def _distinct(self) -> dict[tuple[str, ...], tuple[list[Any], Ints, Ints]]:
+        """Some columns are looked up several times."""
+        return {}
 
     def _column(self, name: str) -> pl.Series:
         if name in self.frame:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from itertools import chain, repeat
 from typing import Any, Self
 
@@ -143,15 +143,17 @@ class _Part:
     """For a postcode, which of its wider places stands for it."""
 
     def values(self, cells: pl.Series) -> list[Any]:
-        return list(map(self._value, cells.to_list()))
+        return [x if self.level is None else _place(self.level, x) for x in cells.to_list()]
 
-    @property
+    @cached_property
     def hashed(self) -> Find:
-        return hashed if self.level is None else lambda cell: hashed(self._value(cell))
+        return hashed if self.level is None else partial(_hashed_place, self.level)
 
-    def _value(self, cell: Any) -> Any:
-        return (
-            cell
-            if self.level is None or cell is None
-            else postcodes.levels(cell)[: self.level + 1][-1]
-        )
+
+def _place(level: int, postcode: str) -> str:
+    return postcodes.levels(postcode)[: level + 1][-1]
+
+
+@lru_cache(maxsize=2**17)
+def _hashed_place(level: int, postcode: str | None) -> int:
+    return EMPTY if postcode is None else hashed(_place(level, postcode))

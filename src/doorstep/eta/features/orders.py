@@ -107,8 +107,11 @@ class Orders:
     def __len__(self) -> int:
         return len(self.placed)
 
-    def __getitem__(self, rows: Any) -> Self:
-        return self._with(values[rows] for values in self._arrays())
+    def __getitem__(self, rows: Ints | slice) -> Self:
+        if isinstance(rows, slice):
+            return self._with(values[rows] for values in self._arrays())
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return self._with(values.take(rows, axis=0) for values in self._arrays())
 
     def joined(self, *others: Self) -> Self:
         columns = zip(self._arrays(), *(each._arrays() for each in others), strict=True)

@@ -29,7 +29,7 @@ class SurvivalCurves:
 
     def first_within(self, risk: float | Floats) -> Ints:
         """Each order's first column with at most that risk, or else its last."""
-        return np.asarray((self.risk[:, :-1] > risk).sum(axis=-1))
+        return np.asarray((self.risk[:, :-1] > risk).sum(axis=-1, dtype=np.int16))
 
     def step_at(self, columns: Ints) -> Ints:
         return np.asarray(self.steps[np.arange(len(columns)), columns])
