@@ -37,8 +37,10 @@ _PLACE = ("dest_city", "dest_region", "dest_postcode")
 class EtaFollower(EtaReplay):
     @cached_property
     def since(self) -> datetime:
-        for_record = self._start_of(self.saved.checkpoint.tick) - RECORD_SPAN - _LONG_PROMISE
-        return min([for_record, *self.saved_rows["placed_at"].drop_nulls().head(1)])
+        replayed = self._start_of(self.saved.checkpoint.tick)
+        present = max(min(self.joined_at or replayed, self.until or datetime.now(UTC)), replayed)
+        for_record = present - RECORD_SPAN - _LONG_PROMISE
+        return min([replayed, for_record, *self.saved_rows["placed_at"].drop_nulls().head(1)])
 
     def promises(self, orders: Sequence[Order], arm: str = "main") -> list[Promise]:
         """For new orders of one tick and one target, as the ledger is to keep them."""

@@ -25,6 +25,12 @@ class ConflictError(DoorstepError):
 
 
 _NEXT_POSITION = HEAD.update().values(position=HEAD.c.position + 1).returning(HEAD.c.position)
+_LAST_DELIVERY = (
+    sa.select(EVENTS.c.at)
+    .where(EVENTS.c.event == "delivered")
+    .order_by(EVENTS.c.position.desc())
+    .limit(1)
+)
 _AFTER, _SINCE = (
     sa.bindparam("after", type_=sa.BigInteger),
     sa.bindparam("since", type_=ORDERS.c.placed_at.type),
@@ -104,6 +110,12 @@ class Ledger:
         """Everything up to this position has been committed, and can be read."""
         with self.reading() as connection:
             return int(connection.execute(HEAD.select()).scalar_one())
+
+    def last_delivery(self) -> datetime | None:
+        """The time of the delivery that was recorded last."""
+        with self.reading() as connection:
+            at: datetime | None = connection.scalar(_LAST_DELIVERY)
+        return at
 
     def news(self, after: int = 0, since: datetime = EVER) -> Iterator[News]:
         """The whole record of each order with an entry past a position, dated `since` or later."""

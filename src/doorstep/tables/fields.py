@@ -75,14 +75,13 @@ def local(moment: datetime, zone: tzinfo) -> datetime:
 def typed(rows: Sequence[Mapping[str, Any]], roles: Iterable[Role], zone: str) -> pl.DataFrame:
     """A column for each role. A value of another kind, which no model read then, is left empty."""
     kinds = {"number": pl.Float64(), "flag": pl.Boolean(), "time": pl.Datetime("us", "UTC")}
-    columns = {
-        role.name: pl.Series(
-            [row.get(role.name) for row in rows],
-            dtype=kinds.get(role.kind, pl.String()),
-            strict=False,
+    given, columns = set().union(*rows), {}
+    for role in roles:
+        name, kind = role.name, kinds.get(role.kind, pl.String())
+        values = [row.get(name) for row in rows] if name in given else []
+        columns[name] = pl.Series(values, dtype=kind, strict=False).extend_constant(
+            None, len(rows) - len(values)
         )
-        for role in roles
-    }
     return pl.DataFrame(columns).with_columns(
         cs.datetime().dt.convert_time_zone(zone), pl.when(cs.float().is_finite()).then(cs.float())
     )

@@ -38,6 +38,8 @@ class Follower(ABC, Generic[Model]):
         self.zone = saved.settings.calendar.timezone
         self.position = 0
         self.heard_at: datetime | None = None
+        self.joined_at: datetime | None = None
+        """A time that deliveries had reached when the ledger was first followed."""
         self.until: datetime | None = None
         """Stands for the present, in a run as of some other time."""
         self.is_stuck = False
@@ -134,6 +136,8 @@ def follow(ledger: "Ledger", followers: Sequence[Follower[Any]]) -> None:
     """Tell them all that any worker has committed. Hearing something twice is harmless."""
     position, after = ledger.position(), min(follower.position for follower in followers)
     if position > after:
+        for follower in (each for each in followers if not each.position):
+            follower.joined_at = ledger.last_delivery()
         for news in ledger.news(after, min(follower.since for follower in followers)):
             for follower in followers:
                 follower.hear(news)
