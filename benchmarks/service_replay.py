@@ -77,7 +77,7 @@ def main() -> None:
     tested = eta.backtest(options.orders, settings, start=days[0], every=f"{half}d", folds=2)
     history = read_history(Sources(options.orders), settings).frame
     model = eta.train(options.orders, settings, as_of=days[0])
-    orders = history.select("order_id", "placed_at", *model.predictor.encoder.fields)
+    orders = history.select("order_id", "placed_at", *model.examples.columns)
     events, told = events_of(history), {}
 
     with tempfile.TemporaryDirectory() as folder:
