@@ -17,3 +17,8 @@ def levels(postcode: str) -> tuple[str, ...]:
         sector = [f"{parts['district']} {parts['sector']}"] if parts["sector"] else []
         return parts["area"], parts["district"], *sector
     return code[:2], code[:3], code[:4], code[:5]
+
+
+def place(postcode: str, level: int) -> str:
+    """One of `levels`, counted from 0, or the smallest that the postcode has."""
+    return levels(postcode)[: level + 1][-1]

@@ -136,8 +136,10 @@ def follow(ledger: "Ledger", followers: Sequence[Follower[Any]]) -> None:
     """Tell them all that any worker has committed. Hearing something twice is harmless."""
     position, after = ledger.position(), min(follower.position for follower in followers)
     if position > after:
-        for follower in (each for each in followers if not each.position):
-            follower.joined_at = ledger.last_delivery()
+        if joining := [follower for follower in followers if not follower.position]:
+            reached = ledger.last_delivery()
+            for follower in joining:
+                follower.joined_at = reached
         for news in ledger.news(after, min(follower.since for follower in followers)):
             for follower in followers:
                 follower.hear(news)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.errors import DoorstepError
-from doorstep.core.postcodes import levels
+from doorstep.core.postcodes import place
 from doorstep.eta.decisions.promiser import Promiser
 from doorstep.eta.methods import RuleBook
 
@@ -70,9 +70,7 @@ def _kinds(promiser: Promiser, places: tuple[str, ...], digits: int) -> pl.DataF
     kinds = pl.DataFrame()
     for column in columns:
         if column.name == "dest_postcode":
-            column = pl.Series(
-                column.name, [levels(code)[: digits - 1][-1] for code in column]
-            ).unique()
+            column = pl.Series(column.name, [place(code, digits - 2) for code in column]).unique()
         if len(column) > MAX_AREAS:
             raise DoorstepError(f"that makes over {MAX_AREAS:,} areas. Choose fewer --digits")
         kinds = _crossed(kinds, column.sort(nulls_last=True))

@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from doorstep.core import postcodes
 from doorstep.core.arrays import Ints
+from doorstep.core.postcodes import place
 from doorstep.eta.features.fields import Fields, Find, ManyOrders, first_rows
 from doorstep.eta.features.keys import EMPTY, Key, KeyIndex, hashed, weights
 
@@ -143,17 +143,13 @@ class _Part:
     """For a postcode, which of its wider places stands for it."""
 
     def values(self, cells: pl.Series) -> list[Any]:
-        return [x if self.level is None else _place(self.level, x) for x in cells.to_list()]
+        return [x if self.level is None else place(x, self.level) for x in cells.to_list()]
 
     @cached_property
     def hashed(self) -> Find:
         return hashed if self.level is None else partial(_hashed_place, self.level)
 
 
-def _place(level: int, postcode: str) -> str:
-    return postcodes.levels(postcode)[: level + 1][-1]
-
-
 @lru_cache(maxsize=2**17)
 def _hashed_place(level: int, postcode: str | None) -> int:
-    return EMPTY if postcode is None else hashed(_place(level, postcode))
+    return EMPTY if postcode is None else hashed(place(postcode, level))

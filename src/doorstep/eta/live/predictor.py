@@ -12,7 +12,7 @@ from doorstep.eta.features.completion import Completed, Donors
 from doorstep.eta.features.encoding import Encoder
 from doorstep.eta.features.orders import Orders, Outcomes
 from doorstep.eta.forecast.heads import score_inputs
-from doorstep.eta.forecast.influence import influence
+from doorstep.eta.forecast.influence import Influence
 from doorstep.eta.forecast.peaks import Peaks, at_least
 from doorstep.eta.forecast.survival import Forecasts, SurvivalCurves
 from doorstep.eta.live.drift import Drift, DriftState
@@ -96,13 +96,12 @@ class Predictor:
     def complete(self, orders: Orders) -> Completed:
         if not (orders.missing.any() or orders.ungrouped.any()):
             return Completed.whole(orders)
-        return self.donors.complete(orders, influence=self._influence)
+        return self.donors.complete(orders, influence=self._influence.of_gaps)
 
     @cached_property
-    def _influence(self) -> Floats:
-        donors, records = self.donors.orders, len(self.records.names)
+    def _influence(self) -> Influence:
         spread = float(np.exp(self.usual.weights[SPREAD, 0]))
-        return influence(self.encoder, self.scorer, donors, records, spread)
+        return Influence(self.encoder, self.scorer, self.donors, len(self.records.names), spread)
 
     def signals(self, state: LiveState, orders: Orders, at: Floats) -> Floats:
         tick = self.encoder.clock.timeline.tick
