@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
@@ -35,10 +34,9 @@ _PLACE = ("dest_city", "dest_region", "dest_postcode")
 
 
 class EtaFollower(EtaReplay):
-    @cached_property
-    def since(self) -> datetime:
+    def since(self, last_delivery: datetime | None) -> datetime:
         replayed = self._start_of(self.saved.checkpoint.tick)
-        present = max(min(self.joined_at or replayed, self.until or datetime.now(UTC)), replayed)
+        present = max(min(last_delivery or replayed, self.until or datetime.now(UTC)), replayed)
         for_record = present - RECORD_SPAN - _LONG_PROMISE
         return min([replayed, for_record, *self.saved_rows["placed_at"].drop_nulls().head(1)])
 

@@ -35,8 +35,7 @@ class PrepFollower(Follower[PrepModel]):
         self._current = saved
         self._changed_from: datetime | None = None
 
-    @property
-    def since(self) -> datetime:
+    def since(self, last_delivery: datetime | None) -> datetime:
         state = self.saved.state
         replayed = datetime.fromtimestamp(max(state.since - 2 * state.bounds.horizon, 0), UTC)
         return min(replayed, self.saved.as_of - _RECORD_SPAN)
@@ -123,7 +122,7 @@ class PrepFollower(Follower[PrepModel]):
 
     def _outdate(self, records: Sequence[OrderRecord], earliest: datetime) -> None:
         if any(event.is_revision for record in records for event in record.events):
-            earliest = self.since  # a merge cannot take a value back, so start from the file
+            earliest = self.since(None)  # a merge cannot take a value back, so start from the file
         self._changed_from = min(earliest, self._changed_from or earliest)
 
 

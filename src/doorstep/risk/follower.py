@@ -37,8 +37,7 @@ class RiskFollower(Follower[RiskModel]):
         super().__init__(saved, version)
         self._current, self._is_outdated = self._plain, False
 
-    @property
-    def since(self) -> datetime:
+    def since(self, last_delivery: datetime | None) -> datetime:
         return self.saved.state.checkpoint
 
     @property

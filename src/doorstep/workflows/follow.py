@@ -38,8 +38,6 @@ class Follower(ABC, Generic[Model]):
         self.zone = saved.settings.calendar.timezone
         self.position = 0
         self.heard_at: datetime | None = None
-        self.joined_at: datetime | None = None
-        """A time that deliveries had reached when the ledger was first followed."""
         self.until: datetime | None = None
         """Stands for the present, in a run as of some other time."""
         self.is_stuck = False
@@ -50,10 +48,9 @@ class Follower(ABC, Generic[Model]):
         self._pending: dict[str, OrderRecord] = {}
         self._rows = self.rows_of([])
 
-    @property
     @abstractmethod
-    def since(self) -> datetime:
-        """Entries from before this can change nothing."""
+    def since(self, last_delivery: datetime | None) -> datetime:
+        """Entries from before this can change nothing. The last delivery may let it be later."""
 
     @property
     @abstractmethod
@@ -136,11 +133,10 @@ def follow(ledger: "Ledger", followers: Sequence[Follower[Any]]) -> None:
     """Tell them all that any worker has committed. Hearing something twice is harmless."""
     position, after = ledger.position(), min(follower.position for follower in followers)
     if position > after:
-        if joining := [follower for follower in followers if not follower.position]:
-            reached = ledger.last_delivery()
-            for follower in joining:
-                follower.joined_at = reached
-        for news in ledger.news(after, min(follower.since for follower in followers)):
+        # Only the first reading is long enough to be worth shortening.
+        last_delivery = None if after else ledger.last_delivery()
+        since = min(follower.since(last_delivery) for follower in followers)
+        for news in ledger.news(after, since):
             for follower in followers:
                 follower.hear(news)
         for follower in followers:
