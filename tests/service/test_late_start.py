@@ -30,7 +30,7 @@ def test_it_reports_what_a_worker_that_heard_everything_does(tmp_path):
         for news in ledger.news():
             thorough.hear(news)
 
-    assert late.since > thorough.since
+    assert late.rows().height < thorough.rows().height
     nothing_lost = pl.DataFrame(schema={"order_id": pl.String, "lost_chance": pl.Float64})
     record = late.record(nothing_lost)
     assert 0.5 < record["on_time"].item() < 1
