@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from doorstep.core.errors import DoorstepError
+from doorstep.service import quoting
 from doorstep.service.field_names import unused
 from doorstep.service.quoting import Question, QuoteBatcher
 from doorstep.tables.orders import ORDERS
@@ -38,6 +39,22 @@ def test_quotes_that_are_answered_together_each_get_their_own(shop):
     with ThreadPoolExecutor() as pool:  # the browser's fixture keeps a loop running in this thread
         answers = pool.submit(asyncio.run, together()).result()
     assert [answer["latest"] for answer in answers] == alone
+
+
+def test_quotes_that_arrive_in_successive_turns_share_one_call_of_the_model(monkeypatch):
+    sizes = []
+    monkeypatch.setattr(quoting, "answers", lambda asked: sizes.append(len(asked)) or asked)
+
+    async def in_turn():
+        batcher, answers = QuoteBatcher(), []
+        for number in range(200):
+            answers.append(batcher.ask(number))
+            await asyncio.sleep(0)
+        return await asyncio.gather(*answers)
+
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(asyncio.run, in_turn()).result() == list(range(200))
+    assert 2 < len(sizes) < 6  # a steady stream does not hold the first ones up for good
 
 
 def test_an_order_is_placed_now_by_default(serve):

@@ -1,6 +1,5 @@
-"""The HTTP application, and how errors become answers."""
+"""The HTTP application."""
 
-import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -11,7 +10,6 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import Response
 
 from doorstep.core.errors import DoorstepError
-from doorstep.ledger import ConflictError, LedgerDownError
 from doorstep.service.console import add_console_routes
 from doorstep.service.guard import Access, Guard
 from doorstep.service.hook_routes import add_hook_routes
@@ -20,12 +18,10 @@ from doorstep.service.metrics import Timing, add_monitoring_routes, collectors_f
 from doorstep.service.order_routes import add_order_routes
 from doorstep.service.quote_routes import add_quote_routes
 from doorstep.service.reference import add_reference_routes
-from doorstep.service.registry import ModelRegistry, NotServedError
+from doorstep.service.registry import ModelRegistry
+from doorstep.service.responses import malformed, refusal
 from doorstep.service.storefront import add_storefront_routes
 from doorstep.service.upkeep import keeping_up
-
-_STATUS = {ConflictError: 409, NotServedError: 404}
-_PROBLEMS_NAMED = 5
 
 
 def make_app(registry: ModelRegistry, access: Access, *, simulated: bool = False) -> FastAPI:
@@ -51,8 +47,15 @@ def make_app(registry: ModelRegistry, access: Access, *, simulated: bool = False
     add_console_routes(app, registry, simulated)
     add_monitoring_routes(app, registry, access, collectors)
     add_reference_routes(app)
-    app.exception_handler(DoorstepError)(_refused)
-    app.exception_handler(RequestValidationError)(_malformed)
+
+    @app.exception_handler(DoorstepError)
+    async def refuse(_: Request, error: DoorstepError) -> Response:
+        return refusal(error)
+
+    @app.exception_handler(RequestValidationError)
+    async def refuse_malformed(_: Request, error: RequestValidationError) -> Response:
+        return malformed(error)
+
     app.add_middleware(Guard, access)
     if access.origins:
         app.add_middleware(
@@ -64,28 +67,3 @@ def make_app(registry: ModelRegistry, access: Access, *, simulated: bool = False
         )
     app.add_middleware(Timing, collectors)
     return app
-
-
-async def _refused(_: Request, error: DoorstepError) -> Response:
-    if isinstance(error, LedgerDownError):
-        return _problem(
-            503, "the ledger cannot be used just now. Send this again: repeats are safe"
-        )
-    return _problem(_STATUS.get(type(error), 422), str(error))
-
-
-async def _malformed(_: Request, error: RequestValidationError) -> Response:
-    problems = error.errors()
-    if problems[0]["type"] == "json_invalid" or isinstance(problems[0].get("input"), bytes):
-        return _problem(422, "body: send JSON, with Content-Type: application/json")
-    named = (
-        f"{'.'.join(map(str, problem['loc'][1:])) or 'body'}: {problem['msg']}"
-        for problem in problems[:_PROBLEMS_NAMED]
-    )
-    return _problem(413 if problems[0]["type"] == "too_long" else 422, "; ".join(named))
-
-
-def _problem(status: int, detail: str) -> Response:
-    """Escaped to ASCII, since it may quote text that is not valid Unicode."""
-    retry = {"Retry-After": "5"} if status == 503 else None
-    return Response(json.dumps({"detail": detail}), status, retry, "application/json")

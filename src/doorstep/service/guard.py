@@ -3,10 +3,10 @@
 import hmac
 import ipaddress
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -32,6 +32,8 @@ _HOOKS = "/v1/hooks/"
 """Platforms cannot send our key, so these routes check their callers themselves."""
 _ORDERS = "/v1/orders/"
 _TOO_LARGE = f"the body is past the limit of {MAX_BODY_BYTES >> 20} MB"
+
+Headers = Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -68,30 +70,40 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            await self._app(scope, receive, send)
-        elif refusal := self._refusal(scope["path"], Headers(scope=scope)):
-            await _refused(scope, *refusal)(scope, receive, send)
-        else:
+            return await self._app(scope, receive, send)
+        try:
+            self._check(scope["path"], _headers(scope))
             await self._app(scope, _limited(receive), send)
+        except HTTPException as error:
+            await _refused(scope, error.status_code, error.detail)(scope, receive, send)
 
-    def _refusal(self, path: str, headers: Headers) -> tuple[int, str] | None:
+    def _check(self, path: str, headers: Headers) -> None:
         access = self._access
         if not access.key and not asks_for_loopback(headers):
-            return 403, f"ask for localhost, or set {KEY_VARIABLE} to serve under another name"
+            raise HTTPException(
+                403, f"ask for localhost, or set {KEY_VARIABLE} to serve under another name"
+            )
         is_welcome = path in _PAGES or (
             path in STOREFRONT and headers.get("origin") in access.origins
         )
         if is_from_another_site(headers) and not is_welcome:
-            return 403, "other sites' pages may only ask for quotes, and need --allow-origin"
+            raise HTTPException(
+                403, "other sites' pages may only ask for quotes, and need --allow-origin"
+            )
         if needs_key(path) and not access.is_trusted(headers):
             if not _holds(headers, access.quote_key):
-                return 401, "send an API key, as Authorization: Bearer KEY"
+                raise HTTPException(401, "send an API key, as Authorization: Bearer KEY")
             if path not in STOREFRONT:
-                return 403, "this key is only for quotes"
+                raise HTTPException(403, "this key is only for quotes")
         length = headers.get("content-length", "")
         if length.isdecimal() and float(length) > MAX_BODY_BYTES:
-            return 413, _TOO_LARGE
-        return None
+            raise HTTPException(413, _TOO_LARGE)
+
+
+def _headers(scope: Scope) -> Headers:
+    """As Starlette's, where the first of a name counts, but quick to say that one is absent."""
+    pairs = reversed(scope["headers"])
+    return {name.decode("latin-1"): value.decode("latin-1") for name, value in pairs}
 
 
 def needs_key(path: str) -> bool:
@@ -100,7 +112,7 @@ def needs_key(path: str) -> bool:
 
 def _refused(scope: Scope, status: int, why: str) -> Response:
     """A person who opens an order's address is sent to the console, which can ask for the key."""
-    is_browsing = Headers(scope=scope).get("accept", "").startswith("text/html")
+    is_browsing = _headers(scope).get("accept", "").startswith("text/html")
     if is_browsing and scope["method"] == "GET" and scope["path"].startswith(_ORDERS):
         root = "../" * (scope["raw_path"].count(b"/") - 1)
         return RedirectResponse(f"{root}#order/{quote(scope['path'].removeprefix(_ORDERS))}", 303)

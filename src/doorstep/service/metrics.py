@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -60,13 +61,14 @@ class Timing:
 
     def __init__(self, app: ASGIApp, collectors: CollectorRegistry) -> None:
         self._app = app
-        self._seconds = Histogram(
+        seconds = Histogram(
             "doorstep_request_seconds",
             "Time to answer",
             ("route", "status"),
             buckets=_BUCKETS,
             registry=collectors,
         )
+        self._seconds = cache(seconds.labels)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -77,7 +79,7 @@ class Timing:
         async def timed(message: Message) -> None:
             if message["type"] == "http.response.start":
                 route = getattr(scope.get("route"), "path", "none")
-                self._seconds.labels(route, message["status"]).observe(time.perf_counter() - began)
+                self._seconds(route, message["status"]).observe(time.perf_counter() - began)
             await send(message)
 
         try:

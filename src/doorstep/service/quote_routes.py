@@ -1,40 +1,53 @@
 """Requests that ask the ETA model and store nothing."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import polars as pl
 from fastapi import FastAPI, Request
-from fastapi.responses import JSONResponse, Response
+from fastapi.responses import Response
 from fastapi.routing import APIRoute
 from pydantic import ValidationError
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from doorstep.core.errors import DoorstepError
 from doorstep.eta import EtaFollower
 from doorstep.service.carts import cart_options
 from doorstep.service.field_names import unused
 from doorstep.service.messages import Answer, Batch, Cart, CartAnswer, Choice, Option, Parcel, each
 from doorstep.service.quoting import Question, QuoteBatcher, answers, timed
 from doorstep.service.registry import ModelRegistry
+from doorstep.service.responses import as_json, refusal
 from doorstep.tables.fields import local
 
 
-class _Express(APIRoute):
-    """A sound parcel skips FastAPI's general handling, which costs more than the model does."""
+class _Shortcut:
+    """Takes a valid parcel straight to its route, past FastAPI's costlier general handling.
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        general = super().get_route_handler()
+    Any other request goes on as usual, so that FastAPI words the refusal.
+    """
 
-        async def handle(request: Request) -> Response:
-            try:
-                parcel = Parcel.model_validate_json(await request.body())
-            except ValidationError:
-                return await general(request)
-            answer: Response = await self.endpoint(parcel)
-            return answer
+    def __init__(self, app: ASGIApp, route: APIRoute) -> None:
+        self._app, self._route = app, route
 
-        return handle
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("path") != self._route.path or scope.get("method") != "POST":
+            await self._app(scope, receive, send)
+            return
+        scope["route"] = self._route
+        body = await Request(scope, receive).body()
+
+        async def body_again() -> Message:
+            return {"type": "http.request", "body": body}
+
+        try:
+            answer: ASGIApp = await self._route.endpoint(Parcel.model_validate_json(body))
+        except DoorstepError as error:
+            answer = refusal(error)
+        except ValidationError:
+            answer = self._app
+        await answer(scope, body_again, send)
 
 
 def question_for(parcel: Parcel, registry: ModelRegistry) -> tuple[Question, EtaFollower]:
@@ -52,44 +65,39 @@ def add_quote_routes(app: FastAPI, registry: ModelRegistry) -> None:
     # Work goes to asyncio's own threads: FastAPI's may all be waiting on a database that is down.
     batcher = QuoteBatcher()
 
-    async def quote(parcel: Parcel) -> JSONResponse:
+    @app.post("/v1/eta/quote", response_model=Answer)
+    async def quote(parcel: Parcel) -> Response:
         """The delivery promise for one order."""
         fields = timed(parcel.filled(registry.zone))
         live, placed = registry.arm_for(fields)[1], fields["placed_at"]
         model = live.ready(placed) or await asyncio.to_thread(live.at, placed)
-        return JSONResponse(await batcher.ask(Question.of(fields, live, model)))
+        return as_json(await batcher.ask(Question.of(fields, live, model)))
 
-    app.router.add_api_route(
-        "/v1/eta/quote",
-        quote,
-        methods=["POST"],
-        response_model=Answer,
-        route_class_override=_Express,
-    )
+    app.add_middleware(_Shortcut, cast(APIRoute, app.routes[-1]))
 
     @app.post("/v1/eta/quotes", response_model=list[Answer])
-    async def quotes(parcels: Annotated[list[Parcel], Batch]) -> JSONResponse:
+    async def quotes(parcels: Annotated[list[Parcel], Batch]) -> Response:
         """Promises for many orders, in their order."""
 
         def work() -> list[dict[str, Any]]:
             return answers(each(parcels, lambda parcel: question_for(parcel, registry)[0]))
 
-        return JSONResponse(await asyncio.to_thread(work))
+        return as_json(await asyncio.to_thread(work))
 
     @app.post("/v1/eta/page", response_model=Answer)
-    async def product_page(parcel: Parcel) -> JSONResponse:
+    async def product_page(parcel: Parcel) -> Response:
         """A promise from a product and a postcode, which checkout will seldom put back."""
 
         def work() -> dict[str, Any]:
             asked = question_for(parcel, registry)[0]
             return asked.answered(asked.model.page_quote(asked.order, asked.target))
 
-        return JSONResponse(await asyncio.to_thread(work))
+        return as_json(await asyncio.to_thread(work))
 
     @app.post("/v1/eta/cart", response_model=CartAnswer)
-    async def cart(cart: Cart) -> JSONResponse:
+    async def cart(cart: Cart) -> Response:
         """For each service, dates for the whole order, and for each parcel if it were split."""
-        return JSONResponse(await asyncio.to_thread(cart_options, cart, registry))
+        return as_json(await asyncio.to_thread(cart_options, cart, registry))
 
     @app.post("/v1/eta/options")
     async def carrier_options(choice: Choice) -> list[dict[str, Any]]:

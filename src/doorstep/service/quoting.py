@@ -11,6 +11,9 @@ from doorstep.eta import EtaFollower, EtaModel, Quote, as_terms
 from doorstep.service.field_names import unused
 from doorstep.service.messages import Parcel
 
+_LARGEST_BATCH = 64
+_TURNS_TO_READ = 2
+"""The event loop reads a request in one turn, and hands it to the batcher in the next."""
 _CONTROLS = ("on_time", "order_id", "customer_id")
 """The service itself reads these, to choose the target and the arm."""
 
@@ -54,17 +57,29 @@ def answers(questions: Sequence[Question]) -> list[dict[str, Any]]:
 
 
 class QuoteBatcher:
-    """Answers together the single quotes that arrive in one turn of the event loop."""
+    """Answers single quotes together, once the event loop has no more of them to read.
+
+    It sets no timer, so a lone quote is not held up.
+    """
 
     def __init__(self) -> None:
         self._waiting: list[tuple[Question, asyncio.Future[dict[str, Any]]]] = []
+        self._gathering: asyncio.Task[None] | None = None  # the loop holds its tasks weakly
 
     def ask(self, question: Question) -> asyncio.Future[dict[str, Any]]:
         loop = asyncio.get_running_loop()
         if not self._waiting:
-            loop.call_soon(self._serve)
+            self._gathering = loop.create_task(self._gather())
         self._waiting.append((question, answer := loop.create_future()))
         return answer
+
+    async def _gather(self) -> None:
+        gathered = 0
+        while gathered < len(self._waiting) < _LARGEST_BATCH:
+            gathered = len(self._waiting)
+            for _ in range(_TURNS_TO_READ):
+                await asyncio.sleep(0)
+        self._serve()
 
     def _serve(self) -> None:
         waiting = [(question, answer) for question, answer in self._waiting if not answer.done()]
