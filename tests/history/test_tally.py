@@ -25,6 +25,12 @@ def test_totals_are_the_faded_sums_of_strictly_earlier_events(seed, count):
     assert np.allclose(Tally.of(keys, at, values, HALF_LIVES).before(asked, when), truth)
 
 
+def test_many_look_ups_at_one_moment_are_those_made_one_by_one():
+    tally, keys = Tally.of(*events(0, 60), HALF_LIVES), np.arange(3000) % 7 - 1
+    at = np.full(len(keys), 200.0)
+    assert np.array_equal(tally.before(keys, at)[-20:], tally.before(keys[-20:], at[-20:]))
+
+
 @given(st.integers(0, 999), st.integers(0, 300))
 def test_replaying_from_a_checkpoint_loses_nothing(seed, cut):
     keys, at, values = events(seed, 60)

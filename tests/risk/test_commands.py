@@ -42,8 +42,7 @@ def test_a_list_made_in_batches_is_the_list_made_whole(doorstep, small, times, m
     planned = planned.sample(fraction=1, shuffle=True, seed=0)
     pl.concat([planned, planned.head(5)]).write_parquet("next.parquet")
     run = doorstep("risk", "rank", "m", "next.parquet", "--out", "list.parquet")
-    for module in ("columns", "raw_features"):
-        monkeypatch.setattr(f"doorstep.risk.data.{module}.FEW_ROWS", 1)
+    monkeypatch.setattr("doorstep.risk.data.columns.FEW_ROWS", 1)
     whole = model.ranking("next.parquet")
     assert_frame_equal(pl.read_parquet("list.parquet"), whole.frame, abs_tol=1e-4)
     assert run.out.splitlines()[:-1] == [whole.headline(), *whole.advice]

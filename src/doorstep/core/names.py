@@ -4,6 +4,8 @@ import unicodedata
 
 import polars as pl
 
+from doorstep.core.distinct import by_distinct
+
 
 def folded(name: str) -> str:
     """The same text whatever its letter case, spacing or Unicode form."""
@@ -11,8 +13,17 @@ def folded(name: str) -> str:
 
 
 def all_folded(names: pl.Series) -> pl.Series:
-    distinct = names.drop_nulls().unique()
-    return names.replace(distinct, [folded(name) for name in distinct.to_list()])
+    """Each name `folded`. Polars has no case folding, but for printable ASCII it is lower case."""
+    names = names.cast(pl.String)
+    lowered = names.str.to_lowercase().str.replace_all(" ", "", literal=True)
+    others = names.str.contains("[^ -~]").arg_true()
+    if others.is_empty():
+        return lowered
+    return lowered.scatter(others, by_distinct(names.gather(others), _each_folded))
+
+
+def _each_folded(names: pl.Series) -> pl.Series:
+    return pl.Series([folded(name) for name in names])
 
 
 def bare_id(order_id: str) -> str:

@@ -11,6 +11,7 @@ from doorstep.core.arrays import Floats, Ints
 DAY = 86_400.0
 """In seconds, as all times and half-lives here are."""
 _EPOCH = np.datetime64(0, "us")
+_MANY = 1_000
 _TIME_BITS = 34
 _TIME_MASK = (1 << _TIME_BITS) - 1
 
@@ -36,25 +37,27 @@ class Tally:
         usable = (keys >= 0) & ~np.isnan(at)
         stamps = _stamp(keys[usable], at[usable])
         order = np.argsort(stamps, kind="stable")
-        stamps, totals = stamps[order], values[usable][order].astype(np.float64)
-        # A prefix scan by doubling: exact for any half-life, with no loop over events.
-        reach = 1
-        while (rows := np.flatnonzero(_same_key(stamps[reach:], stamps[:-reach]))).size:
-            gaps = stamps[rows + reach] - stamps[rows]
-            totals[rows + reach] += totals[rows] * np.exp2(-gaps[:, None] / half_lives)
-            reach *= 2
-        return cls(stamps, totals, half_lives)
+        stamps, totals = stamps[order], np.asfortranarray(values[usable][order], np.float64)
+        gaps, carries = np.diff(stamps), _same_key(stamps[1:], stamps[:-1])
+        for half_life in np.unique(half_lives) if carries.any() else ():
+            columns = half_lives == half_life
+            kept = np.exp2(-gaps * carries / half_life) * carries
+            totals[:, columns] = _running_totals(totals[:, columns], kept)
+        return cls(stamps, np.ascontiguousarray(totals), half_lives)
 
     def before(self, keys: Ints, at: Floats) -> Floats:
         """Each key's totals from the events strictly before its time; zero for an unseen key."""
         if not self.stamps.size:
             return np.zeros((len(keys), len(self.half_lives)))
+        if len(keys) > _MANY and len(keys) > keys.max() + 2 and np.ptp(at) == 0:
+            every_key = np.arange(-1, keys.max() + 1)  # at one moment, each is looked up once
+            return self.before(every_key, at[: len(every_key)]).take(keys + 1, axis=0)
         asked = _stamp(keys, at)
         last = np.searchsorted(self.stamps, asked) - 1
-        found = (last >= 0) & _same_key(self.stamps[last], asked)
-        gaps = (asked - self.stamps[last]) * found
-        faded = self.totals[last] * np.exp2(-gaps[:, None] / self.half_lives)
-        return np.asarray(faded * found[:, None])
+        stamps = self.stamps[last]
+        found = (last >= 0) & _same_key(stamps, asked)
+        kept = np.exp2((stamps - asked) * found / self.half_lives[:, None]) * found
+        return np.asarray(self.totals.take(last, axis=0) * kept.T)
 
     def checkpoint(self, at: float) -> Self:
         """One total for each key, standing for all its events before `at`."""
@@ -72,6 +75,15 @@ class Tally:
             np.concatenate([self.totals, values]),
             self.half_lives,
         )
+
+
+def _running_totals(values: Floats, kept: Floats) -> Floats:
+    """`total[n] = values[n] + kept[n - 1] * total[n - 1]`, solved as a bidiagonal system."""
+    from scipy.linalg.lapack import dtbtrs
+
+    bands = np.ones((2, len(values)), order="F")
+    bands[1, :-1] = -kept
+    return np.asarray(dtbtrs(bands, values, uplo="L", diag="U")[0])
 
 
 def _stamp(keys: Ints, at: Floats) -> Ints:

@@ -10,9 +10,11 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Ints
-from doorstep.core.names import folded
+from doorstep.core.names import all_folded, folded
 
 UNSEEN = -1
+_LONG = 1_000
+"""From this many values on, Polars looks words up quicker than a dictionary does."""
 
 
 def folded_words(values: pl.Series | Sequence[str | None]) -> list[Any]:
@@ -32,7 +34,7 @@ class Vocabulary:
         counts = values.drop_nulls().rename("word").value_counts(name="rows")
         common = counts.filter(pl.col("rows") >= at_least)
         words = common.sort("rows", "word", descending=[True, False])["word"]
-        return cls(tuple(words[:at_most]))
+        return cls(tuple(words[:at_most].to_list()))
 
     def __len__(self) -> int:
         return len(self.words)
@@ -46,8 +48,15 @@ class Vocabulary:
 
     def codes(self, values: pl.Series | Sequence[str | None]) -> Ints:
         """Each value's number, or `UNSEEN`."""
-        plain = values.to_list() if isinstance(values, pl.Series) else values
-        return np.fromiter(map(self.numbers.get, plain, repeat(UNSEEN)), np.int64, len(plain))
+        if isinstance(values, pl.Series) and len(values) >= _LONG:
+            numbers = values.cast(pl.String).cast(self._enum, strict=False).to_physical()
+            return numbers.cast(pl.Int64).fill_null(UNSEEN).to_numpy(writable=True)
+        return np.fromiter(map(self.numbers.get, values, repeat(UNSEEN)), np.int64, len(values))
+
+    def folded_codes(self, values: pl.Series | Sequence[str | None]) -> Ints:
+        """The number of each value's folded form."""
+        is_long = isinstance(values, pl.Series) and len(values) >= _LONG
+        return self.codes(all_folded(pl.Series(values)) if is_long else folded_words(values))
 
     def without(self, gone: Collection[str]) -> Self:
         """Each erased word's place is kept under a number, as other arrays follow this order."""
@@ -56,5 +65,10 @@ class Vocabulary:
 
     def extended_by(self, values: pl.Series) -> Self:
         """The same numbers, with new values after them."""
-        new = sorted(word for word in values.drop_nulls().unique() if word not in self.numbers)
+        given = values.drop_nulls().unique()
+        new = given.filter(self.codes(given) == UNSEEN).sort().to_list()
         return type(self)((*self.words, *new)) if new else self
+
+    @cached_property
+    def _enum(self) -> pl.Enum:
+        return pl.Enum(pl.Series(self.words, dtype=pl.String))

@@ -18,7 +18,7 @@ from doorstep.core.settings import Config, read_settings
 from doorstep.history.tally import seconds
 from doorstep.parallel import threaded
 from doorstep.risk.data.columns import Columns
-from doorstep.risk.data.contacts import concealed, hashed_contacts
+from doorstep.risk.data.contacts import concealed, concealed_order
 from doorstep.risk.data.log import (
     KEY,
     OUTCOME,
@@ -27,9 +27,14 @@ from doorstep.risk.data.log import (
     read_history,
     read_planned,
 )
-from doorstep.risk.data.raw_features import OF_THE_DISPATCH_TIME, feature, time_features
+from doorstep.risk.data.raw_features import (
+    OF_THE_DISPATCH_TIME,
+    feature,
+    features_of_times,
+    time_features,
+)
 from doorstep.risk.data.request import features_from, order_type
-from doorstep.risk.decisions.actions import plan_actions
+from doorstep.risk.decisions.actions import Plan, plan_actions
 from doorstep.risk.decisions.desk import BAND_EDGES, BANDS, Ranking, desk_list
 from doorstep.risk.decisions.hold_outs import hold_out_advice
 from doorstep.risk.decisions.reasons import reasons
@@ -44,7 +49,7 @@ from doorstep.tables.fields import Row, local, read_row
 from doorstep.tables.roles import Kind
 from doorstep.workflows.model import Answer, LiveModel, Sources
 
-ROWS_AT_ONCE = 50_000
+ROWS_AT_ONCE = 100_000
 NO_SIGNAL = "these data hold no usable signal: the ranking did not clearly beat chance"
 _LEARNED = {"model", "balance", "outcome_known_after"}
 
@@ -96,12 +101,12 @@ class RiskModel(LiveModel):
         times = self.departures.after(placed)
         if sent:
             times = np.array([wall_clock(local(sent, calendar.zone))])
-        first = features_from(fields, self.features)
-        first |= hashed_contacts(first, self.key_mark)[0]
+        first = concealed_order(features_from(fields, self.features), self.key_mark)
         first |= self._past_orders.repeats(first)
         rows = {name: values * len(times) for name, values in first.items()}
         rows |= time_features(times, np.full(len(times), wall_clock(placed)), calendar)
-        matrix, shift = self._as_of(rows, np.array(rows["placed_at"]))
+        moments = np.array(rows["placed_at"])
+        matrix, shift = self._matrix(rows, moments), self.state.shift(moments)
         terms = self.scorer.logistic.terms(matrix)
         scores = self.scorer.scores(matrix, terms)
         chance = expit(scores + shift).mean(keepdims=True)
@@ -109,13 +114,13 @@ class RiskModel(LiveModel):
         columns = self.encoder.columns
         is_known = [bool(sent) or column.feature not in OF_THE_DISPATCH_TIME for column in columns]
         first = {name: values[:1] for name, values in rows.items()}
-        plan = plan_actions(first, chance, [slice(1)], self.effects, self.settings)
+        plan = plan_actions(first, chance, [slice(1)], self.effects, self.settings).get(0)
         return Answer(
             chance_of_failure=chance.item(),
             p_delivered=1 - chance.item(),
             band=BANDS[np.searchsorted(BAND_EDGES, excess).item()],
             reasons=reasons(rows, excess > 0, columns, matrix[:1], terms[:1] * is_known)[0],
-            **{name: values[0] for name, values in plan.items()},
+            **(plan or Plan())._asdict(),
         )
 
     def rank(self, orders: Source) -> pl.DataFrame:
@@ -207,7 +212,7 @@ class RiskModel(LiveModel):
         scores, told = zip(*_in_parts(self._judged, rows), strict=True)
         score = np.concatenate(scores)
         excess = score - logit(self.encoder.failure_rate)
-        said = [text for part in told for text in part]
+        said = pl.concat(told)
         return desk_list(rows, self.chances(rows, score), excess, said, self.effects, self.settings)
 
     def losses(self, log: DispatchLog, start: datetime, end: datetime) -> Floats:
@@ -235,20 +240,20 @@ class RiskModel(LiveModel):
 
     def chances_as_of(self, rows: pl.DataFrame, times: Floats) -> Floats:
         """Of failing, for dispatches in the state, by what was known at earlier times."""
-        matrix, shift = self._as_of(self.encoder.read(with_repeats(rows, self.state.recent)), times)
-        return np.asarray(expit(self.scorer.scores(matrix) + shift))
+        return self._chances_as_of(self.encoder.read(with_repeats(rows, self.state.recent)), times)
 
     def checkout_chances(self, orders: pl.DataFrame, departures: Departures) -> Floats:
         """What `quote` would have said of each order when it was placed."""
         placed = orders["placed_at"]
         times = np.array([departures.after(at) for at in placed])
-        rows = {name: values.to_list() for name, values in self.encoder.read(orders).items()}
-        rows |= self._past_orders.repeats(rows)
-        local_times, chances = placed.dt.replace_time_zone(None).to_numpy(), []
+        rows = dict(self.encoder.read(orders))
+        repeats = self._past_orders.repeats({name: rows[name].to_list() for name in rows})
+        rows |= {name: pl.Series(values, dtype=pl.Float64) for name, values in repeats.items()}
+        chances = []
         for sent in times.T:
-            rows |= time_features(sent, local_times, self.settings.calendar)
-            matrix, shift = self._as_of(rows, seconds(placed))
-            chances.append(expit(self.scorer.scores(matrix) + shift))
+            clocks = pl.DataFrame({"dispatched_at": sent.astype("M8[us]"), "placed_at": placed})
+            rows |= features_of_times(clocks, self.settings.calendar)
+            chances.append(self._chances_as_of(rows, seconds(placed)))
         return np.asarray(np.mean(chances, axis=0))
 
     @cached_property
@@ -269,24 +274,27 @@ class RiskModel(LiveModel):
     def _order_type(self) -> type[BaseModel]:
         return order_type(self.features)
 
-    def _as_of(self, rows: Columns, times: Floats) -> tuple[Floats, Floats]:
-        """The inputs, and the shift of the failure level, by what was known at those times."""
-        at = self.state.moments(times)
-        return self.encoder.matrix(rows, self.state.records, at), self.state.shift(times)
+    def _matrix(self, rows: Columns, times: Floats) -> Floats:
+        """The inputs, by what was known at those times."""
+        return self.encoder.matrix(rows, self.state.records, self.state.moments(times))
+
+    def _chances_as_of(self, rows: Columns, times: Floats) -> Floats:
+        scores = self.scorer.scores(self._matrix(rows, times))
+        return np.asarray(expit(scores + self.state.shift(times)))
 
     def _scores(self, rows: pl.DataFrame) -> Floats:
-        return self.scorer.scores(
-            self._as_of(self.encoder.read(rows), seconds(rows["dispatched_at"]))[0]
-        )
+        matrix = self._matrix(self.encoder.read(rows), seconds(rows["dispatched_at"]))
+        return self.scorer.scores(matrix)
 
-    def _judged(self, rows: pl.DataFrame) -> tuple[Floats, list[str | None]]:
+    def _judged(self, rows: pl.DataFrame) -> tuple[Floats, pl.Series]:
         """Scores, with reasons for those riskier than usual."""
         columns = self.encoder.read(rows)
-        matrix = self._as_of(columns, seconds(rows["dispatched_at"]))[0]
+        matrix = self._matrix(columns, seconds(rows["dispatched_at"]))
         terms = self.scorer.logistic.terms(matrix)
         scores = self.scorer.scores(matrix, terms)
         is_risky = scores > logit(self.encoder.failure_rate)
-        return scores, reasons(columns, is_risky, self.encoder.columns, matrix, terms)
+        said = reasons(columns, is_risky, self.encoder.columns, matrix, terms)
+        return scores, pl.Series(said, dtype=pl.String)
 
     def _require_inputs(self, rows: pl.DataFrame, file: str) -> None:
         absent = set(self.encoder.features()) - set(rows.columns)

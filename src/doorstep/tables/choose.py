@@ -2,9 +2,10 @@
 
 import polars as pl
 
+from doorstep.core.distinct import by_distinct
 from doorstep.core.settings import Settings
 from doorstep.core.settings.reading import Condition
-from doorstep.tables.cells.text import by_distinct, read_text
+from doorstep.tables.cells.text import read_text
 from doorstep.tables.cells.words import FLAGS, word_of
 from doorstep.tables.gather import where_column
 from doorstep.tables.rows import AT, Rows

@@ -3,12 +3,17 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from doorstep.core.arrays import Floats, Ints
+from doorstep.core.distinct import factorized
 from doorstep.history.tally import seconds
 
+Values = list[Any] | pl.Series
+"""With None where empty. Times are seconds since 1970."""
 Columns = Mapping[str, Any]
-"""Lists or series by name, with None where empty. Times are seconds since 1970."""
+"""`Values` by name."""
 FEW_ROWS = 2_000
 """Under this, finding the distinct values costs more than it saves."""
 
@@ -19,18 +24,20 @@ def columns_of(rows: pl.DataFrame, names: Iterable[str]) -> dict[str, pl.Series]
     return {c.name: pl.Series(seconds(c)) if c.dtype.is_temporal() else c for c in given}
 
 
-def mapped(work: Callable[[list[Any]], Any], values: list[Any] | pl.Series) -> Any:
-    """`work(values)`, an array. Of a frame's column, `work` sees only the distinct values."""
+def mapped(work: Callable[[Any], Any], values: Values, dtype: type) -> np.ndarray:
+    """`work` of each value. In a long column, each distinct value is worked on once."""
+    if isinstance(values, list) or len(values) < FEW_ROWS:
+        return np.array([work(value) for value in values], dtype)
+    distinct, places = factorized(values)
+    return mapped(work, distinct.to_list(), dtype).take(places.to_numpy())
+
+
+def taken(values: Values, rows: Ints) -> Values:
+    return [values[row] for row in rows] if isinstance(values, list) else values.gather(rows)
+
+
+def as_floats(values: Values) -> Floats:
+    """NaN where empty."""
     if isinstance(values, list):
-        return work(values)
-    if len(values) < FEW_ROWS:
-        return work(values.to_list())
-    distinct = values.unique()
-    places = values.replace_strict(distinct, pl.int_range(len(distinct), eager=True))
-    return work(distinct.to_list())[places.to_numpy()]
-
-
-def each_once(work: Callable[[Any], Any], values: list[Any]) -> list[Any]:
-    """Each distinct value is worked on once."""
-    done = {value: work(value) for value in set(values)}
-    return [done[value] for value in values]
+        return np.array(values, float)
+    return values.cast(pl.Float64).to_numpy()

@@ -7,7 +7,9 @@ import hashlib
 import os
 import re
 import secrets
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 import typer
@@ -20,6 +22,7 @@ from doorstep.risk.data.raw_features import OWN
 KEY_VARIABLE = "DOORSTEP_HASH_KEY"
 HASHED = "hashed:"
 _CONTACT = re.compile(r"@|(?:^|[\s:+(])(?:\d[\s().\-]{0,2}){6,14}\d(?:$|[\s,;/])")
+_MAY_BE_CONTACT = r"@|(?:\d\D{0,2}){6}\d"
 
 
 def concealed(frame: pl.DataFrame, mark: str | None) -> tuple[pl.DataFrame, str | None]:
@@ -27,22 +30,30 @@ def concealed(frame: pl.DataFrame, mark: str | None) -> tuple[pl.DataFrame, str 
 
     `mark` identifies the key that a model has used so far, if any; the mark to keep is returned.
     """
-    texts = {c.name: c.to_list() for c in frame if _is_personal(c.name) and c.dtype == pl.String}
-    hidden, mark = hashed_contacts(texts, mark)
-    return frame.with_columns(pl.Series(n, values, pl.String) for n, values in hidden.items()), mark
+    for column in frame.select(pl.selectors.string()):
+        if _is_personal(column.name):
+            suspects = column.filter(column.str.contains(_MAY_BE_CONTACT)).unique()
+            hashes, mark = _hashes(suspects, mark)
+            frame = frame.with_columns(column.replace(hashes)) if hashes else frame
+    return frame, mark
 
 
-def hashed_contacts(columns: Columns, mark: str | None) -> tuple[Columns, str | None]:
-    """The columns that `concealed` changes, and the mark."""
-    hidden = {}
-    for name in filter(_is_personal, columns):
-        texts = {value for value in columns[name] if isinstance(value, str)}
-        if contacts := list(filter(_CONTACT.search, texts)):
-            key = _key(mark)
-            mark = _hash("", key)
-            hashes = {contact: _hash(contact, key) for contact in contacts}
-            hidden[name] = [hashes.get(value, value) for value in columns[name]]
-    return hidden, mark
+def concealed_order(order: Columns, mark: str | None) -> dict[str, list[Any]]:
+    """As `concealed`, for plain lists."""
+    hidden = dict(order)
+    for name in filter(_is_personal, order):
+        hashes, mark = _hashes(order[name], mark)
+        hidden[name] = [hashes.get(value, value) for value in order[name]]
+    return hidden
+
+
+def _hashes(values: Iterable[Any], mark: str | None) -> tuple[dict[str, str], str | None]:
+    """Of those values that are contacts. The key is fetched, or made, only if there are some."""
+    contacts = [value for value in values if isinstance(value, str) and _CONTACT.search(value)]
+    if not contacts:
+        return {}, mark
+    key = _key(mark)
+    return {contact: _hash(contact, key) for contact in contacts}, _hash("", key)
 
 
 def _is_personal(name: str) -> bool:

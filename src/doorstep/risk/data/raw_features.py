@@ -8,17 +8,17 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Floats
 from doorstep.core.calendars import holidays_in
+from doorstep.core.distinct import factorized
 from doorstep.core.names import folded
 from doorstep.core.settings.calendar import CalendarSettings
-from doorstep.risk.data.columns import FEW_ROWS, Columns, each_once
+from doorstep.risk.data.columns import Columns
 
 OWN = "feature:"
 """Marks the user's own columns, so that their names cannot clash with ours."""
@@ -36,7 +36,9 @@ _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday",
 _PHONE = re.compile(r"\(?\+?[\d\s().\-]{7,}")
 _MASKED = re.compile(r"^x{4,}(@|$)|\*{3}")
 """How exports hide a contact. Many customers would share it."""
+_DIGIT, _NOT_DIGITS = re.compile(r"\d"), re.compile(r"\D+")
 _NATIONAL_DIGITS = 10
+_NOT_IN_POSTCODES = re.compile("[^A-Z0-9]")
 _BRITISH_POSTCODE = re.compile(r"([A-Z]{1,2})(\d[A-Z\d]?)(\d)[A-Z]{2}")
 
 
@@ -103,47 +105,56 @@ def features_of(frame: pl.DataFrame, calendar: CalendarSettings) -> dict[str, pl
     features["attempt"] = frame.get_column(
         "attempt", default=pl.Series([None] * len(frame), dtype=pl.Float64)
     )
-    texts = frame.select(pl.selectors.string())
-    identities = [name for name in IDENTITIES if name in texts]
-    for names in (
-        identities,
-        *([name] for name in texts.columns if name in features or name in _READ),
-    ):
-        features |= _from_distinct(texts.select(names), text_features) if names else {}
+    found: dict[str, pl.Series] = {}
+    for column in frame.select(pl.selectors.string()):
+        if _is_read(column.name):
+            distinct, places = factorized(column)
+            found |= _spread(_from_text(column.name, distinct.to_list()), places)
+    if known := [found.pop(name) for name in IDENTITIES if name in found]:
+        features["recipient"] = pl.select(pl.coalesce(known)).to_series()
 
-    def from_hours(hours: Columns) -> Columns:
-        times = {name: np.array(values, "M8[h]") for name, values in hours.items()}
-        return time_features(times["dispatched_at"], times.get("placed_at"), calendar)
-
-    clocks = pl.col("^(dispatched|placed)_at$").dt.replace_time_zone(None).dt.truncate("1h")
-    features |= _from_distinct(frame.select(clocks), from_hours)
-    return features | ({"placed_at": frame["placed_at"]} if "placed_at" in frame else {})
+    found |= features_of_times(frame, calendar)
+    return features | found | ({"placed_at": frame["placed_at"]} if "placed_at" in frame else {})
 
 
-def _from_distinct(rows: pl.DataFrame, work: Callable[[Columns], Columns]) -> dict[str, pl.Series]:
-    """The features that `work` gives for each row. It sees only the distinct rows."""
-    distinct = rows if rows.height < FEW_ROWS else rows.unique()
-    found = work(distinct.to_dict(as_series=False))
-    features = {name: pl.Series(found[name], dtype=_TYPES.get(name, pl.String)) for name in found}
-    if distinct is rows:
-        return features
-    numbered = distinct.with_row_index("\0place")
-    places = rows.join(numbered, rows.columns, nulls_equal=True, maintain_order="left")["\0place"]
-    return {name: values.gather(places) for name, values in features.items()}
+def features_of_times(frame: pl.DataFrame, calendar: CalendarSettings) -> dict[str, pl.Series]:
+    times = pl.col("^(dispatched|placed)_at$").dt.replace_time_zone(None)
+    hours = frame.select(times.dt.truncate("1h"))
+    distinct = hours.unique().with_row_index("place")
+    places = hours.join(distinct, hours.columns, nulls_equal=True, maintain_order="left")["place"]
+    placed = distinct["placed_at"].to_numpy() if "placed_at" in distinct else None
+    return _spread(time_features(distinct["dispatched_at"].to_numpy(), placed, calendar), places)
+
+
+def _spread(features: Columns, places: pl.Series) -> dict[str, pl.Series]:
+    """From the features of distinct values to those of every row."""
+    return {
+        name: pl.Series(name, values, _TYPES.get(name, pl.String)).gather(places)
+        for name, values in features.items()
+    }
 
 
 def text_features(given: Columns) -> dict[str, list[Any]]:
-    """From the text columns."""
-    copied = [name for name in given if name in COPIED or name.startswith(OWN)]
-    features = {name: each_once(_tidied, given[name]) for name in copied}
-    readers = zip(IDENTITIES, (_identity, _phone, _identity), strict=True)
-    if known := [each_once(read, given[name]) for name, read in readers if name in given]:
+    """As `features_of`, for text in plain lists."""
+    features: dict[str, list[Any]] = {}
+    for name in filter(_is_read, given):
+        features |= _from_text(name, given[name])
+    if known := [features.pop(name) for name in IDENTITIES if name in features]:
         features["recipient"] = [next(filter(None, ids), None) for ids in zip(*known, strict=True)]
-    for column, (read, names) in _READ.items():
-        if column in given:
-            found = each_once(read, given[column])
-            features |= {name: [parts[n] for parts in found] for n, name in enumerate(names)}
     return features
+
+
+def _is_read(column: str) -> bool:
+    return column in (*COPIED, *IDENTITIES, *_SPLIT) or column.startswith(OWN)
+
+
+def _from_text(column: str, texts: list[str | None]) -> dict[str, list[Any]]:
+    if column in _SPLIT:
+        split, names = _SPLIT[column]
+        found = list(map(split, texts))
+        return {name: [parts[place] for parts in found] for place, name in enumerate(names)}
+    read = _phone if column == "customer_phone" else _identity if column in IDENTITIES else _tidied
+    return {column: list(map(read, texts))}
 
 
 def time_features(
@@ -151,8 +162,10 @@ def time_features(
 ) -> dict[str, list[Any]]:
     """From local times, as NumPy's."""
     day, weekday, hour = _parts_of(sent)
-    holiday = each_once(lambda day: day in _holidays(calendar, day.year), day.tolist())
-    features: dict[str, list[Any]] = {"weekday": weekday, "hour": hour, "holiday": holiday}
+    dates = day.tolist()
+    holidays = {each for each in set(dates) if each in _holidays(calendar, each.year)}
+    features: dict[str, list[Any]] = {"weekday": weekday, "hour": hour}
+    features["holiday"] = [each in holidays for each in dates]
     if placed is not None:
         placed_day, features["placed_weekday"], features["placed_hour"] = _parts_of(placed)
         gaps = (day - placed_day).tolist()
@@ -161,9 +174,10 @@ def time_features(
 
 
 def _parts_of(times: Floats) -> tuple[Floats, list[str | None], list[int | None]]:
-    days = times.astype("M8[D]")
-    weekdays = each_once(lambda day: day and _WEEKDAYS[day.weekday()], days.tolist())
-    return days, weekdays, each_once(lambda at: at and at.hour, times.astype("M8[h]").tolist())
+    """The days, weekdays and hours."""
+    hours = times.astype("M8[h]").tolist()
+    weekdays = [at and _WEEKDAYS[at.weekday()] for at in hours]
+    return times.astype("M8[D]"), weekdays, [at and at.hour for at in hours]
 
 
 def _tidied(text: str | None) -> str | None:
@@ -172,13 +186,16 @@ def _tidied(text: str | None) -> str | None:
 
 def _phone(text: str | None) -> str | None:
     """One spelling for a number, with or without its country code, spaces or first zero."""
-    digits = re.sub(r"\D", "", text or "")[-_NATIONAL_DIGITS:]
+    digits = _NOT_DIGITS.sub("", text or "")[-_NATIONAL_DIGITS:]
     return digits if len(digits) >= 7 else None
 
 
 def _identity(given: str | None) -> str | None:
-    if (text := _tidied(given)) is None or _MASKED.search(text):
+    text = (given or "").strip().lower()
+    if not text or (("xxxx" in text or "***" in text) and _MASKED.search(text)):
         return None
+    if text.isalnum() and text.isascii() and not text.isdigit():  # the usual id needs no more
+        return text
     # A plain number may be an id, which must keep every digit.
     is_phone = _PHONE.fullmatch(text) and (text.startswith("0") or not text.isdigit())
     return (is_phone and _phone(text)) or folded(text)
@@ -186,26 +203,34 @@ def _identity(given: str | None) -> str | None:
 
 def _address(given: str | None) -> tuple[str, int, bool]:
     """Its words and how complete it is. Numbers and emails, which could be contacts, go."""
-    address = " ".join(part for part in (given or "").lower().split() if "@" not in part)
-    words = " ".join("".join(map(_letter_or_space, address)).split())
-    return f" {words} ", len(words), any(map(str.isdecimal, address))
+    address = (given or "").lower()
+    if "@" in address:
+        address = " ".join(part for part in address.split() if "@" not in part)
+    words = " ".join(address.translate(_LETTERS).split())
+    return f" {words} ", len(words), bool(_DIGIT.search(address))
 
 
-@cache
-def _letter_or_space(sign: str) -> str:
-    return sign if unicodedata.category(sign)[0] in "LM" else " "
+class _Letters(dict[int, str]):
+    """A table for `str.translate` that keeps letters and marks, and makes spaces of the rest."""
+
+    def __missing__(self, code: int) -> str:
+        self[code] = chr(code) if unicodedata.category(chr(code))[0] in "LM" else " "
+        return self[code]
+
+
+_LETTERS = _Letters()
 
 
 def _postcode(given: str | None) -> tuple[str | None, ...]:
     if given is None:
         return (None,) * len(_POSTCODES)
-    code = re.sub("[^A-Z0-9]", "", given.upper())
+    code = _NOT_IN_POSTCODES.sub("", given.upper())
     if british := _BRITISH_POSTCODE.fullmatch(code):
         return code, f"{code[:-3]} {british[3]}", code[:-3], british[1]
     return code, code[:4], code[:3], code[:2]
 
 
-_READ: dict[str, tuple[Callable[[str | None], Any], tuple[str, ...]]] = {
+_SPLIT: dict[str, tuple[Callable[[str | None], Any], tuple[str, ...]]] = {
     "address": (_address, tuple(NO_ADDRESS)),
     "dest_postcode": (_postcode, _POSTCODES),
 }

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,11 +13,11 @@ from doorstep.core.errors import DoorstepError
 from doorstep.core.names import folded
 from doorstep.core.settings import Settings
 from doorstep.core.settings.risk import Action, RiskSettings
-from doorstep.risk.data.columns import Columns
+from doorstep.risk.data.columns import Columns, as_floats, columns_of, mapped, taken
 from doorstep.risk.data.raw_features import OWN
 
 NO_ACTION = -1
-PLAN = pl.Schema(
+_PLAN = pl.Schema(
     {
         "action": pl.String,
         "expected_saving": pl.Float64,
@@ -26,29 +27,51 @@ PLAN = pl.Schema(
 )
 
 
+class Plan(NamedTuple):
+    """What is done about one dispatch."""
+
+    action: str | None = None
+    expected_saving: float | None = None
+    held_out: bool | None = None
+    planned_action: str | None = None
+
+
 def plan_actions(
     rows: Columns,
     chance: Floats,
     days: Iterable[Any],
     effects: Mapping[str, float],
     settings: Settings,
-) -> dict[str, list[Any]]:
-    """The columns of `PLAN`. Each of `days` is the rows that share a day's capacity."""
+) -> dict[int, Plan]:
+    """By row, for those due an action. Each of `days` is the rows that share a day's capacity."""
     actions = settings.risk.actions
     savings = _savings(rows, chance, effects, settings.risk)
     capacities = np.array([np.inf if a.capacity is None else a.capacity for a in actions])
     chosen = np.full(len(chance), NO_ACTION)
     for day in days if actions else ():
-        chosen[day] = assign(savings[day], capacities)
-    planned, ids = np.flatnonzero(chosen != NO_ACTION).tolist(), rows["order_id"]
-    plan: dict[str, list[Any]] = {name: [None] * len(chance) for name in PLAN}
-    for row in planned:
-        plan["planned_action"][row] = name = actions[chosen[row]].name
-        plan["held_out"][row] = held = _is_drawn(ids[row], settings.seed, settings.risk.hold_out)
-        if not held:
-            plan["action"][row] = name
-            plan["expected_saving"][row] = round(float(savings[row, chosen[row]]), 2)
-    return plan
+        chosen[day] = assign(np.asfortranarray(savings[day]), capacities)
+    due, plans = np.flatnonzero(chosen != NO_ACTION), {}
+    for row, order_id in zip(due.tolist(), taken(rows["order_id"], due), strict=True):
+        name, saving = actions[chosen[row]].name, round(float(savings[row, chosen[row]]), 2)
+        if _is_drawn(order_id, settings.seed, settings.risk.hold_out):
+            plans[row] = Plan(held_out=True, planned_action=name)
+        else:
+            plans[row] = Plan(name, saving, held_out=False, planned_action=name)
+    return plans
+
+
+def plan_table(
+    rows: pl.DataFrame, chance: Floats, effects: Mapping[str, float], settings: Settings
+) -> pl.DataFrame:
+    """A `Plan` for each of the rows, where each day has its own capacity."""
+    numbered = rows.select(day=pl.col("dispatched_at").dt.date()).with_row_index("row")
+    days = numbered.group_by("day").agg("row")["row"]
+    columns = columns_of(rows, columns_used(settings.risk))
+    plans = plan_actions(columns, chance, days, effects, settings)
+    table = pl.DataFrame([Plan(), *plans.values()], _PLAN, orient="row")
+    places = np.zeros(rows.height, np.uint32)
+    places[list(plans)] = np.arange(1, table.height)
+    return table[places]
 
 
 def assign(savings: Floats, capacities: Floats) -> Ints:
@@ -62,13 +85,20 @@ def assign(savings: Floats, capacities: Floats) -> Ints:
         return np.where(best == NO_ACTION, chosen, best)
     # No action need look further down its own list than all the places there are.
     places = int(capacities[np.isfinite(capacities)].sum())
-    shortlist = np.argsort(-gains, axis=0, kind="stable")[:places]
-    is_worthwhile = np.take_along_axis(gains, shortlist, axis=0) > 0
-    rows, actions = shortlist[is_worthwhile], np.nonzero(is_worthwhile)[1]
+    lists = [_greatest(column, places) for column in gains.T]
+    rows = np.concatenate(lists)
+    actions = np.repeat(np.arange(len(lists)), [len(listed) for listed in lists])
     if rows.size:
-        taken = _transport(rows, actions, gains[rows, actions], capacities)
-        chosen[rows[taken]] = actions[taken]
+        is_chosen = _transport(rows, actions, gains[rows, actions], capacities)
+        chosen[rows[is_chosen]] = actions[is_chosen]
     return chosen
+
+
+def _greatest(gains: Floats, count: int) -> Ints:
+    """The rows of the `count` greatest positive gains. Of equal ones, the earlier come first."""
+    least = np.partition(gains, -count)[-count] if count < len(gains) else 0
+    rows = np.flatnonzero((gains >= least) & (gains > 0))
+    return rows[np.argsort(-gains[rows], kind="stable")[:count]]
 
 
 def _transport(rows: Ints, actions: Ints, gains: Floats, capacities: Floats) -> Flags:
@@ -89,7 +119,7 @@ def _transport(rows: Ints, actions: Ints, gains: Floats, capacities: Floats) -> 
 
 def losses(rows: Columns, risk: RiskSettings) -> Floats:
     """What each dispatch would lose by failing."""
-    prices = np.array(rows.get("price", np.zeros(len(rows["order_id"]))), float)
+    prices = as_floats(rows["price"]) if "price" in rows else np.zeros(len(rows["order_id"]))
     return np.asarray(risk.failure_cost + risk.price_lost * np.nan_to_num(prices))
 
 
@@ -118,15 +148,15 @@ def columns_used(risk: RiskSettings) -> list[str]:
 def _applies(action: Action, rows: Columns) -> Flags:
     applies = np.ones(len(rows["order_id"]), bool)
     for name, values in action.only.items():
-        column, wanted = _column(rows, name, f'the action "{action.name}"'), {*map(folded, values)}
-        fitting = {value for value in set(column) - {None} if _spelt(value) in wanted}
-        applies &= np.array([value in fitting for value in column], bool)
+        column = _column(rows, name, f'the action "{action.name}"')
+        applies &= mapped(partial(_is_among, {*map(folded, values)}), column, bool)
     return applies
 
 
-def _spelt(value: object) -> str:
+def _is_among(wanted: set[str], value: object) -> bool:
     """Attempt "2" is held as 2.0."""
-    return str(value).removesuffix(".0") if isinstance(value, float) else folded(str(value))
+    spelt = str(value).removesuffix(".0") if isinstance(value, float) else folded(str(value))
+    return value is not None and spelt in wanted
 
 
 def _column(rows: Columns, name: str, user: str) -> Any:

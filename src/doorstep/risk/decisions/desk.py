@@ -9,9 +9,8 @@ import polars as pl
 
 from doorstep.core.arrays import Floats
 from doorstep.core.settings import Settings
-from doorstep.risk.data.columns import columns_of
 from doorstep.risk.data.log import KEY
-from doorstep.risk.decisions.actions import PLAN, columns_used, plan_actions
+from doorstep.risk.decisions.actions import plan_table
 from doorstep.tables import write_table
 
 BANDS = ("low", "medium", "high")
@@ -68,7 +67,7 @@ def desk_list(
     rows: pl.DataFrame,
     chance: Floats,
     excess: Floats,
-    reasons: list[str | None],
+    reasons: pl.Series,
     effects: Mapping[str, float],
     settings: Settings,
 ) -> pl.DataFrame:
@@ -77,10 +76,7 @@ def desk_list(
         chance_of_failure=chance,
         p_delivered=1 - chance,
         band=pl.Series(BANDS)[np.searchsorted(BAND_EDGES, excess)],
-        reasons=pl.Series(reasons, dtype=pl.String),
+        reasons=reasons,
     )
-    day = pl.col("dispatched_at").dt.date()
-    days = rows.with_row_index().group_by(day).agg("index")["index"]
-    columns = {n: c.to_list() for n, c in columns_of(rows, columns_used(settings.risk)).items()}
-    plan = pl.DataFrame(plan_actions(columns, chance, days, effects, settings), PLAN)
-    return listed.hstack(plan).sort(day, "p_delivered", "order_id")
+    listed = listed.hstack(plan_table(rows, chance, effects, settings))
+    return listed.sort(pl.col("dispatched_at").dt.date(), "p_delivered", "order_id")

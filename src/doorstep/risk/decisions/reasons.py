@@ -1,12 +1,12 @@
 """Why a dispatch looks risky, in plain words."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from doorstep.core.arrays import Flags, Floats, Ints
-from doorstep.risk.data.columns import Columns
+from doorstep.risk.data.columns import Columns, Values, as_floats, mapped, taken
 from doorstep.risk.data.contacts import HASHED
 from doorstep.risk.data.raw_features import feature
 from doorstep.risk.features.encoding import Input
@@ -14,6 +14,8 @@ from doorstep.risk.features.encoding import Input
 MAX_REASONS = 3
 LEAST_LOG_ODDS = 0.1
 """A topic that adds less, about a tenth to the odds, is not worth telling."""
+_SOME_PARCELS = 0.3
+"""Counts fade, so one parcel some time ago is less than 1."""
 _YES_OR_NO = {
     "address_numbered": ("address has no house number", "address has a number"),
     "order_gap": ("time since their last order", "ordered twice within a day"),
@@ -31,13 +33,12 @@ def reasons(
         told = np.full(chosen.shape, "", object)
         for place in np.unique(chosen[chosen >= 0]):
             where, rank = np.nonzero(chosen == place)
-            values, at = rows[columns[place].feature], risky[where]
-            wanted = [values[row] for row in at] if isinstance(values, list) else list(values[at])
-            told[where, rank] = _wording(columns[place], wanted, matrix[at, place])
-        said[risky] = [
-            "; ".join(filter(None, texts)) or None for texts in zip(*told.T, strict=True)
-        ]
-    return list(said)
+            values = taken(rows[columns[place].feature], risky[where])
+            told[where, rank] = _wording(columns[place], values, matrix[risky[where], place])
+        has_more = chosen[:, 1:] >= 0
+        told[:, :-1][has_more] += "; "
+        said[risky] = np.where(chosen[:, 0] >= 0, told.sum(axis=1), None)
+    return list(said.tolist())
 
 
 def _weightiest(terms: Floats, topics: Sequence[str]) -> Ints:
@@ -53,14 +54,14 @@ def _weightiest(terms: Floats, topics: Sequence[str]) -> Ints:
     return np.array(chosen).T
 
 
-def _wording(column: Input, values: list[Any], inputs: Floats) -> list[str]:
-    """Each distinct value is worded once."""
+def _wording(column: Input, values: Values, inputs: Floats) -> np.ndarray:
     if column.feature == "recipient" or column.kind == "word":
-        values = (inputs > (0.3 if column.kind == "count" else 0)).tolist()
+        is_so = inputs > (_SOME_PARCELS if column.kind == "count" else 0)
     elif column.feature == "order_gap":
-        values = [abs(hours) < 24 for hours in values]
-    texts = {value: _sentence(column, value) for value in set(values)}
-    return [texts[value] for value in values]
+        is_so = abs(as_floats(values)) < 24
+    else:
+        return mapped(partial(_sentence, column), values, object)
+    return np.array(_either(column), object).take(is_so.astype(int))
 
 
 def _sentence(column: Input, value: str | float | bool | None) -> str:
@@ -68,7 +69,7 @@ def _sentence(column: Input, value: str | float | bool | None) -> str:
     if value is None:
         return f"no {label} given"
     if isinstance(value, bool):
-        return _either(column, label)[value]
+        return _either(column)[value]
     if column.feature == "address_length":
         return "short address" if float(value) < column.usual else "long address"
     if not isinstance(value, str):
@@ -79,8 +80,9 @@ def _sentence(column: Input, value: str | float | bool | None) -> str:
     return f"{label} {value} fails often" if column.kind == "record" else f"{label}: {value}"
 
 
-def _either(column: Input, label: str) -> tuple[str, str]:
+def _either(column: Input) -> tuple[str, str]:
     """What to say when a yes-or-no value is false, and when it is true."""
+    label = feature(column.feature).label
     when = "before" if column.span == "ever" else column.span
     if column.kind == "record":
         return "recipient's past deliveries", f"recipient has missed deliveries {when}"

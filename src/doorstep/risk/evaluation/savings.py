@@ -3,8 +3,7 @@
 import polars as pl
 
 from doorstep.core.settings import Settings
-from doorstep.risk.data.columns import columns_of
-from doorstep.risk.decisions.actions import PLAN, columns_used, losses, plan_actions
+from doorstep.risk.decisions.actions import losses, plan_table
 from doorstep.risk.live.effects import current_effects
 
 
@@ -14,14 +13,12 @@ def savings(rows: pl.DataFrame, chances: pl.Series, settings: Settings) -> pl.Da
     Actions are assigned by the `chances`, with none held out, and credited on real failures only.
     """
     risk = settings.risk
-    days = rows.with_row_index().group_by(pl.col("dispatched_at").dt.date()).agg("index")["index"]
-    columns, effects = columns_of(rows, columns_used(risk)), current_effects(risk, {})
-    plan = pl.DataFrame(plan_actions(columns, chances.to_numpy(), days, effects, settings), PLAN)
+    plan = plan_table(rows, chances.to_numpy(), current_effects(risk, {}), settings)
     terms = pl.DataFrame(
         {"action": action.name, "cost": action.cost, "effect": action.effect}
         for action in risk.actions
     )
-    due = rows.select("failed", loss=losses(columns, risk), action=plan["planned_action"])
+    due = rows.select("failed", loss=losses(rows.to_dict(), risk), action=plan["planned_action"])
     prevented = pl.col("failed") * pl.col("effect")
     totals = (
         due.drop_nulls("failed")

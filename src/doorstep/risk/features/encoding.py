@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Literal, Self, get_args
+from typing import Literal, Self, get_args
 
 import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Floats
-from doorstep.core.names import all_folded
-from doorstep.learn.vocabulary import Vocabulary, folded_words
-from doorstep.risk.data.columns import Columns, columns_of, mapped
+from doorstep.core.names import all_folded, folded
+from doorstep.learn.vocabulary import Vocabulary
+from doorstep.risk.data.columns import Columns, Values, as_floats, columns_of, mapped
 from doorstep.risk.data.raw_features import FEATURES, OWN, feature
 from doorstep.risk.features.track_records import Record, Span, prior_weight, shrunk_log_odds
 
@@ -21,6 +20,8 @@ ROWS_FOR_A_LEVEL = 30
 WORD_EVIDENCE = 3.5
 """Standard errors by which an address word's failure rate must differ from the usual one."""
 ALWAYS_RECORDED = ("vendor_id", "carrier", "dest_city", "dest_zone", "dest_region")
+_LARGEST = 1e30
+"""Fits the matrix's 32-bit floats."""
 
 Kind = Literal["number", "level", "word", "record", "count"]
 
@@ -96,18 +97,21 @@ class Encoder:
             elif column.kind == "count":
                 matrix[:, place] = records[column.feature][column.span][:, 1]
             else:
-                matrix[:, place] = mapped(partial(_from_feature, column), rows[column.feature])
+                matrix[:, place] = _from_feature(column, rows[column.feature])
         return matrix
 
 
-def _from_feature(column: Input, values: list[Any]) -> Floats:
+def _from_feature(column: Input, values: Values) -> Floats:
     if column.kind == "level":
-        return column.levels.codes(folded_words(values)) + 1
+        codes = mapped(lambda value: column.levels.code(value and folded(value)), values, int)
+        return np.asarray(codes + 1)
     if column.kind == "word":
         word = f" {column.levels.words[0]} "
+        if isinstance(values, pl.Series):
+            return values.str.contains(word, literal=True).fill_null(False).to_numpy()
         return np.array([word in (address or "") for address in values])
-    numbers = np.array([column.usual if value is None else value for value in values], float)
-    return np.asarray(np.minimum(np.maximum(numbers, -1e30), 1e30))
+    numbers = np.minimum(np.maximum(as_floats(values), -_LARGEST), _LARGEST)
+    return np.where(np.isnan(numbers), column.usual, numbers)
 
 
 def _inputs_for(values: pl.Series, failed: pl.Series, rate: float, earlier: int) -> list[Input]:

@@ -10,8 +10,8 @@ import polars as pl
 from doorstep.core.arrays import Floats
 from doorstep.core.names import all_folded
 from doorstep.history.tally import DAY, Tally, seconds
-from doorstep.learn.vocabulary import Vocabulary, folded_words
-from doorstep.risk.data.columns import mapped
+from doorstep.learn.vocabulary import Vocabulary
+from doorstep.risk.data.columns import Values
 
 HALF_LIVES = np.array([180, 180, 7, 7]) * DAY
 """Of failures and dispatches, then of failures and dispatches lately."""
@@ -53,11 +53,9 @@ class Record:
     def checkpoint(self, at: float) -> Self:
         return replace(self, tally=self.tally.checkpoint(at))
 
-    def before(
-        self, values: list[str | None] | pl.Series, at: Floats, since: Floats | None
-    ) -> dict[Span, Floats]:
+    def before(self, values: Values, at: Floats, since: Floats | None) -> dict[Span, Floats]:
         """Failures and dispatches, side by side, over each span."""
-        keys = mapped(lambda words: self.keys.codes(folded_words(words)), values)
+        keys = self.keys.folded_codes(values)
         totals = self.tally.before(keys, at)
         spans: dict[Span, Floats] = {"ever": totals[:, :2], "lately": totals[:, 2:]}
         if since is not None:

@@ -19,6 +19,9 @@ MAX_CELLS = 2**27
 """The largest design matrix: past it, only the latest rows are used."""
 MAX_STEPS = 12
 MAX_STEP_IN_LOG_ODDS = 4.0
+_CONVERGED, _NEW_CURVATURE_AFTER = 0.03, 0.3
+"""Standard deviations of the change in the rows' log odds."""
+_BLOCK = 2048
 _FIRST_VARIANCE, _PRIOR_VARIANCE, _PRIOR_STRENGTH = 0.05, 0.01, 0.5
 
 
@@ -88,11 +91,12 @@ def _design(
     row = 1
     for values, at, shapes in zip(matrix.T, knots, basis, strict=True):
         place = np.interp(values, at, np.arange(len(at)))
-        left = np.minimum(place.astype(int), len(at) - 2)
+        left = place.astype(int)
         heights = shapes.astype(np.float32)
         block = design[row : row + len(shapes)]
-        block[:] = heights.take(left, axis=1)
-        block += np.diff(heights).take(left, axis=1) * (place - left).astype(np.float32)
+        heights.take(left, axis=1, out=block, mode="clip")
+        if (past_knot := (place - left).astype(np.float32)).any():
+            block += np.diff(heights).take(left, axis=1, mode="clip") * past_knot
         row += len(shapes)
     means = design.mean(axis=1)
     design[1:] -= means[1:, None]
@@ -105,10 +109,11 @@ def _most_probable(design: Floats, groups: Ints, failed: Floats, offset: Floats)
     weights[0] = logit(np.clip(failed.mean(), 1e-6, 1 - 1e-6))
     log_odds = weights[0] + offset
     variances = np.full(groups[-1] + 1, _FIRST_VARIANCE)
+    moved = np.inf
     for _ in range(MAX_STEPS):
         chance = expit(log_odds)
-        scaled = design * np.sqrt(chance * (1 - chance), dtype=np.float32)
-        curvature = (scaled @ scaled.T).astype(float)
+        if moved > _NEW_CURVATURE_AFTER:
+            curvature, moved = _curvature(design, chance), 0
         pull = design @ (failed - chance).astype(np.float32) + curvature @ weights
         for _ in range(4):
             variances[0] = 100
@@ -121,6 +126,17 @@ def _most_probable(design: Floats, groups: Ints, failed: Floats, offset: Floats)
         share = MAX_STEP_IN_LOG_ODDS / max(np.abs(change).max(), MAX_STEP_IN_LOG_ODDS)
         weights += share * (best - weights)
         log_odds = log_odds + share * change
-        if change.std() < 0.03:
+        moved += change.std()
+        if change.std() < _CONVERGED:
             break
     return weights
+
+
+def _curvature(design: Floats, chance: Floats) -> Floats:
+    """The Hessian of the log loss, summed over blocks of rows that fit the processor's cache."""
+    root = np.sqrt(chance * (1 - chance), dtype=np.float32)
+    curvature = np.zeros((len(design), len(design)))
+    for start in range(0, len(root), _BLOCK):
+        scaled = design[:, start : start + _BLOCK] * root[start : start + _BLOCK]
+        curvature += scaled @ scaled.T
+    return curvature

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import expit, logit
@@ -48,7 +48,7 @@ _METHODS = {
     "forest": (_Method((0, 1), "forest"),),
     "boosting": (_Method((0, 1), "boosting"),),
 }
-"""For each model, its candidates. The first stands unless another is clearly better."""
+"""Each model's candidates, smallest first. The first stands unless another is clearly better."""
 
 
 @dataclass(frozen=True)
@@ -92,47 +92,83 @@ def earlier_count(times: Floats) -> int:
 
 def fit_scorer(sample: Sample, split: int, columns: Sequence[Input], settings: Settings) -> Scorer:
     """The method, its size and its weights are chosen on the rows from `split` on."""
-    methods = _METHODS[settings.risk.model]
+    learner, (first, *others) = _Learner(columns, settings), _METHODS[settings.risk.model]
+    earlier, later = sample[max(split - MAX_TRIAL_ROWS, 0) : split], sample[split:]
+    if min(_rarer_count(earlier), _rarer_count(later)) < FEWEST_TO_CHECK:
+        return learner.fitted(first, sample, learner.logistic(sample))
+    logistic = learner.logistic(earlier) if first.weights[0] else Logistic(())
+    baseline = best = learner.trial(first, earlier, later, logistic)
+    worthwhile = _WORTH_TREES * baseline.losses.mean()
+    for method in others:
+        trial = learner.trial(method, earlier, later, logistic)
+        gains = baseline.losses - trial.losses
+        if gains.mean() < worthwhile:
+            break  # where small trees find nothing, larger ones are not worth their time
+        is_clear = gains.mean() - 2 * gains.std() / np.sqrt(len(gains)) > worthwhile
+        if is_clear and trial.losses.mean() < best.losses.mean():
+            best = trial
+    scorer = learner.fitted(best.method, sample, learner.logistic(sample), like=best.trees)
+    return replace(scorer, weights=best.weights, has_signal=has_signal(later.failed, best.log_odds))
 
-    def for_fitting(rows: Sample) -> Sample:
-        return _balanced(rows, settings.seed) if settings.risk.balance else rows
 
-    def logistic_of(rows: Sample) -> Logistic:
-        return Logistic.fit(rows.matrix, columns, rows.failed, rows.offset)
+@dataclass(frozen=True)
+class _Trial:
+    """A method fitted on the earlier rows, then calibrated and scored on the later."""
 
-    def fitted(method: _Method, rows: Sample, logistic: Logistic, **rounds: Any) -> Scorer:
+    method: _Method
+    trees: TreeModel | None
+    weights: tuple[float, float]
+    log_odds: Floats
+    losses: Floats
+
+
+@dataclass(frozen=True)
+class _Learner:
+    columns: Sequence[Input]
+    settings: Settings
+
+    def logistic(self, sample: Sample) -> Logistic:
+        sample = self._resampled(sample)
+        return Logistic.fit(sample.matrix, self.columns, sample.failed, sample.offset)
+
+    def fitted(
+        self,
+        method: _Method,
+        sample: Sample,
+        logistic: Logistic,
+        *,
+        until: Sample | None = None,
+        like: TreeModel | None = None,
+    ) -> Scorer:
+        """`until` and `like` set the rounds of boosting, as in `grow`."""
         if method.kind is None:
             return Scorer(logistic, None, method.weights)
-        if method.corrects:
-            rows = _after(logistic, rows)
-            if "until" in rounds:
-                rounds["until"] = _after(logistic, rounds["until"])
-        trees = grow(method.kind, rows, columns, settings.seed, size=method.size, **rounds)
+
+        def prepared(rows: Sample) -> Sample:
+            rows = self._resampled(rows)
+            explained = logistic.terms(rows.matrix).sum(axis=1) if method.corrects else 0
+            return replace(rows, offset=rows.offset + explained)
+
+        trees = grow(
+            method.kind,
+            prepared(sample),
+            self.columns,
+            self.settings.seed,
+            size=method.size,
+            until=until and prepared(until),
+            like=like,
+        )
         return Scorer(logistic, trees, method.weights)
 
-    earlier, later = sample[max(split - MAX_TRIAL_ROWS, 0) : split], sample[split:]
-    whole = for_fitting(sample)
-    if min(_rarer_count(earlier), _rarer_count(later)) < FEWEST_TO_CHECK:
-        return fitted(methods[0], whole, logistic_of(whole))
-    earlier = for_fitting(earlier)
-    logistic = logistic_of(earlier) if methods[0].weights[0] else Logistic(())
-    trials = [fitted(method, earlier, logistic, until=for_fitting(later)) for method in methods]
-    blends = [_blend(trial.parts(later.matrix), later, trial.weights) for trial in trials]
-    best = _best([log_odds + later.offset for _, log_odds in blends], later.failed)
-    weights, log_odds = blends[best]
-    scorer = fitted(methods[best], whole, logistic_of(whole), like=trials[best].trees)
-    return replace(scorer, weights=weights, has_signal=has_signal(later.failed, log_odds))
+    def trial(self, method: _Method, earlier: Sample, later: Sample, logistic: Logistic) -> _Trial:
+        scorer = self.fitted(method, earlier, logistic, until=later)
+        weights, log_odds = _blend(scorer.parts(later.matrix), later, method.weights)
+        adjusted = log_odds + later.offset
+        losses = np.logaddexp(0, adjusted) - later.failed * adjusted
+        return _Trial(method, scorer.trees, weights, log_odds, losses)
 
-
-def _after(logistic: Logistic, rows: Sample) -> Sample:
-    return replace(rows, offset=rows.offset + logistic.terms(rows.matrix).sum(axis=1))
-
-
-def _best(log_odds: Sequence[Floats], failed: Floats) -> int:
-    losses = np.logaddexp(0, log_odds) - failed * np.array(log_odds)
-    gains = losses[0] - losses
-    surely = gains.mean(axis=1) - 2 * gains.std(axis=1) / np.sqrt(len(failed))
-    return int(np.argmax(gains.mean(axis=1) * (surely > _WORTH_TREES * losses[0].mean())))
+    def _resampled(self, sample: Sample) -> Sample:
+        return _balanced(sample, self.settings.seed) if self.settings.risk.balance else sample
 
 
 def _rarer_count(sample: Sample) -> int:

@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from doorstep.core.distinct import by_distinct
 from doorstep.core.units import UNITS
 from doorstep.tables.cells.spelling import Spelling
-from doorstep.tables.cells.text import by_distinct
 
 _UNITS = "|".join(unit for unit in UNITS if unit not in ("s", "pound"))  # "1990s", and money
 _MONEY = r"[a-z]{0,2}\p{Sc}|rs\.?|kr\.?|zł|kč|usd|eur|gbp|inr|brl|cad|aud|nzd|chf|sek|nok|dkk|pln"

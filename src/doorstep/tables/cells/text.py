@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
+from doorstep.core.distinct import by_distinct
 from doorstep.core.errors import DoorstepError
 
 _NO_TEXT = ["", "N/A", "n/a", "#N/A", "NULL", "null", "\\N", "NaN", "nan"]
@@ -47,15 +48,6 @@ def without_blanks(cells: pl.Series) -> pl.Series:
         return cells
     bare = cells.str.strip_chars().str.strip_prefix("'")
     return bare.set(bare.is_in(_NO_VALUE), None)
-
-
-def by_distinct(cells: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """Apply a costly `read` once to each distinct value."""
-    distinct = cells.unique()
-    values = read(distinct)
-    if cells.is_empty():
-        return values
-    return cells.replace_strict(distinct, values, return_dtype=values.dtype)
 
 
 def _as_text(cells: pl.Series) -> pl.Series:

@@ -5,8 +5,8 @@ from typing import Literal
 
 import polars as pl
 
+from doorstep.core.distinct import by_distinct
 from doorstep.tables.cells.spelling import Spelling
-from doorstep.tables.cells.text import by_distinct
 
 _NAIVE = pl.Datetime("us")
 _ISO = ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d")
