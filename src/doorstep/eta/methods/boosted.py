@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.eta.features.orders import Orders
 from doorstep.eta.methods.training_set import TrainingSet
 from doorstep.learn.distribution import FOREVER, INSTANT, sigmoid
+from doorstep.learn.quick_scorer import QuickScorer
 from doorstep.learn.trees import Trees, grow_while_better
 from doorstep.parallel import cores, threaded
 
@@ -73,15 +75,20 @@ class CrossFitTrees:
 
     def predict(self, *inputs: Floats, half: Flags | None = None) -> Floats:
         """The halves' mean or, for the training orders, the score from the other `half`."""
-        rows, (first, second) = _padded(*inputs), self.halves
+        rows = _padded(*inputs)
         if half is None:
-            return np.asarray((first.predict(rows) + second.predict(rows)) / 2)
+            return self._both.predict(rows) / 2
+        first, second = (QuickScorer.of([trees]) for trees in self.halves)
         sample = rows[:: len(rows) // 2000 + 1]
         gap = (first.predict(sample) - second.predict(sample)).mean() / 2
         scores = np.empty(len(rows))
         scores[half] = second.predict(rows[half]) + gap
         scores[~half] = first.predict(rows[~half]) - gap
         return scores
+
+    @cached_property
+    def _both(self) -> QuickScorer:
+        return QuickScorer.of(self.halves)
 
 
 def _padded(*inputs: Floats) -> Floats:
