@@ -51,7 +51,7 @@ class QuickScorer:
             for number, split in splits[feature]:
                 cleared[number, split.goes_right(own)] |= split.left_leaves
             edges += [complex(feature, edge) for edge in own]
-            masks.append(~cleared.T)
+            masks.append(np.ascontiguousarray(~cleared.T))
         values = np.array([value for tree in trees for value in tree.values])
         offsets = np.cumsum(sizes) - sizes
         return cls(np.array(features), np.array(edges), np.concatenate(masks), values, offsets)

@@ -109,7 +109,7 @@ def _cart_quotes(
     """For the same checked lines under each service in turn: a quote, with its `parcels`."""
     encoded, size = promiser.encoder.encode_few(lines), len(lines) // services
     together: dict[Any, list[int]] = {}
-    waits = encoded.ready > encoded.placed
+    waits = encoded.wait > 0
     for number, key in enumerate(zip(senders(promiser, encoded)[:size], waits[:size], strict=True)):
         together.setdefault(key, []).append(number)
     splits = list(together.values())

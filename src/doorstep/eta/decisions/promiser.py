@@ -12,7 +12,7 @@ import polars as pl
 from doorstep.core.arrays import Floats, Ints
 from doorstep.core.errors import DoorstepError
 from doorstep.eta.data.timeline import Timeline
-from doorstep.eta.features.encoding import DISTANCE, Encoder, batches
+from doorstep.eta.features.encoding import Encoder, batches
 from doorstep.eta.features.orders import Orders
 from doorstep.eta.forecast.peaks import Peaks
 from doorstep.eta.forecast.survival import Forecasts, SurvivalCurves
@@ -123,24 +123,16 @@ class Promiser:
         self, orders: Orders, decide: Decide, lines: int, counts: Sequence[int]
     ) -> tuple[Promises, Floats]:
         """The promises, and when each moves: a row for each order."""
-        windows, ends = [orders], [orders.shuts.reshape(-1, lines).min(axis=1)]
-        while len(windows) < counts[0]:
-            windows.append(self._placed_at(windows[-1], ends[-1].repeat(lines)))
-            ends.append(windows[-1].shuts.reshape(-1, lines).min(axis=1))
-        decided, each = decide(Orders.joined(*windows)), np.arange(len(ends[0]))
-        dates = decided.dates.reshape(3, len(windows), len(each), -1)
+        windows, ends = orders.in_windows(counts[0], lines)
+        decided = decide(windows)
+        dates = decided.dates.reshape(3, *ends.shape, -1)
         stands = np.logical_and.accumulate((dates == dates[:, :1]).all(axis=0))
-        order_by = np.array(ends)[stands.sum(axis=0) - 1, each[:, None]]
+        order_by = ends[stands.sum(axis=0) - 1, np.arange(ends.shape[1])[:, None]]
         if counts[1:] and (unmoved := stands[-1].any(axis=1)).any():
-            rest = windows[-1][unmoved.repeat(lines)]
+            rest = windows[np.flatnonzero(unmoved.repeat(lines)) + len(windows) - len(orders)]
             later = self._until_moved(rest, decide, lines, counts[1:])[1]
             order_by[unmoved] = np.where(stands[-1, unmoved], later, order_by[unmoved])
         return decided[: order_by.size], order_by
-
-    def _placed_at(self, orders: Orders, placed: Floats) -> Orders:
-        ready = orders.ready + (placed - orders.placed)
-        later = replace(orders, placed=placed, ready=ready, inputs=orders.inputs.copy())
-        return self.encoder.rescheduled(later)
 
     def _as_quotes(self, promises: Promises, order_by: Floats) -> list[Quote]:
         steps = (promises.earliest, promises.likely, promises.latest)
@@ -151,11 +143,8 @@ class Promiser:
 
     def _promise(self, targets: Sequence[float], frame: pl.DataFrame) -> pl.DataFrame:
         orders = self.encoder.encode(frame)
-        # Like orders take the same branches of the trees, which is a third quicker in a row.
-        alike = np.lexsort([orders.inputs[:, self.encoder.column[DISTANCE]], *orders.slots.T[:2]])
-        curves = (self.survival(orders[alike[rows]]) for rows in batches(len(orders), CACHED_ROWS))
+        curves = (self.survival(orders[rows]) for rows in batches(len(orders), CACHED_ROWS))
         promises = by_target({t: self.decide(each, t) for t in targets} for each in curves)
-        promises = {target: each[np.argsort(alike)] for target, each in promises.items()}
         ids = frame.select("order_id")
         return promise_table(ids, promises, self.timeline, **self._stages(orders))
 
@@ -164,7 +153,7 @@ class Promiser:
         if not isinstance(scorer, Staged):
             return {}
         stages = scorer.stages(orders, records.read(self.state.records, orders.slots))
-        stages[:, 0] += orders.ready - orders.placed
+        stages[:, 0] += orders.wait
         names = (f"{stage}_{self.timeline.unit}s" for stage in STAGES)
         return dict(zip(names, stages.T.round(2), strict=True))
 

@@ -94,4 +94,4 @@ def _explain(
 def _median(promiser: Promiser, frame: pl.DataFrame) -> Floats:
     orders = promiser.encoder.encode(frame)
     forecasts = promiser.predictor.forecast(promiser.state, Completed.whole(orders))
-    return np.asarray(forecasts.durations.quantile(0.5) + orders.ready - orders.placed)
+    return np.asarray(forecasts.durations.quantile(0.5) + orders.wait)

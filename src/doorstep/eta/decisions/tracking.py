@@ -165,7 +165,7 @@ def _remaining(
     signals = promiser.predictor.signals(promiser.state, rows, at)
     remaining = tracker.durations(np.hstack([progress, signals]))
 
-    steps, age = forecasts.steps(at[completed.first]), rows.elapsed(at).clip(0)
+    steps, age = completed.orders.timing.steps_from(at[completed.first]), rows.elapsed(at).clip(0)
     elapsed = rows.elapsed(steps[completed.owner] + 1)
     unended = np.maximum(first.longer_than(age), 1e-6)
     inflation = promiser.risk_price(target).inflation.item()

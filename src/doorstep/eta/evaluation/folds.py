@@ -104,7 +104,7 @@ class FoldScorer:
         self.promises.append(promise_table(frame.select("order_id"), asked, timeline))
 
         main, end = promised[log.settings.eta.on_time], timeline.position(log.last_heard)
-        arriving = outcomes.arriving(orders, replayed.forecasts.own, end)
+        arriving = outcomes.arriving(orders.timing, replayed.forecasts.own, end)
         grid = np.array([promised[target].latest for target in TARGET_GRID])
         firsts = np.array([promised[target].earliest for target in TARGET_GRID])
         shipped = np.where(np.isfinite(outcomes.shipped), np.floor(outcomes.shipped), np.nan)

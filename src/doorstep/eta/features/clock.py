@@ -22,7 +22,7 @@ MAX_STEPS = 10_000_000
 GENERAL, PACKING = 0, 1
 """Rows of a `Span`. The carriers' own calendars follow."""
 _BLOCK = 2048
-_HAIR = 1e-9
+_HAIR = 2e-9
 
 
 @dataclass(frozen=True)
@@ -134,17 +134,26 @@ class Clock:
         """For orders that can be packed from `ready`, and take `handling` further days."""
         if self.timeline.unit != "day":
             return Schedule(ready, ready, ready, np.floor(ready) + 1)
-        day = np.floor(ready + _HAIR)
-        part = self._edges.searchsorted(ready - day + 2 * _HAIR, "right")
+        day, share = np.divmod(ready + _HAIR, 1)
+        part = self._edges.searchsorted(share, "right")
         opens, shuts = day + self._edges[part - 1], day + self._edges[part]
         if self.packing is None:
             return Schedule((opens + shuts) / 2, (opens + shuts) / 2, opens, shuts)
-        is_late = ready - day + 2 * _HAIR >= self._cutoffs[span.hour_of_week(day) // 24]
+        is_late = share >= self._cutoffs[span.hour_of_week(day) // 24]
         ahead = handling[:, None] * np.array([0, 1])
         begun, packed = span.open_steps(day + is_late, ahead, PACKING).T
         cutoff = begun + self._cutoffs[span.hour_of_week(begun) // 24]
         shuts = np.minimum(shuts, cutoff) if self.cutoffs else cutoff
         return Schedule(begun + 0.5, packed + 1.0, opens, shuts)
+
+    def windows(self, ready: Floats) -> Ints:
+        """For days, numbers that are equal only where no midnight or cut-off lies between."""
+        day, share = np.divmod(ready + _HAIR, 1)
+        return np.array([day, self._all_cutoffs.searchsorted(share, "right")])
+
+    @cached_property
+    def _all_cutoffs(self) -> Floats:
+        return np.union1d(self._edges, self._cutoffs)
 
     @cached_property
     def _edges(self) -> Floats:

@@ -10,7 +10,8 @@ import polars as pl
 from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.eta.features.encoding import DISTANCE, STOCK_WAIT, Encoder
 from doorstep.eta.features.groups import UNKNOWN
-from doorstep.eta.features.orders import Orders
+from doorstep.eta.features.orders import WEEKDAY_AND_HOUR, Orders
+from doorstep.eta.features.timing import Terms
 
 COMPLETIONS = 16
 _DONORS = 10_000
@@ -39,6 +40,10 @@ class Completed:
     def __len__(self) -> int:
         return len(self.first)
 
+    @property
+    def is_whole(self) -> bool:
+        return len(self.weight) == len(self.first)
+
     @cached_property
     def owner(self) -> Ints:
         """The order that each row belongs to."""
@@ -46,7 +51,7 @@ class Completed:
 
     @cached_property
     def orders(self) -> Orders:
-        return self.rows if len(self.rows) == len(self) else self.rows[self.first]
+        return self.rows if self.is_whole else self.rows[self.first]
 
     def picked(self, orders: Ints | slice) -> tuple[Self, Ints]:
         """Some of the orders, and which rows those are."""
@@ -57,7 +62,7 @@ class Completed:
 
     def averaged(self, values: Floats, weight: Floats | None = None) -> Floats:
         """Each order's mean of a row of values, by default under the rows' own weights."""
-        if len(self.rows) == len(self):
+        if self.is_whole:
             return values
         weight = (self.weight if weight is None else weight).astype(values.dtype)[:, None]
         lacking = self.weight[self.first] == 0
@@ -138,18 +143,18 @@ class Donors:
         ungrouped = dict(zip(encoder.groups.groupings, own.ungrouped.T, strict=True))
         missing = dict(zip(encoder.names, own.missing.T, strict=True))
         carrier = missing.get(encoder.groups.groupings.get("carrier", ("",))[0], False)
-        wait = np.where(missing.get(STOCK_WAIT, False), donors.ready - donors.placed, 0)
-        unplaced = carrier | missing.get("dest_region", False)
-        filled = replace(
-            own,
-            ready=own.ready + wait,
-            handling=np.where(ungrouped.get("vendor", False), donors.handling, own.handling),
-            calendar=np.where(carrier, donors.calendar, own.calendar),
-            inputs=inputs,
-            slots=np.where(is_theirs, donors.slots, np.where(own.ungrouped, UNKNOWN, own.slots)),
-            affected=own.affected | (donors.affected & np.reshape(unplaced, (-1, 1))),
+        unplaced = np.reshape(carrier | missing.get("dest_region", False), (-1, 1))
+        ours, theirs = own.timing.terms, donors.timing.terms
+        terms = Terms(
+            wait=np.where(missing.get(STOCK_WAIT, False), theirs.wait, ours.wait),
+            handling=np.where(ungrouped.get("vendor", False), theirs.handling, ours.handling),
+            calendar=np.where(carrier, theirs.calendar, ours.calendar),
+            affected=ours.affected | (theirs.affected & unplaced),
         )
-        return encoder.rescheduled(filled)
+        timing = encoder.scheduler.timing(own.placed, terms)
+        inputs[WEEKDAY_AND_HOUR] = timing.weekday_and_hour
+        slots = np.where(is_theirs, donors.slots, np.where(own.ungrouped, UNKNOWN, own.slots))
+        return replace(own, timing=timing, inputs=inputs, slots=slots)
 
     @cached_property
     def orders(self) -> Orders:

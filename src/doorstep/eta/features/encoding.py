@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -12,13 +11,14 @@ import polars as pl
 from doorstep.core.arrays import Floats, Ints
 from doorstep.core.names import folded
 from doorstep.core.settings.eta import Disruption
-from doorstep.eta.features.clock import GENERAL, PACKING, STILL, Clock, Span
+from doorstep.eta.features.clock import GENERAL, PACKING, Clock
 from doorstep.eta.features.examples import Examples
-from doorstep.eta.features.fields import FewOrders, Fields, ManyOrders, Some
+from doorstep.eta.features.fields import FewOrders, Fields, Lookups, ManyOrders, Some
 from doorstep.eta.features.groups import UNGROUPED, UNKNOWN, Groups
 from doorstep.eta.features.names import NameIndex
-from doorstep.eta.features.orders import FURTHEST, DisruptedSpan, Orders, reach
+from doorstep.eta.features.orders import WEEKDAY_AND_HOUR, Orders
 from doorstep.eta.features.postcodes import PostcodeLookup
+from doorstep.eta.features.timing import DisruptedSpan, Scheduler, Terms
 from doorstep.learn.vocabulary import UNSEEN, Vocabulary
 from doorstep.tables.roles import Kind
 
@@ -118,7 +118,7 @@ class Encoder:
         kinds.update(dict.fromkeys(self.labels, "text"))
         return kinds
 
-    @property
+    @cached_property
     def label_columns(self) -> range:
         return range(len(self.names) - len(self.labels), len(self.names))
 
@@ -152,17 +152,6 @@ class Encoder:
         placed = np.array([self.clock.timeline.position(order["placed_at"]) for order in orders])
         return self._encode(FewOrders(orders), placed, -np.inf)
 
-    def rescheduled(self, orders: Orders) -> Orders:
-        """Work out again what follows from the orders' times, handling and coordinates."""
-        inputs, column = orders.inputs, self.column
-        schedule = self.clock.schedule(orders.span, orders.ready, orders.handling)
-        hour = orders.span.hour_of_week(schedule.start)
-        inputs[:, column[WEEKDAY]] = hour // 24
-        is_daily = self.clock.timeline.unit == "day"
-        inputs[:, column[HOUR]] = schedule.opens % 1 * 24 if is_daily else hour % 24
-        shuts = schedule.shuts - (orders.ready - orders.placed)
-        return replace(orders, start=schedule.start, handover=schedule.handover, shuts=shuts)
-
     def distances(self, inputs: Floats) -> Floats:
         """The great-circle distance in km, by the haversine formula. NaN without coordinates."""
         if not self.column.keys() >= set(COORDINATES):
@@ -185,53 +174,60 @@ class Encoder:
     def _orders(
         self, given: Fields, fields: Fields, slots: Ints, placed: Floats, until: float
     ) -> Orders:
-        column, count = self.column, len(placed)
-        inputs = np.zeros((count, len(self.names)), np.float32)
-        values = fields.numbers(self._given_numbers)
-        values += [fields.lookup([name], index) for name, index in self._label_codes.items()]
-        if values:
-            inputs[:, self._given_columns] = np.array(values, np.float32).T
-        inputs[:, column[DISTANCE]] = self.distances(inputs)
+        column, labels = self.column, self.label_columns.start
+        looked_up, numbers = fields.lookup(self._lookups), fields.numbers(self._read_numbers)
+        handling, calendar, touched = looked_up[:, 0], looked_up[:, 1], looked_up[:, self._touched]
+        wait = stock_waits(numbers[:, -len(STOCK) :], self.lists_lead_times)
+        affected = (touched[:, ::2] & touched[:, 1::2]).astype(bool)
+        terms = Terms(np.fmax(wait, 0) * self.clock.timeline.per_day, handling, calendar, affected)
+        timing = self.scheduler.timing(placed, terms, until)
 
-        wait = stock_waits(fields, self.lists_lead_times)
+        inputs = np.empty((len(placed), len(self.names)), np.float32)
+        inputs[WEEKDAY_AND_HOUR] = timing.weekday_and_hour
+        inputs[:, self._given_columns] = numbers[:, : -len(STOCK)]
+        inputs[:, column[DISTANCE]] = self.distances(inputs)
         if STOCK_WAIT in column:
             inputs[:, column[STOCK_WAIT]] = wait
-        ready = placed + np.fmax(wait, 0) * self.clock.timeline.per_day
-
-        missing, labels = np.isnan(inputs), self.label_columns.start
+        inputs[:, labels:] = codes = looked_up[:, 2 : self._touched.start]
+        missing = np.isnan(inputs)
         if self.usual is not None:
             np.copyto(inputs, self.usual, where=missing)
-        missing[:, labels:] = inputs[:, labels:] == UNSEEN
-        affected = [fields.lookup(_DECLARED, partial(_touches, d)) for d in self._delaying]
-        carrier = self.groups.groupings.get("carrier", ("carrier",))
-        orders = Orders(
-            *(placed, ready, ready, ready, ready),
-            handling=np.asarray(fields.lookup(["vendor_id"], self._handling)),
-            calendar=np.asarray(fields.lookup(carrier, self._calendars)),
-            inputs=inputs,
-            missing=missing,
-            slots=np.maximum(slots.T, UNKNOWN, order="C"),
-            ungrouped=np.equal(slots.T, UNGROUPED, order="C"),
-            affected=np.array(affected, bool).reshape(len(affected), count).T,
-            is_far=self.examples.is_far(given),
-            disruptions=self._disrupted_spans,
-            span=self._span(placed, max(ready.max(initial=-np.inf), until)),
-        )
-        return self.rescheduled(orders)
+        missing[:, labels:] = codes == UNSEEN
+        known, is_far = np.maximum(slots, UNKNOWN), self.examples.is_far(given)
+        return Orders(placed, timing, inputs, missing, known, slots == UNGROUPED, is_far)
 
-    def _span(self, placed: Floats, until: float) -> Span:
-        first, last = (placed.min(), until) if len(placed) else (0, 0)
-        # Closed hours stretch the reach, which is counted in open steps.
-        ahead = 3 * FURTHEST * reach(self.horizon, self._disrupted_spans)
-        return self.clock.span(first, last + ahead + 60 * self.clock.timeline.per_day)
+    @cached_property
+    def scheduler(self) -> Scheduler:
+        spans = (DisruptedSpan.of(each, self.clock.timeline) for each in self._delaying)
+        return Scheduler(self.clock, self.horizon, tuple(spans))
 
     @cached_property
     def _given_numbers(self) -> list[str]:
         return [name for name in self.numbers if name != STOCK_WAIT]
 
     @cached_property
-    def _given_columns(self) -> list[int]:
-        return [self.column[name] for name in (*self._given_numbers, *self.labels)]
+    def _read_numbers(self) -> list[str]:
+        return [*self._given_numbers, *STOCK]
+
+    @cached_property
+    def _given_columns(self) -> slice:
+        first = self.column[DISTANCE] + 1
+        return slice(first, first + len(self._given_numbers))
+
+    @cached_property
+    def _lookups(self) -> Lookups:
+        carrier = self.groups.groupings.get("carrier", ("carrier",))[0]
+        touches = [
+            (name, partial(_touches, only))
+            for each in self._delaying
+            for name, only in zip(_DECLARED, (each.region, each.carrier), strict=True)
+        ]
+        own = [("vendor_id", self._handling), (carrier, self._calendars)]
+        return [*own, *self._label_codes.items(), *touches]
+
+    @cached_property
+    def _touched(self) -> slice:
+        return slice(2 + len(self.labels), None)
 
     @cached_property
     def _label_codes(self) -> dict[str, NameIndex]:
@@ -256,19 +252,6 @@ class Encoder:
         """An expected volume slows no clock: see `Peaks`."""
         return [disruption for disruption in self.disruptions if disruption.volume == 1]
 
-    @cached_property
-    def _disrupted_spans(self) -> tuple[DisruptedSpan, ...]:
-        timeline = self.clock.timeline
-        return tuple(
-            DisruptedSpan(
-                timeline.first_step(disruption.start),
-                timeline.first_step(disruption.end + timedelta(days=1)),
-                1 - STILL if disruption.closed else 1 - 1 / disruption.slowdown,
-                disruption.delay_days * timeline.per_day,
-            )
-            for disruption in self._delaying
-        )
-
 
 def batches(count: int, size: int) -> Iterator[slice]:
     """Slices that cover `count` rows: always at least one, so that no rows give empty arrays."""
@@ -276,20 +259,16 @@ def batches(count: int, size: int) -> Iterator[slice]:
 
 
 def lists_lead_times(history: pl.DataFrame) -> bool:
-    in_stock, days = np.array(ManyOrders(history).numbers(STOCK), float)
+    in_stock, days = ManyOrders(history).numbers(STOCK).T
     return bool((days[in_stock == 1] > 0).sum() > 0.02 * len(days))
 
 
-def stock_waits(fields: Fields, lists_lead_times: bool) -> Floats:
+def stock_waits(stock: Floats, lists_lead_times: bool) -> Floats:
     """The days until each order's stock is in. NaN where that is not known."""
-    in_stock, days = np.array(fields.numbers(STOCK), float)
-    return np.where(
-        (in_stock == 1) & (lists_lead_times | np.isnan(days)),
-        0,
-        np.minimum(days, LONGEST_RESTOCK_DAYS),
-    )
+    in_stock, days = stock.T.astype(float)
+    is_in = in_stock == 1 if lists_lead_times else (in_stock == 1) & np.isnan(days)
+    return np.where(is_in, 0, np.minimum(days, LONGEST_RESTOCK_DAYS))
 
 
-def _touches(disruption: Disruption, *values: str | None) -> bool:
-    pairs = zip((disruption.region, disruption.carrier), values, strict=True)
-    return all(only is None or folded(only) == folded(value or "") for only, value in pairs)
+def _touches(only: str | None, value: str | None) -> bool:
+    return only is None or folded(only) == folded(value or "")

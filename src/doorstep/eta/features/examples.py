@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Flags, Floats, Frame
-from doorstep.eta.features.fields import Fields, Fillers, Some
+from doorstep.eta.features.fields import Fields, Fillers, Lookups, Some
 from doorstep.eta.features.names import NameIndex
 
 _MAY_IMPLY = {
@@ -18,6 +18,7 @@ _MAY_IMPLY = {
     "dest_city": ("dest_region", "dest_zone"),
 }
 """The starts of the names of the fields that each key may settle, in the order they are tried."""
+_COORDINATES = ("dest_lat", "dest_lon")
 _NO_COUNTRY = -1
 _LONGEST_AREA = 2
 """The letters of a British postcode area, which may stand alone."""
@@ -46,20 +47,15 @@ class Examples:
 
     def is_far(self, fields: Fields) -> Flags:
         """Whether each destination is unlike all of these, by its position, country or postcode."""
-        is_known = np.array(fields.lookup(["dest_region"], self._seen("dest_region")), bool)
-        is_far = np.zeros(len(is_known), bool)
-        if not is_known.all():
-            is_far = np.array(fields.lookup(["dest_postcode"], self._is_foreign), bool) & ~is_known
-        if self.frame.height >= _ENOUGH and "dest_country" in self.columns:
-            country = np.array(fields.lookup(["dest_country"], self._countries))
+        is_known, is_foreign, country = fields.lookup(self._places).T
+        is_far = is_foreign > is_known
+        if self._knows_countries:
             is_far = np.where(country == _NO_COUNTRY, is_far, country == 0)
         if self._bounds is not None:
-            low, high, size = self._bounds
-            place = np.array(fields.numbers(["dest_lat", "dest_lon"]), float).T
-            beyond = np.maximum(low - place, place - high).max(axis=1)
-            # In a known region they are more likely to be a bad geocode.
-            is_far |= beyond > np.where(is_known, _FURTHEST_GEOCODE * size, size)
-        return is_far
+            centre, limits = self._bounds
+            is_beyond = abs(fields.numbers(_COORDINATES) - centre) > limits.take(is_known, axis=0)
+            is_far |= is_beyond[:, 0] | is_beyond[:, 1]
+        return np.asarray(is_far)
 
     def is_strange(self, name: str, value: str) -> bool:
         """Whether a field's value was never seen or, for a postcode, is foreign."""
@@ -73,8 +69,20 @@ class Examples:
             postcode and self._postcode_forms and _form(postcode) not in self._postcode_forms
         )
 
-    def _countries(self, country: str | None) -> int:
+    def _is_known_region(self, region: str | None) -> bool:
+        return self._seen("dest_region")(region) > 0
+
+    def _country(self, country: str | None) -> int:
         return self._seen("dest_country")(country) if country else _NO_COUNTRY
+
+    @cached_property
+    def _places(self) -> Lookups:
+        finds = self._is_known_region, self._is_foreign, self._country
+        return list(zip(("dest_region", "dest_postcode", "dest_country"), finds, strict=True))
+
+    @cached_property
+    def _knows_countries(self) -> bool:
+        return self.frame.height >= _ENOUGH and "dest_country" in self.columns
 
     @cached_property
     def _postcode_forms(self) -> set[str]:
@@ -82,15 +90,19 @@ class Examples:
         return set(map(_form, codes.drop_nulls().unique())) if len(codes) >= _ENOUGH else set()
 
     @cached_property
-    def _bounds(self) -> tuple[Floats, Floats, float] | None:
-        """The box around the destinations, and its size. Further from it than that is far."""
-        if not {"dest_lat", "dest_lon"} <= set(self.frame.columns):
+    def _bounds(self) -> tuple[Floats, Floats] | None:
+        """The destinations' centre, and how far from it is far: in a new region, then a known one.
+
+        In a known region, a distant position is more likely to be a bad geocode.
+        """
+        if not set(_COORDINATES) <= set(self.columns):
             return None
-        places = self.frame.select("dest_lat", "dest_lon").drop_nulls().to_numpy()
+        places = self.frame.select(_COORDINATES).drop_nulls().to_numpy()
         if len(places) < _ENOUGH:
             return None
         low, high = np.quantile(places, [0.001, 0.999], axis=0)
-        return low, high, max((high - low).max(), _LEAST_DEGREES)
+        margins = np.array([[1], [_FURTHEST_GEOCODE]]) * max((high - low).max(), _LEAST_DEGREES)
+        return (low + high) / 2, (high - low) / 2 + margins
 
     @cached_property
     def _candidates(self) -> dict[str, list[str]]:

@@ -8,9 +8,11 @@ from typing import Any, Protocol, Self, TypeVar
 import numpy as np
 import polars as pl
 
-from doorstep.core.arrays import Ints
+from doorstep.core.arrays import Floats, Ints
 
-Find = Callable[..., int]
+Find = Callable[[Any], int]
+Lookups = Sequence[tuple[str, Find]]
+"""Fields, each with what turns its value into a number."""
 
 
 class Fillers:
@@ -19,20 +21,15 @@ class Fillers:
     def __init__(self, table: pl.DataFrame, find: Find) -> None:
         self.frame, self.find = pl.concat([table.clear(1), table], rechunk=True), find
 
-    def row(self, number: int) -> dict[str, Any]:
-        return self.frame.row(number, named=True)
-
 
 class Fields(Protocol):
-    """A field that is absent counts as empty."""
+    """A field that is absent counts as empty. Arrays have a row for each order."""
 
-    def __len__(self) -> int: ...
+    def numbers(self, names: Sequence[str]) -> Floats:
+        """A column for each name, with NaN for a gap."""
 
-    def numbers(self, names: Sequence[str]) -> list[Any]:
-        """A sequence of numbers for each name."""
-
-    def lookup(self, names: Sequence[str], find: Find) -> Any:
-        """For each order, `find` called with its values of `names`."""
+    def lookup(self, lookups: Lookups) -> Ints:
+        """A column for each lookup."""
 
     def lacks(self, names: Sequence[str]) -> bool:
         """Whether any order has a gap in any of these."""
@@ -46,18 +43,16 @@ Some = TypeVar("Some", bound=Fields)
 
 @dataclass(frozen=True)
 class FewOrders:
-    """Dictionaries, for which a frame would cost more than all the rest."""
+    """At least one dictionary. A frame would cost them more than all the rest."""
 
     orders: Sequence[Mapping[str, Any]]
 
-    def __len__(self) -> int:
-        return len(self.orders)
+    def numbers(self, names: Sequence[str]) -> Floats:
+        return np.array([[*map(order.get, names)] for order in self.orders], np.float32)
 
-    def numbers(self, names: Sequence[str]) -> list[Any]:
-        return [[order.get(name) for order in self.orders] for name in names]
-
-    def lookup(self, names: Sequence[str], find: Find) -> Any:
-        return [find(*map(order.get, names)) for order in self.orders]
+    def lookup(self, lookups: Lookups) -> Ints:
+        found = [[find(order.get(name)) for name, find in lookups] for order in self.orders]
+        return np.array(found, np.int64)
 
     def lacks(self, names: Sequence[str]) -> bool:
         return any(None in map(order.get, names) for order in self.orders)
@@ -65,7 +60,7 @@ class FewOrders:
     def filled(self, key: str, table: Fillers) -> Self:
         orders = []
         for order in self.orders:
-            row = table.row(table.find(order.get(key)))
+            row = table.frame.row(table.find(order.get(key)), named=True)
             orders.append({**order, **{n: x for n, x in row.items() if order.get(n) is None}})
         return type(self)(orders)
 
@@ -74,25 +69,22 @@ class FewOrders:
 class ManyOrders:
     frame: pl.DataFrame
 
-    def __len__(self) -> int:
-        return self.frame.height
+    def numbers(self, names: Sequence[str]) -> Floats:
+        columns = [self._column(name).cast(pl.Float32).to_numpy() for name in names]
+        return np.array(columns, np.float32).reshape(len(names), self.frame.height).T
 
-    def numbers(self, names: Sequence[str]) -> list[Any]:
-        return [self._column(name).cast(pl.Float32).to_numpy() for name in names]
-
-    def lookup(self, names: Sequence[str], find: Find) -> Any:
-        """`find` is called once for each distinct combination."""
-        if self.frame.is_empty():
-            return np.empty(0, np.int64)
-        if (key := tuple(names)) not in self._distinct:
-            values = pl.DataFrame([self._column(name) for name in names])
-            distinct, first = first_rows(values)
-            cells = [column.to_list() for column in values[distinct]]
-            self._distinct[key] = cells, distinct, first
-        cells, distinct, first = self._distinct[key]
-        found = np.empty(len(first), np.int64)
-        found[distinct] = list(map(find, *cells))
-        return found[first]
+    def lookup(self, lookups: Lookups) -> Ints:
+        """Each distinct value is looked up once."""
+        found = np.empty((len(lookups), self.frame.height), np.int64)
+        for row, (name, find) in zip(found, lookups, strict=True):
+            if name not in self._distinct:
+                column = self._column(name)
+                distinct, first = first_rows(column)
+                self._distinct[name] = column.gather(distinct).to_list(), distinct, first
+            values, distinct, first = self._distinct[name]
+            row[distinct] = list(map(find, values))
+            row[:] = row[first]
+        return found.T
 
     def lacks(self, names: Sequence[str]) -> bool:
         return any(self._column(name).has_nulls() for name in names)
@@ -100,12 +92,12 @@ class ManyOrders:
     def filled(self, key: str, table: Fillers) -> Self:
         lacking = pl.any_horizontal(self._column(name).is_null() for name in table.frame.columns)
         keys = pl.select(pl.when(lacking).then(self._column(key)).alias(key))
-        found = table.frame[ManyOrders(keys).lookup([key], table.find)]
+        found = table.frame[ManyOrders(keys).lookup([(key, table.find)]).ravel()]
         columns = (self._column(c.name).cast(c.dtype).fill_null(c) for c in found)
         return type(self)(self.frame.with_columns(columns))
 
     @cached_property
-    def _distinct(self) -> dict[tuple[str, ...], tuple[list[Any], Ints, Ints]]:
+    def _distinct(self) -> dict[str, tuple[list[Any], Ints, Ints]]:
         """Some columns are looked up several times."""
         return {}
 
@@ -115,8 +107,8 @@ class ManyOrders:
         return pl.Series(name, dtype=pl.String).extend_constant(None, self.frame.height)
 
 
-def first_rows(frame: pl.DataFrame) -> tuple[Ints, Ints]:
+def first_rows(values: pl.Series) -> tuple[Ints, Ints]:
     """The rows that repeat no earlier one, and for every row the first that equals it."""
-    numbered = frame.with_columns(_row=pl.int_range(pl.len()))
-    first = numbered.select(pl.first("_row").over(frame.columns)).to_series().to_numpy()
-    return np.flatnonzero(first == np.arange(len(first))), first
+    first = pl.DataFrame({"value": values}).with_row_index().select(pl.first("index").over("value"))
+    rows = first.to_series().to_numpy()
+    return np.flatnonzero(rows == np.arange(len(rows))), rows

@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from doorstep.core.arrays import Ints
+from doorstep.core.arrays import Flags, Ints
 from doorstep.core.postcodes import place
-from doorstep.eta.features.fields import Fields, Find, ManyOrders, first_rows
+from doorstep.eta.features.fields import Fields, Find, Lookups, ManyOrders, first_rows
 from doorstep.eta.features.keys import EMPTY, Key, KeyIndex, hashed, weights
 
 UNKNOWN = 0
@@ -77,15 +77,15 @@ class Groups:
         return [present.index(name) for name in names if name in present]
 
     def slots(self, fields: Fields) -> Ints:
-        """A row for each grouping and a column for each order."""
+        """A row for each order and a column for each grouping."""
         return self._slots(self._hashes(fields))
 
     def learning(self, fields: ManyOrders) -> tuple[Self, Ints]:
         """With slots for these orders' new groups, and the orders' slots."""
         hashes, keys, added = self._hashes(fields), list(self.keys), []
         slots = np.empty(hashes.shape, np.int32)
-        for name, own, row in zip(self.groupings, hashes, slots, strict=True):
-            distinct, first = first_rows(pl.DataFrame({"hash": own}))
+        for name, own, row in zip(self.groupings, hashes.T, slots.T, strict=True):
+            distinct, first = first_rows(pl.Series(own))
             row[distinct] = self._slots(own[distinct])
             new = distinct[row[distinct] == UNKNOWN]
             row[new] = len(keys) + np.arange(len(new))
@@ -105,10 +105,10 @@ class Groups:
 
     def _hashes(self, fields: Fields) -> Ints:
         """Of each order's key in each grouping: `EMPTY` where it lacks one of the fields."""
-        parts, named, weighted = self._layout
-        values = np.array([fields.lookup([part.column], part.hashed) for part in parts], np.int64)
-        values = values.reshape(len(parts), len(fields))
-        return np.where((weighted != 0) @ (values == EMPTY), EMPTY, named + weighted @ values)
+        lookups, named, weighted, is_part = self._layout
+        values = fields.lookup(lookups)
+        hashes = named + values @ weighted
+        return hashes if values.all() else np.where((values == EMPTY) @ is_part, EMPTY, hashes)
 
     @cached_property
     def _parts(self) -> dict[str, list["_Part"]]:
@@ -120,14 +120,15 @@ class Groups:
         }
 
     @cached_property
-    def _layout(self) -> tuple[list["_Part"], Ints, Ints]:
+    def _layout(self) -> tuple[Lookups, Ints, Ints, Flags]:
         """The distinct parts. Then, for each grouping, its name's term and each part's weight."""
         parts = list(dict.fromkeys(chain(*self._parts.values())))
         weighted = np.zeros((len(self._parts), len(parts)), np.int64)
         for row, own in zip(weighted, self._parts.values(), strict=True):
             row[list(map(parts.index, own))] = weights(1 + len(own))[1:]
         names = np.array(list(map(hashed, self._parts)), np.int64)
-        return parts, (names * weights(1))[:, None], weighted
+        lookups = [(part.column, part.hashed) for part in parts]
+        return lookups, names * weights(1), weighted.T, weighted.T != 0
 
     @cached_property
     def _index(self) -> KeyIndex:

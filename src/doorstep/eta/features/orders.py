@@ -1,95 +1,31 @@
 """Orders as arrays: what is known at checkout, and what happened afterwards."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.eta.data.timeline import Timeline
-from doorstep.eta.features.clock import PACKING, Span
+from doorstep.eta.features.clock import Span
+from doorstep.eta.features.rows import Rows
+from doorstep.eta.features.timing import Timing
 from doorstep.learn.distribution import FOREVER, Durations
 from doorstep.tables.orders import SCANS
 
+WEEKDAY_AND_HOUR = np.s_[:, :2]
+"""The inputs that follow from an order's timing."""
 _SOONEST = 0.02
 """Steps. An order that arrives before its clock starts is taken to arrive by this."""
-FURTHEST = 4
-"""In horizons. Past the first, the steps are few, for the rare order that needs them."""
 
 
 @dataclass(frozen=True)
-class DisruptedSpan:
-    """A declared disruption: between two steps, the clock loses some of its time."""
-
-    first: int
-    last: int
-    """The first step after it."""
-    lost_share: float
-    delay: float
-
-
-def reach(horizon: int, disruptions: tuple[DisruptedSpan, ...]) -> int:
-    """How far ahead promises must be able to go, in open steps."""
-    lost = (each.delay + each.lost_share * (each.last - each.first) for each in disruptions)
-    return horizon + int(sum(lost))
-
-
-@dataclass(frozen=True)
-class Timing:
-    """The part of `Orders` that their clocks depend on."""
-
-    start: Floats
-    handover: Floats
-    calendar: Ints
-    affected: Flags
-    disruptions: tuple[DisruptedSpan, ...]
-    span: Span
-
-    def __getitem__(self, rows: Any) -> Self:
-        picked = self.start[rows], self.handover[rows], self.calendar[rows], self.affected[rows]
-        return type(self)(*picked, self.disruptions, self.span)
-
-    def elapsed(self, until: Floats) -> Floats:
-        """Operating time from each order's start to its position, or row of positions."""
-        each: Any = np.s_[:, None] if until.ndim == 2 else np.s_[:]
-        elapsed = reading = self._reading(until, each)
-        for disrupted, affected in zip(self.disruptions, self.affected.T, strict=True):
-            first, last = (
-                self._reading(np.full(len(self.start), step)[each], each).clip(0)
-                for step in (disrupted.first, disrupted.last)
-            )
-            since = np.maximum(reading - first, 0) * (last > 0)
-            within = np.minimum(since, last - first)
-            lost = disrupted.lost_share * within + np.minimum(0.99 * since, disrupted.delay)
-            elapsed = elapsed - lost * affected[each]
-        return elapsed
-
-    def _reading(self, until: Floats, each: Any) -> Floats:
-        span, calendar, handover = self.span, self.calendar[each], self.handover[each]
-        if not span.has_packing:
-            return np.asarray(span.at(until, calendar) - span.at(handover, calendar))
-        handover = handover.astype(np.int64)
-        packing = span.at(np.minimum(until, handover), PACKING) - span.at(self.start[each], PACKING)
-        carried = span.at(np.maximum(until, handover), calendar) - span.at(handover, calendar)
-        return np.asarray(packing + carried)
-
-
-@dataclass(frozen=True)
-class Orders:
-    """Positions on the timeline, and model inputs. Every array has a row for each order."""
+class Orders(Rows):
+    """Positions on the timeline, and model inputs."""
 
     placed: Floats
-    ready: Floats
-    """When its stock is in."""
-    start: Floats
-    handover: Floats
-    shuts: Floats
-    """As in `Schedule`."""
-    handling: Ints
-    calendar: Ints
-    """Its carrier's row of the span."""
+    timing: Timing
     inputs: Floats
     missing: Flags
     """The inputs for which a typical value stands in, or whose label is new."""
@@ -97,57 +33,44 @@ class Orders:
     """A column for each grouping, giving the order's place in the live counters."""
     ungrouped: Flags
     """The groupings for which it lacks a field."""
-    affected: Flags
-    """A column for each disruption."""
     is_far: Flags
     """Whether it goes somewhere unlike any past order."""
-    disruptions: tuple[DisruptedSpan, ...]
-    span: Span
 
     def __len__(self) -> int:
         return len(self.placed)
 
-    def __getitem__(self, rows: Ints | slice) -> Self:
-        if isinstance(rows, slice):
-            return self._with(values[rows] for values in self._arrays())
-        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        return self._with(values.take(rows, axis=0) for values in self._arrays())
+    @property
+    def wait(self) -> Floats:
+        return self.timing.terms.wait
 
-    def joined(self, *others: Self) -> Self:
-        columns = zip(self._arrays(), *(each._arrays() for each in others), strict=True)
-        return self._with(map(np.concatenate, columns))
+    @property
+    def ready(self) -> Floats:
+        """When its stock is in."""
+        return np.asarray(self.placed + self.wait)
 
-    def timing(self) -> Timing:
-        return Timing(
-            self.start, self.handover, self.calendar, self.affected, self.disruptions, self.span
-        )
+    @property
+    def start(self) -> Floats:
+        return self.timing.start
+
+    @property
+    def span(self) -> Span:
+        return self.timing.span
 
     def elapsed(self, until: Floats) -> Floats:
-        return self.timing().elapsed(until)
+        return self.timing.elapsed(until)
 
-    def open_steps(self, since: Floats, ahead: Ints) -> Ints:
-        """The steps that could be promised, a row for each order."""
-        steps = self.span.open_steps(since, ahead, self.calendar)
-        for disrupted, affected in zip(self.disruptions, self.affected.T, strict=True):
-            if disrupted.lost_share > 0.9:
-                shut = affected & (since < disrupted.last)
-                last = np.full(len(self), disrupted.last)
-                reopened = self.span.open_steps(last, ahead, self.calendar)
-                beyond = (steps >= disrupted.first) & shut[:, None]
-                later = np.take_along_axis(reopened, beyond.cumsum(axis=1) - 1, axis=1)
-                steps = np.where(beyond, later, steps)
-        return steps
-
-    def _arrays(self) -> list[Any]:
-        return list(vars(self).values())[:-2]
-
-    def _with(self, arrays: Iterable[Any]) -> Self:
-        parts: list[Any] = [*arrays, self.disruptions, self.span]
-        return type(self)(*parts)
+    def in_windows(self, count: int, lines: int) -> tuple[Self, Floats]:
+        """The orders, then the same as each later ordering window opens; and the windows' ends."""
+        windows = self.timing.in_windows(count, lines)
+        placed = np.concatenate([self.placed, windows.ends[:-1].repeat(lines)])
+        arrays = self.inputs, self.missing, self.slots, self.ungrouped, self.is_far
+        orders = type(self)(placed, windows.timing, *(x.take(windows.rows, 0) for x in arrays))
+        orders.inputs[WEEKDAY_AND_HOUR] = windows.timing.weekday_and_hour
+        return orders, windows.ends
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class Outcomes(Rows):
     """Positions on the timeline, infinite for what has not happened."""
 
     packed: Floats
@@ -168,9 +91,6 @@ class Outcomes:
                 scans[:, column] = timeline.positions(history[name])
         return cls(packed, shipped, delivered, closed, scans)
 
-    def __getitem__(self, rows: Any) -> Self:
-        return type(self)(*(values[rows] for values in vars(self).values()))
-
     @property
     def ended(self) -> Floats:
         return np.asarray(np.minimum(self.delivered, self.closed))
@@ -186,9 +106,9 @@ class Outcomes:
         delivered = np.where(missed, np.inf, self.delivered)
         return replace(self, delivered=delivered, closed=np.where(missed, position, self.closed))
 
-    def arriving(self, orders: Orders | Timing, durations: Durations, now: float) -> Floats:
+    def arriving(self, timing: Timing, durations: Durations, now: float) -> Floats:
         """The chance, at `now`, that each order has arrived or ever will."""
-        waited = orders.elapsed(np.full(len(self.closed), now))
+        waited = timing.elapsed(np.full(len(self.closed), now))
         coming = (1 - durations.never) * durations.longer_than(waited)
         awaited = np.where(self.closed < now, 0, coming / (coming + durations.never))
         return np.asarray(np.where(self.delivered < now, 1, awaited))

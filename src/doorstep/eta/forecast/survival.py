@@ -1,17 +1,13 @@
 """Survival curves: orders' distributions, laid on the calendar."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Self
 
 import numpy as np
 
 from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.eta.features.completion import Completed
-from doorstep.eta.features.orders import FURTHEST, reach
 from doorstep.learn.distribution import Durations
-
-_COARSENING = 1.02
 
 
 @dataclass(frozen=True)
@@ -56,7 +52,6 @@ class Forecasts:
 
     completed: Completed
     durations: Durations
-    horizon: int
     is_vague: Flags
 
     def __len__(self) -> int:
@@ -64,34 +59,23 @@ class Forecasts:
 
     def __getitem__(self, orders: Ints | slice) -> Self:
         completed, rows = self.completed.picked(orders)
-        return type(self)(completed, self.durations[rows], self.horizon, self.is_vague[orders])
+        return type(self)(completed, self.durations[rows], self.is_vague[orders])
 
     @property
     def own(self) -> Durations:
         """Each order's, with typical values for the fields that it lacks."""
         return self.durations[self.completed.first]
 
-    def steps(self, since: Floats | None = None) -> Ints:
-        """The steps that could be promised: none before an order is begun, nor before `since`."""
-        orders = self.completed.orders
-        first = np.maximum(orders.ready, np.floor(orders.start))
-        ahead = _ahead(reach(self.horizon, orders.disruptions))
-        return orders.open_steps(first if since is None else np.maximum(first, since), ahead)
-
     def risk(self, steps: Ints) -> Floats:
+        """After any steps, of which each order has a row."""
         completed = self.completed
         elapsed = completed.rows.elapsed(steps[completed.owner] + 1)
         return completed.averaged(self.durations.longer_than(elapsed.astype(np.float32)))
 
     def survival(self) -> SurvivalCurves:
-        steps = self.steps()
-        return SurvivalCurves(steps, self.risk(steps), self.completed.orders.is_far, self.is_vague)
-
-
-@cache
-def _ahead(horizon: int) -> Ints:
-    """Every step at first, then further apart, so that a long horizon stays cheap."""
-    count = int(np.log(horizon) / np.log(_COARSENING)) + 2
-    beyond = np.geomspace(horizon, FURTHEST * horizon, 12)
-    steps = np.concatenate([np.geomspace(1, horizon, count), beyond])
-    return np.unique(steps.round().astype(np.int64) - 1)
+        orders = self.completed.orders
+        if self.completed.is_whole:
+            risk = self.durations.longer_than(orders.timing.elapsed_by_steps)
+        else:
+            risk = self.risk(orders.timing.steps)
+        return SurvivalCurves(orders.timing.steps, risk, orders.is_far, self.is_vague)

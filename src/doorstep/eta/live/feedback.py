@@ -12,7 +12,8 @@ import numpy as np
 
 from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.eta.features.encoding import batches
-from doorstep.eta.features.orders import Outcomes, Timing
+from doorstep.eta.features.orders import Outcomes
+from doorstep.eta.features.timing import Timing
 from doorstep.eta.forecast.survival import Forecasts, SurvivalCurves
 from doorstep.eta.live.run import Run
 from doorstep.eta.policy import RangePolicy, RiskPrice, latest_column, risk_cap
@@ -118,7 +119,7 @@ class Feedback:
         `new` holds the rows placed in the run and their forecasts. At a break in drift the model
         has changed, so the breaches of its earlier promises are forgotten.
         """
-        ticks, timed, (new_rows, forecasts) = run.ticks, run.orders.timing(), new
+        ticks, timed, (new_rows, forecasts) = run.ticks, run.orders.timing, new
         memory = max(_BREACH_JOURNEYS * self.typical, _LEAST_BREACH_DAYS * self.per_day)
         quick, slow = ticks.fading(np.array([self.price_days * self.per_day, memory]))
         latest, counted = promises.latest.copy(), promises.counted.copy()
@@ -202,9 +203,9 @@ class Feedback:
 
 
 def _lateness(
-    orders: Timing, outcomes: Outcomes, durations: Durations, latest: Floats, now: int
+    timing: Timing, outcomes: Outcomes, durations: Durations, latest: Floats, now: int
 ) -> Floats:
     """1 for a late arrival; for an open order past its date, the chance that it is not lost."""
-    arrives = outcomes.arriving(orders, durations, now)
+    arrives = outcomes.arriving(timing, durations, now)
     missed = latest < np.floor(np.minimum(outcomes.delivered, now))[:, None]
     return np.asarray(missed * arrives[:, None], np.float32)

@@ -64,7 +64,7 @@ class Feeds:
         ripe = np.minimum(orders.ready + _DUE_AGES[0] * typical, overdue)
         awaited = (tally(ripe) - tally(overdue)).cumsum(axis=0)[1:-1]
         calendars = np.full(len(slots), GENERAL)
-        calendars[feed], calendars[0] = orders.calendar, GENERAL
+        calendars[feed], calendars[0] = orders.timing.terms.calendar, GENERAL
         edges = np.array([ticks.begin, *ticks.ends()])
         due = awaited * np.diff(orders.span.at(edges[:, None], calendars), axis=0) / typical
         delivered, shipped = (tally(at)[1:-1] for at in (outcomes.delivered, outcomes.shipped))

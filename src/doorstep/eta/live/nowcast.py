@@ -104,7 +104,7 @@ class Nowcast:
         pace = Pace(widened(pace.groups, size), pace.network)
         fading = ticks.fading(np.maximum(self.half_lives, ticks.steps))[:, None, None]
         watched = orders.slots[:, self._watched]
-        timed, waiting = orders.timing(), run.awaited_at(ticks.begin)
+        timed, waiting = orders.timing, run.awaited_at(ticks.begin)
         signals = np.zeros((len(asked), len(self.names)), np.float32)
         events = map(ticks.rows, (orders.placed, asked.placed))
         for tick, (end, placed, asking) in enumerate(zip(ticks.ends(), *events, strict=True)):

@@ -132,7 +132,7 @@ class Predictor:
         is_vague = completed.weight[completed.first] == 0
         if "vendor" in self.nowcast.watched:
             is_vague |= signals[completed.first, self.nowcast.names.index("vendor unfamiliar")] == 1
-        return Forecasts(completed, durations, self.encoder.horizon, is_vague)
+        return Forecasts(completed, durations, is_vague)
 
     def decide(self, survival: SurvivalCurves, price: RiskPrice) -> Promises:
         promises = choose(survival, price, self.feedback.range_policy)

@@ -75,7 +75,7 @@ class Records:
             for at in (handed, outcomes.delivered)
         )
         columns = {kind: [*self.wanted[1, self.wanted[0] == kind], -1] for kind in _READ}
-        vendor, begun = self._vendors(orders.slots), orders.start - (orders.ready - orders.placed)
+        vendor, begun = self._vendors(orders.slots), orders.start - orders.wait
 
         def count(kind: int, rows: Ints, values: Floats) -> None:
             if len(rows):

@@ -107,7 +107,7 @@ def fit(log: OrderLog, moment: datetime, *, tracking: bool = True) -> EtaModel:
         tracker = fit_tracker(training, marks, forecasts(marks.rows), at_marks, nowcast.names)
 
     last, rows = np.arange(len(orders))[-_WARM_UP_ORDERS:], run.awaited_at(run.ticks.end)
-    recent = Forecasts(Completed.whole(orders[last]), forecasts(last), encoder.horizon, last < 0)
+    recent = Forecasts(Completed.whole(orders[last]), forecasts(last), last < 0)
     state = LiveState(
         *(run.ticks.last, run.feeds.silence, record_counts, residual_counts, drifted.state, pace),
         predictor.feedback.warmed_up(recent, window.timeline.tick),
@@ -160,7 +160,7 @@ def _feedback(window: TrainingWindow, orders: Orders) -> Feedback:
 def _examples(window: TrainingWindow, encoder: Encoder, run: Run, usual: Durations) -> Examples:
     rows = (window.history["status"] != "cancelled").arg_true().to_numpy()[-EXAMPLES:]
     frame = window.history[rows].select(name for name in encoder.fields if name in window.history)
-    wait = (run.orders.ready - run.orders.placed)[rows]
+    wait = run.orders.wait[rows]
     return Examples(frame, (wait + np.exp(usual.raw[LOCATION, rows])).astype(np.float32))
 
 
