@@ -86,7 +86,7 @@ def latest_column(
 
 def choose(survival: SurvivalCurves, risk_price: RiskPrice, range_policy: RangePolicy) -> Promises:
     latest = latest_column(survival, risk_price, range_policy)
-    if survival.is_far.any():
+    if np.count_nonzero(survival.is_far):
         latest = np.where(
             survival.is_far, np.maximum(survival.first_within(_REMOTE), latest), latest
         )
@@ -95,13 +95,10 @@ def choose(survival: SurvivalCurves, risk_price: RiskPrice, range_policy: RangeP
         earliest = np.maximum(latest - range_policy.width + 1, 0)
     else:
         earliest = np.minimum(_free_earliest(survival, range_policy), likely)
-    chance = 1 - np.minimum(
-        survival.risk_at(latest).astype(np.float64) * risk_price.inflation[:, 0], 1
-    )
-    step = survival.step_at
-    return Promises(
-        step(earliest), step(likely), step(latest), np.where(survival.is_far, np.nan, chance)
-    )
+    risk = survival.risk_at(latest) * risk_price.inflation[:, 0]
+    chance = np.maximum(1 - risk, 0)
+    chance[survival.is_far] = np.nan
+    return Promises(*survival.step_at(np.array([earliest, likely, latest])), chance)
 
 
 def _free_earliest(survival: SurvivalCurves, range_policy: RangePolicy) -> Ints:

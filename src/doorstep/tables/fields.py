@@ -88,6 +88,6 @@ def typed(rows: Sequence[Mapping[str, Any]], roles: Iterable[Role], zone: str) -
 
 
 def _is_gap(value: object) -> bool:
-    if isinstance(value, str | float):
+    if isinstance(value, (str, float)):
         return value != value or value == ""
     return value is None or type(value).__name__ in _PANDAS_GAPS

@@ -23,7 +23,7 @@ def _promises(promiser: Promiser, target: float, later: float, orders: Orders) -
     if not len(orders):
         return promiser.decide(promiser.survival(orders), target)
     completed = promiser.predictor.donors.complete(orders, COMPLETIONS)
-    forecasts = promiser.predictor.forecast(promiser.state, completed)
+    forecasts = promiser.forecaster.forecast(completed)
     each = replace(
         forecasts, completed=Completed.whole(completed.rows), is_vague=completed.owner < 0
     )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cached_property, partial
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from doorstep.eta.features.orders import Orders
 from doorstep.eta.forecast.peaks import Peaks
 from doorstep.eta.forecast.survival import Forecasts, SurvivalCurves
 from doorstep.eta.live.drift import DriftState
+from doorstep.eta.live.forecaster import Forecaster
 from doorstep.eta.live.predictor import LiveState, Predictor
 from doorstep.eta.methods.staged import STAGES, Staged
 from doorstep.eta.policy import Promises, RiskPrice
@@ -66,6 +68,10 @@ class Promiser:
     def timeline(self) -> Timeline:
         return self.encoder.clock.timeline
 
+    @cached_property
+    def forecaster(self) -> Forecaster:
+        return Forecaster(self.predictor, self.state)
+
     def risk_price(self, target: float) -> RiskPrice:
         known = self._risk_prices
         if (price := known.get(target)) is None:
@@ -76,7 +82,7 @@ class Promiser:
         return price
 
     def forecast(self, orders: Orders) -> Forecasts:
-        return self.predictor.forecast(self.state, self.predictor.complete(orders))
+        return self.forecaster.forecast(self.predictor.complete(orders))
 
     def survival(self, orders: Orders) -> SurvivalCurves:
         return self.forecast(orders).survival()
@@ -111,6 +117,7 @@ class Promiser:
         parts = [frame[rows] for rows in batches(frame.height, size)]
         return pl.concat(threaded(partial(self._promise, targets), parts))
 
+    @cached_property
     def in_ordinary_times(self) -> "Promiser":
         """As if neither the nowcast nor the drift had seen anything unusual."""
         usual, current = self.predictor.usual.weights, self.predictor.current
@@ -122,24 +129,35 @@ class Promiser:
     def _until_moved(
         self, orders: Orders, decide: Decide, lines: int, counts: Sequence[int]
     ) -> tuple[Promises, Floats]:
-        """The promises, and when each moves: a row for each order."""
+        """The promises in each window, and when the first window's move: a row an order."""
         windows, ends = orders.in_windows(counts[0], lines)
         decided = decide(windows)
         dates = decided.dates.reshape(3, *ends.shape, -1)
-        stands = np.logical_and.accumulate((dates == dates[:, :1]).all(axis=0))
-        order_by = ends[stands.sum(axis=0) - 1, np.arange(ends.shape[1])[:, None]]
-        if counts[1:] and (unmoved := stands[-1].any(axis=1)).any():
+        moved = np.logical_or.reduce(dates != dates[:, :1]).argmax(axis=0)  # 0 where none does
+        order_by = ends[moved - 1, np.arange(len(moved))[:, None]]
+        if counts[1:] and np.count_nonzero(moved) < moved.size:
+            unmoved = (moved == 0).any(axis=1)
             rest = windows[np.flatnonzero(unmoved.repeat(lines)) + len(windows) - len(orders)]
             later = self._until_moved(rest, decide, lines, counts[1:])[1]
-            order_by[unmoved] = np.where(stands[-1, unmoved], later, order_by[unmoved])
-        return decided[: order_by.size], order_by
+            order_by[unmoved] = np.where(moved[unmoved], order_by[unmoved], later)
+        return decided, order_by
 
     def _as_quotes(self, promises: Promises, order_by: Floats) -> list[Quote]:
-        steps = (promises.earliest, promises.likely, promises.latest)
-        dates = (map(self.timeline.label, column.tolist()) for column in steps)
-        chances = [None if chance != chance else chance for chance in promises.chance.tolist()]
-        rows = zip(*dates, chances, map(self.timeline.moment, order_by.tolist()), strict=True)
-        return [Quote(zip(Quote.__annotations__, row, strict=True)) for row in rows]
+        """The first of the `promises`: one for each moment to order by."""
+        label, moment = self.timeline.label, self.timeline.moment
+        columns = (*vars(promises).values(), order_by)
+        return [
+            Quote(
+                earliest=label(earliest),
+                likely=label(likely),
+                latest=label(latest),
+                chance=None if isnan(chance) else chance,
+                order_by=moment(until),
+            )
+            for earliest, likely, latest, chance, until in zip(
+                *map(np.ndarray.tolist, columns), strict=False
+            )
+        ]
 
     def _promise(self, targets: Sequence[float], frame: pl.DataFrame) -> pl.DataFrame:
         orders = self.encoder.encode(frame)
@@ -149,10 +167,10 @@ class Promiser:
         return promise_table(ids, promises, self.timeline, **self._stages(orders))
 
     def _stages(self, orders: Orders) -> dict[str, Floats]:
-        scorer, records = self.predictor.scorer, self.predictor.records
+        scorer = self.predictor.scorer
         if not isinstance(scorer, Staged):
             return {}
-        stages = scorer.stages(orders, records.read(self.state.records, orders.slots))
+        stages = scorer.stages(orders, self.forecaster.records(orders))
         stages[:, 0] += orders.wait
         names = (f"{stage}_{self.timeline.unit}s" for stage in STAGES)
         return dict(zip(names, stages.T.round(2), strict=True))

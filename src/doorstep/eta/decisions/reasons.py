@@ -61,7 +61,7 @@ def in_words(
 def _explain(
     promiser: Promiser, frame: pl.DataFrame, typical: pl.DataFrame, target: float
 ) -> pl.DataFrame:
-    encoder, ordinary = promiser.encoder, promiser.in_ordinary_times()
+    encoder, ordinary = promiser.encoder, promiser.in_ordinary_times
     fields = encoder.fields
     frame = frame.with_columns(pl.lit(None).alias(name) for name in fields if name not in frame)
     levels = {}
@@ -93,5 +93,5 @@ def _explain(
 
 def _median(promiser: Promiser, frame: pl.DataFrame) -> Floats:
     orders = promiser.encoder.encode(frame)
-    forecasts = promiser.predictor.forecast(promiser.state, Completed.whole(orders))
+    forecasts = promiser.forecaster.forecast(Completed.whole(orders))
     return np.asarray(forecasts.durations.quantile(0.5) + orders.wait)

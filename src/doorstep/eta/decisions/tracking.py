@@ -162,7 +162,7 @@ def _remaining(
     rows, outcomes = completed.rows, outcomes[completed.owner]
     at = np.maximum(rows.placed, now)
     progress = _progress(rows, outcomes, first, at, promiser.timeline.per_day)
-    signals = promiser.predictor.signals(promiser.state, rows, at)
+    signals = promiser.forecaster.signals(rows, at)
     remaining = tracker.durations(np.hstack([progress, signals]))
 
     steps, age = completed.orders.timing.steps_from(at[completed.first]), rows.elapsed(at).clip(0)

@@ -210,9 +210,8 @@ class Encoder:
         return [*self._given_numbers, *STOCK]
 
     @cached_property
-    def _given_columns(self) -> slice:
-        first = self.column[DISTANCE] + 1
-        return slice(first, first + len(self._given_numbers))
+    def _given_columns(self) -> Ints:
+        return np.array([self.column[name] for name in self._given_numbers], np.int64)
 
     @cached_property
     def _lookups(self) -> Lookups:

@@ -25,13 +25,16 @@ class SurvivalCurves:
 
     def first_within(self, risk: float | Floats) -> Ints:
         """Each order's first column with at most that risk, or else its last."""
-        return np.asarray((self.risk[:, :-1] > risk).sum(axis=-1, dtype=np.int16))
+        is_within = self.risk <= risk
+        is_within[..., -1] = True
+        return np.asarray(is_within.argmax(axis=-1))
 
     def step_at(self, columns: Ints) -> Ints:
-        return np.asarray(self.steps[np.arange(len(columns)), columns])
+        """For a column of each order, or for several rows of those."""
+        return self.steps.take(self._row_starts + columns)
 
     def risk_at(self, columns: Ints) -> Floats:
-        return np.asarray(self.risk[np.arange(len(columns)), columns])
+        return self.risk.take(self._row_starts + columns)
 
     def risk_after(self, steps: Floats) -> Floats:
         """The chance of missing any given steps, one for each order."""
@@ -44,6 +47,10 @@ class SurvivalCurves:
         inside = ((self.risk[:, :-1] - late) ** 2 * np.diff(self.steps)).sum(axis=1)
         outside = (self.steps[:, 0] - arrived).clip(0) + (arrived - self.steps[:, -1]).clip(0)
         return np.asarray(inside + outside)
+
+    @property
+    def _row_starts(self) -> Ints:
+        return np.arange(0, self.steps.size, self.steps.shape[1])
 
 
 @dataclass(frozen=True)

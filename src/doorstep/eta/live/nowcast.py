@@ -17,6 +17,8 @@ WATCHED = ("region", "lane", "area", "district", "city", "vendor", "carrier")
 HALF_LIVES = np.array([0.2, 1.0, 8.0])
 """In typical journeys."""
 SEEN, EXPECTED = range(2)
+_ALARM = 4
+"""Its place among a slot's statistics, after those that are signals themselves."""
 _PRIOR = 8.0
 _ALARM_ERRORS = 2
 """A group this many standard errors behind begins to raise the alarm."""
@@ -43,7 +45,21 @@ class Pace:
         signals = np.log((seen[:2] + _PRIOR) / (expected[:2] + _PRIOR))
         signals[:, 2] = np.maximum(signals[:, 2], _LEAST_VOLUME)
         overall = (seen[:, :2].sum(axis=1) + _PRIOR) / (expected[:, :2].sum(axis=1) + _PRIOR)
-        return signals.ravel(), overall
+        return np.maximum(signals.ravel(), -_STRONGEST), overall.astype(np.float32)
+
+    def statistics(self, slots: Ints) -> Floats:
+        """Along a new axis: a log ratio at each half-life, the unfamiliarity, and the alarm.
+
+        The ratios are shrunk, and relative to the network's. Positive is quick.
+        """
+        seen, expected = self.groups.take(slots, axis=2).swapaxes(0, 1)
+        expected = (expected.T * self.shared[1]).T
+        ratios = np.log((seen + _PRIOR) / (expected + _PRIOR))
+        # Zero in calm times, so that a calm history cannot teach the head to ignore it.
+        errors = (expected[:2] - seen[:2]) / np.sqrt(expected[:2] + 1)
+        alarm = (ratios[:2] * np.minimum(np.maximum(errors - _ALARM_ERRORS, 0), 1)).min(axis=0)
+        short, medium, alarm = (np.maximum(each, -_STRONGEST) for each in (*ratios[:2], alarm))
+        return np.stack([short, medium, ratios[2], 1 / (1 + expected[2]), alarm], axis=-1)
 
 
 @dataclass(frozen=True)
@@ -69,25 +85,22 @@ class Nowcast:
     def empty(self) -> Pace:
         return Pace(np.zeros((3, 2, 0), np.float32), np.zeros((3, 2, 3)))
 
-    def read(self, pace: Pace, slots: Ints, gap: Floats | None = None) -> Floats:
-        """Shrunk log ratios. Positive is quick, and groups are relative to the network.
+    def read(self, pace: Pace, statistics: Floats) -> Floats:
+        """A column for each name, from the statistics of orders' slots."""
+        shared, local = pace.shared[0], statistics.take(self._watched, axis=1).swapaxes(1, 2)
+        signals = np.empty((len(local), len(self.names)), np.float32)
+        signals[:, : len(shared)] = shared
+        signals[:, len(shared)] = np.minimum.reduce(local[:, _ALARM], axis=1, initial=0)
+        signals[:, len(shared) + 1 :] = local[:, :_ALARM].reshape(
+            len(local), _ALARM * len(self.watched)
+        )
+        return signals
 
-        The passing signals fade over any `gap` between the pace's time and the order's.
-        """
-        shared, overall = pace.shared
-        counts = pace.groups[:, :, slots[:, self._watched].T]
-        expected = counts[:, EXPECTED] * overall[:, None, None].astype(np.float32)
-        local = np.log((counts[:, SEEN] + _PRIOR) / (expected + _PRIOR))
-        # Zero in calm times, so that a calm history cannot teach the head to ignore it.
-        errors = (expected[:2] - counts[:2, SEEN]) / np.sqrt(expected[:2] + 1)
-        alarms = local[:2] * np.minimum(np.maximum(errors - _ALARM_ERRORS, 0), 1)
-        alarm = alarms.min(axis=(0, 1), initial=0)
-        short, medium, long = local
-        passing = np.vstack([shared[:, None].repeat(len(slots), axis=1), alarm, short, medium])
-        passing = np.maximum(passing, -_STRONGEST)
-        if gap is not None:
-            passing *= np.exp2(-gap / (_STALE_HALF_LIFE * self.typical))
-        return np.vstack([passing, long, 1 / (1 + expected[-1])]).T
+    def faded(self, signals: Floats, gap: Floats) -> Floats:
+        """With all but the long signals and the unfamiliarity weakened by a `gap` in the news."""
+        passing = signals[:, : len(self.names) - 2 * len(self.watched)]
+        passing *= np.exp2(gap / (-_STALE_HALF_LIFE * self.typical))[:, None]
+        return signals
 
     def sweep(self, pace: Pace, run: Run, drifted: Drifted, asked: Orders) -> tuple[Floats, Pace]:
         """Signals for the `asked` orders when placed, and the pace at the end.
@@ -109,7 +122,7 @@ class Nowcast:
         events = map(ticks.rows, (orders.placed, asked.placed))
         for tick, (end, placed, asking) in enumerate(zip(ticks.ends(), *events, strict=True)):
             if len(asking):
-                signals[asking] = self.read(pace, asked.slots[asking])
+                signals[asking] = self.read(pace, pace.statistics(asked.slots[asking]))
             pace.groups[:] *= fading.astype(np.float32)
             pace = Pace(pace.groups, pace.network * fading)
             pace.network[:, SEEN, 2] += len(placed)

@@ -94,7 +94,7 @@ class Predictor:
         return Donors(self.encoder)
 
     def complete(self, orders: Orders) -> Completed:
-        if not (orders.missing.any() or orders.ungrouped.any()):
+        if not (np.count_nonzero(orders.missing) or np.count_nonzero(orders.ungrouped)):
             return Completed.whole(orders)
         return self.donors.complete(orders, influence=self._influence.of_gaps)
 
@@ -103,32 +103,23 @@ class Predictor:
         spread = float(np.exp(self.usual.weights[SPREAD, 0]))
         return Influence(self.encoder, self.scorer, self.donors, len(self.records.names), spread)
 
-    def signals(self, state: LiveState, orders: Orders, at: Floats) -> Floats:
-        tick = self.encoder.clock.timeline.tick
-        gap = np.maximum(at // tick - state.tick - 1, 0) * tick
-        return self.nowcast.read(state.pace, orders.slots, gap)
-
-    def forecast(self, state: LiveState, completed: Completed) -> Forecasts:
-        rows = completed.rows
-        scores = self.scorer.scores(rows, self.records.read(state.records, rows.slots))
-        scores = np.hstack([scores, self.residuals.read(state.residuals, rows.slots, scores[:, 0])])
-        signals = self.signals(state, rows, rows.placed)
-        durations = self.durations(rows, scores, signals, state.drift.weights)
-        return self._forecasts(completed, durations, signals)
-
     def durations(
         self, orders: Orders, scores: Floats, signals: Floats, drift: Floats
     ) -> Durations:
         inputs, encoder = score_inputs(scores), self.encoder
         slowdown = self.peaks.expected(orders.placed, encoder.clock.timeline, encoder.disruptions)
-        if not (drift.any() or slowdown.any()):
-            return self.current.durations(np.hstack([inputs, signals]))
+        with_signals = np.concatenate([inputs, signals], axis=1)
+        if not (np.count_nonzero(drift) or np.count_nonzero(slowdown)):
+            return self.current.durations(with_signals)
         usual = self.usual.durations(inputs)
         shift = self.drift.shift(drift, usual)
-        current = self.current.durations(np.hstack([inputs, signals]), shift)
+        current = self.current.durations(with_signals, shift)
         return at_least(current, usual.raw + shift, slowdown)
 
-    def _forecasts(self, completed: Completed, durations: Durations, signals: Floats) -> Forecasts:
+    def forecasts(
+        self, completed: Completed, scores: Floats, signals: Floats, drift: Floats
+    ) -> Forecasts:
+        durations = self.durations(completed.rows, scores, signals, drift)
         is_vague = completed.weight[completed.first] == 0
         if "vendor" in self.nowcast.watched:
             is_vague |= signals[completed.first, self.nowcast.names.index("vendor unfamiliar")] == 1
@@ -176,9 +167,7 @@ class Predictor:
         drifted = self.drift.sweep(state.drift, run, usual)
         signals, pace = self.nowcast.sweep(state.pace, run, drifted, asked)
         weights = drifted.by_tick[ticks.numbers(asked.placed)]
-        forecasts = self._forecasts(
-            completed, self.durations(asked, scored, signals, weights), signals
-        )
+        forecasts = self.forecasts(completed, scored, signals, weights)
 
         durations = Durations(usual.raw.copy())
         durations.raw[:, old], durations.raw[:, new] = state.forecasts.raw, forecasts.own.raw

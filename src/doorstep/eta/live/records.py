@@ -1,6 +1,7 @@
 """Track records: how quickly each vendor hands over, and how long each area's deliveries take."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,12 +10,13 @@ from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.eta.features.groups import NETWORK, UNKNOWN, Groups
 from doorstep.eta.features.orders import Orders
 from doorstep.eta.live.run import Run
-from doorstep.eta.live.ticks import widened
+from doorstep.eta.live.ticks import picked, widened
 
 _HALF_LIVES_DAYS = np.array([7, 60, 120])
 _LATELY, _HANDOVER, _DELIVERY, _BACKLOG = range(4)
 _KINDS = ("recent hand-over", "hand-over", "delivery time")
-_SHRINKAGE = np.array([1, 1, 5, 1e-9])
+_LOAD = ("vendor orders", "vendor backlog", "vendor backlog age")
+_SHRINKAGE = (1, 1, 5)
 _READ = {
     _LATELY: ("vendor",),
     _HANDOVER: ("vendor", "product"),
@@ -42,7 +44,7 @@ class Records:
         pairs = [(kind, at) for kind, names in _READ.items() for at in groups.columns_of(*names)]
         names = [f"{groupings[column]} {_KINDS[kind]}" for kind, column in pairs]
         return cls(
-            (*names, "vendor orders", "vendor backlog", "vendor backlog age"),
+            (*names, *_LOAD),
             np.array(pairs, np.int64).reshape(-1, 2).T,
             next(iter(groups.columns_of("vendor")), None),
             _HALF_LIVES_DAYS * float(day),
@@ -52,16 +54,23 @@ class Records:
     def empty(self) -> Floats:
         return np.zeros((4, 2, 0))
 
-    def read(self, counters: Floats, slots: Ints) -> Floats:
-        """Each group's shrunk distance from the network's mean log time, and the vendor's load."""
-        kinds, columns = self.wanted
-        total, count = counters[kinds, :, slots[:, columns]].T
-        overall = counters[kinds, 0, NETWORK] / (counters[kinds, 1, NETWORK] + 1e-9)
-        means = (total - count * overall[:, None]) / (count + _SHRINKAGE[kinds, None])
-        vendor = self._vendors(slots)
-        ages, waiting = counters[_BACKLOG][:, vendor]
-        load = counters[_HANDOVER, 1, vendor], waiting, ages / np.maximum(waiting, 1)
-        return np.concatenate([means, load], dtype=np.float32).T
+    def statistics(self, counters: Floats, slots: Ints) -> Floats:
+        """Along a new axis: each kind's shrunk distance from the network's mean, then the load."""
+        found = np.empty((*slots.shape, len(_KINDS) + len(_LOAD)), np.float32)
+        own = counters.take(slots, axis=2)
+        overall = counters[:, 0, NETWORK] / (counters[:, 1, NETWORK] + 1e-9)
+        for kind, (total, count) in enumerate(own[:_BACKLOG]):
+            found[..., kind] = (total - count * overall[kind]) / (count + _SHRINKAGE[kind])
+        ages, waiting = own[_BACKLOG]
+        load = own[_HANDOVER, 1], waiting, ages / np.maximum(waiting, 1)
+        for column, values in enumerate(load, len(_KINDS)):
+            found[..., column] = values
+        return found
+
+    def read(self, statistics: Floats) -> Floats:
+        """A column for each name, from the statistics of orders' slots."""
+        records = picked(statistics, self._cells)
+        return records if self.vendor is not None else np.pad(records, ((0, 0), (0, len(_LOAD))))
 
     def sweep(self, counters: Floats, run: Run, asked: Orders) -> tuple[Floats, Floats]:
         """The records that the `asked` orders met when placed, and the counters at the end."""
@@ -103,7 +112,7 @@ class Records:
         )
         for tick, (end, asking, placed, shipped, arrived) in enumerate(events):
             if len(asking):
-                met[asking] = self.read(counters, asked.slots[asking])
+                met[asking] = self.read(self.statistics(counters, asked.slots[asking]))
             counters[:_BACKLOG] *= fading
             count(_LATELY, shipped, handover)
             count(_HANDOVER, shipped, handover)
@@ -112,6 +121,14 @@ class Records:
             queue = queue[left[queue] >= end]
             recount_backlog(queue, feeds.unheard(tick, queue), end)
         return met, counters
+
+    @cached_property
+    def _cells(self) -> Ints:
+        (kinds, columns), width = self.wanted, len(_KINDS) + len(_LOAD)
+        load = [
+            self.vendor * width + n for n in range(len(_KINDS), width) if self.vendor is not None
+        ]
+        return np.array([*(columns * width + kinds), *load], np.int64)
 
     def _vendors(self, slots: Ints) -> Ints:
         return np.full(len(slots), UNKNOWN) if self.vendor is None else slots[:, self.vendor]

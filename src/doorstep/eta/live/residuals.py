@@ -72,21 +72,28 @@ class Residuals:
     def empty(self) -> Floats:
         return np.zeros((5, 0))
 
-    def read(self, counters: Floats, slots: Ints, scores: Floats) -> Floats:
+    def statistics(self, counters: Floats, slots: Ints) -> Floats:
+        """The counters along a new last axis, with the scatter and delays as shrunk log ratios."""
+        total, count, scatter, scored, delays = counters.take(slots, axis=1)
+        scatter = (scatter / self.scatter + _SCATTER_PRIOR) / (count + _SCATTER_PRIOR)
+        delays = (delays / _USUALLY_DELAYED + _DELAYS_PRIOR) / (count + _DELAYS_PRIOR)
+        return np.stack([total, count, np.log(scatter), scored, np.log(delays)], axis=-1)
+
+    def read(self, statistics: Floats, scores: Floats) -> Floats:
         """Shrunk means, log scatters, the shares still unknown and log rates of delay.
 
         A known route speaks first. The last column is the shift that would give all of a route's
         orders one score.
         """
-        total, count, scatter, scored, delays = counters[:, slots[:, self.columns].T]
-        novelty = self.shrinkage[:, None] / (count + self.shrinkage[:, None])
-        means = total / (count + self.shrinkage[:, None])
+        own = statistics.take(self.columns, axis=1).T
+        pooled = own[_COUNT] + self._shrinkage
+        novelty, means = self._shrinkage / pooled, own[_TOTAL] / pooled
         means[1:] *= novelty[:1]
-        rows = self._scattered
-        scatters = (scatter[rows] / self.scatter + _SCATTER_PRIOR) / (count[rows] + _SCATTER_PRIOR)
-        delayed = (delays[rows] / _USUALLY_DELAYED + _DELAYS_PRIOR) / (count[rows] + _DELAYS_PRIOR)
-        to_table = (scored[:1] - count[:1] * scores) / (count[:1] + self.shrinkage[:1, None])
-        return np.concatenate([means, np.log(scatters), novelty[rows], np.log(delayed), to_table]).T
+        to_table = (own[_SCORE, :1] - own[_COUNT, :1] * scores) / pooled[:1]
+        scattered = (
+            each.take(self._scattered, 0) for each in (own[_SCATTER], novelty, own[_DELAYS])
+        )
+        return np.concatenate([means, *scattered, to_table]).T
 
     def sweep(
         self, counters: Floats, run: Run, scores: Floats, asked: Orders, own: Floats
@@ -103,7 +110,7 @@ class Residuals:
             *map(ticks.rows, (asked.placed, run.outcomes.delivered)), strict=True
         ):
             if len(asking):
-                met[asking] = self.read(counters, asked.slots[asking], own[asking])
+                met[asking] = self.read(self.statistics(counters, asked.slots[asking]), own[asking])
             counters *= fading
             if len(arrived):
                 slots = run.orders.slots[arrived][:, self.columns]
@@ -127,8 +134,12 @@ class Residuals:
         counters[:, UNKNOWN] = 0
 
     @cached_property
-    def _scattered(self) -> list[int]:
-        return [row for row, name in enumerate(self.groupings) if name in _SCATTERED]
+    def _scattered(self) -> Ints:
+        return np.flatnonzero([name in _SCATTERED for name in self.groupings])
+
+    @cached_property
+    def _shrinkage(self) -> Floats:
+        return self.shrinkage[:, None]
 
 
 def _residuals(run: Run, scores: Floats) -> Floats:
