@@ -18,7 +18,7 @@ def test_scores_are_lightgbms_own_on_thresholds_and_unseen_labels_too(leaves):
     params = {"num_leaves": leaves, "min_data_in_leaf": 5, "min_data_per_group": 5}
     boosters = [
         grow_trees(inputs[half], target[half], params, 15, categorical=[3, 4])
-        for half in (np.s_[::2], np.s_[1::2])
+        for half in (np.s_[:2000], np.s_[2000:])
     ]
     scorer, asked = QuickScorer.of(boosters), rows(rng, 1500, labels=90).astype(float)
     edges = scorer.edges.imag[scorer.edges.real == 0][:-1]

@@ -98,7 +98,8 @@ def choose(survival: SurvivalCurves, risk_price: RiskPrice, range_policy: RangeP
     risk = survival.risk_at(latest) * risk_price.inflation[:, 0]
     chance = np.maximum(1 - risk, 0)
     chance[survival.is_far] = np.nan
-    return Promises(*survival.step_at(np.array([earliest, likely, latest])), chance)
+    earliest, likely, latest = survival.step_at(np.array([earliest, likely, latest]))
+    return Promises(earliest, likely, latest, chance)
 
 
 def _free_earliest(survival: SurvivalCurves, range_policy: RangePolicy) -> Ints:
