@@ -21,10 +21,10 @@ from pydantic import BaseModel, TypeAdapter
 from doorstep.core.atomic import replacing
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
-from doorstep.core.store import format2
+from doorstep.core.store import format2, format3
 from doorstep.core.store.stored import Stored
 
-UPGRADES = {1: format2.upgrade}
+UPGRADES = {1: format2.upgrade, 2: format3.upgrade}
 """For each old format, what turns its raw fields and tensors into the next format's."""
 FORMAT = max(UPGRADES) + 1
 MAX_UNPACKED_BYTES = 8 * 2**30

@@ -7,7 +7,7 @@ from doorstep.eta.decisions.promiser import Promiser
 from doorstep.eta.features.groups import NETWORK
 from doorstep.eta.live.feeds import NO_EVENT, QUIET_AFTER
 
-_NAMED = ("network", "lane", "region", "carrier", "vendor")
+_WHOLE_NETWORK = "the whole network"
 _SLOW = 0.8
 _STANDARD_ERRORS = 3
 _MEDIUM = 1
@@ -15,15 +15,15 @@ _MEDIUM = 1
 
 def slow_lanes(promiser: Promiser) -> pl.DataFrame:
     """Groups that lately made clearly fewer deliveries than their open orders should have."""
-    pace, keys = promiser.state.pace, promiser.encoder.groups.keys
+    pace = promiser.state.pace
     seen, expected = pace.groups[_MEDIUM].copy()
     seen[NETWORK], expected[NETWORK] = pace.network[_MEDIUM, :, :2].sum(axis=1)
     shortfall = (expected - seen) / np.sqrt(expected + 1)
     slow = np.flatnonzero((seen < _SLOW * expected) & (shortfall > _STANDARD_ERRORS))
     rows = [
-        (keys[slot][0], _name(keys[slot]), seen[slot] / expected[slot], expected[slot] - seen[slot])
-        for slot in slow
-        if keys[slot][0] in _NAMED
+        (kind, names[slot], seen[slot] / expected[slot], expected[slot] - seen[slot])
+        for kind, names in _names(promiser).items()
+        for slot in names.keys() & set(slow.tolist())
     ]
     schema = {"kind": pl.String, "name": pl.String, "pace": pl.Float64, "behind": pl.Float64}
     return pl.DataFrame(rows, schema, orient="row").sort("behind", "name", descending=True)
@@ -31,11 +31,10 @@ def slow_lanes(promiser: Promiser) -> pl.DataFrame:
 
 def quiet_feeds(promiser: Promiser) -> list[str]:
     """The carriers, or the whole network, from which events have stopped coming."""
-    keys = promiser.encoder.groups.keys
-    quiet = np.flatnonzero(promiser.state.silence[NO_EVENT] > QUIET_AFTER)
-    return (
-        [_name(keys[NETWORK])] if NETWORK in quiet else sorted(_name(keys[slot]) for slot in quiet)
-    )
+    quiet = np.flatnonzero(promiser.state.silence[NO_EVENT] > QUIET_AFTER).tolist()
+    if NETWORK in quiet:
+        return [_WHOLE_NETWORK]
+    return sorted(promiser.encoder.groups.names["carrier"][slot] for slot in quiet)
 
 
 def alerts(promiser: Promiser) -> list[str]:
@@ -50,5 +49,5 @@ def alerts(promiser: Promiser) -> list[str]:
     return quiet + slow
 
 
-def _name(key: tuple[object, ...]) -> str:
-    return " → ".join(map(str, key[1:])) or "the whole network"
+def _names(promiser: Promiser) -> dict[str, dict[int, str]]:
+    return {"network": {NETWORK: _WHOLE_NETWORK}} | promiser.encoder.groups.names

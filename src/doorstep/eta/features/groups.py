@@ -3,16 +3,16 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
-from itertools import chain, repeat
-from typing import Any, Self
+from itertools import chain
+from typing import Self
 
 import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Flags, Ints
+from doorstep.core.hashes import EMPTY, HashIndex, hashed, key_hashes, weights
 from doorstep.core.postcodes import place
 from doorstep.eta.features.fields import Fields, Find, Lookups, ManyOrders, first_rows
-from doorstep.eta.features.keys import EMPTY, Key, KeyIndex, hashed, weights
 
 UNKNOWN = 0
 """The slot of orders whose group is missing or new. Nothing is ever counted in it."""
@@ -42,6 +42,7 @@ GROUPINGS: dict[str, list[tuple[str, ...]]] = {
 }
 """Each grouping's columns, as a list of choices. The first that the file has is used."""
 
+_NAMED = ("lane", "region", "carrier", "vendor")
 _LEVELS = {"area": 0, "sector": 2}
 """Which of a postcode's places a grouping uses, if not the district."""
 
@@ -55,8 +56,10 @@ PACKING_GROUPINGS: dict[str, list[tuple[str, ...]]] = {
 @dataclass(frozen=True)
 class Groups:
     groupings: dict[str, tuple[str, ...]]
-    keys: tuple[Key, ...] = (("unknown",), ("network",))
-    """The group that each slot belongs to."""
+    hashes: Ints
+    """Of each slot's key: its grouping's name, then its columns' values."""
+    names: dict[str, dict[int, str]]
+    """For the groupings that people are told of, each slot's values as they were first spelt."""
 
     @classmethod
     def over(cls, available: Collection[str], packing: bool = False) -> Self:
@@ -66,10 +69,12 @@ class Groups:
             for columns in reversed(choices)
             if all(column in available for column in columns)
         )
-        return cls(dict(usable))
+        groupings = dict(usable)
+        names: dict[str, dict[int, str]] = {name: {} for name in _NAMED if name in groupings}
+        return cls(groupings, key_hashes([("unknown",), ("network",)]), names)
 
     def __len__(self) -> int:
-        return len(self.keys)
+        return len(self.hashes)
 
     def columns_of(self, *names: str) -> list[int]:
         """Where those of the named groupings that exist stand in `Orders.slots`."""
@@ -78,30 +83,26 @@ class Groups:
 
     def slots(self, fields: Fields) -> Ints:
         """A row for each order and a column for each grouping."""
-        return self._slots(self._hashes(fields))
+        return self._index.find(self._hashes(fields), UNKNOWN)
 
     def learning(self, fields: ManyOrders) -> tuple[Self, Ints]:
         """With slots for these orders' new groups, and the orders' slots."""
-        hashes, keys, added = self._hashes(fields), list(self.keys), []
+        hashes, known, names = self._hashes(fields), [self.hashes], dict(self.names)
         slots = np.empty(hashes.shape, np.int32)
-        for name, own, row in zip(self.groupings, hashes.T, slots.T, strict=True):
+        for name, own, column in zip(self.groupings, hashes.T, slots.T, strict=True):
             distinct, first = first_rows(pl.Series(own))
-            row[distinct] = self._slots(own[distinct])
-            new = distinct[row[distinct] == UNKNOWN]
-            row[new] = len(keys) + np.arange(len(new))
-            row[:] = row[first]
-            if len(new):
-                values = (part.values(fields.frame[part.column][new]) for part in self._parts[name])
-                keys += zip(repeat(name), *values)
-                added.append(own[new])
-        if not added:
+            column[distinct] = self._index.find(own[distinct], UNKNOWN)
+            new = distinct[column[distinct] == UNKNOWN]
+            column[new] = sum(map(len, known)) + np.arange(len(new))
+            column[:] = column[first]
+            known.append(own[new])
+            if name in names and len(new):
+                values = fields.frame.select(self.groupings[name])[new].rows()
+                spelt = (" → ".join(map(str, each)) for each in values)
+                names[name] = names[name] | dict(zip(column[new].tolist(), spelt, strict=True))
+        if sum(map(len, known)) == len(self):
             return self, slots
-        extended = replace(self, keys=tuple(keys))
-        vars(extended)["_index"] = KeyIndex(np.concatenate([self._index.hashes, *added]))
-        return extended, slots
-
-    def _slots(self, hashes: Ints) -> Ints:
-        return np.where(hashes == EMPTY, UNGROUPED, self._index.find(hashes, UNKNOWN))
+        return replace(self, hashes=np.concatenate(known), names=names), slots
 
     def _hashes(self, fields: Fields) -> Ints:
         """Of each order's key in each grouping: `EMPTY` where it lacks one of the fields."""
@@ -131,8 +132,8 @@ class Groups:
         return lookups, names * weights(1), weighted.T, weighted.T != 0
 
     @cached_property
-    def _index(self) -> KeyIndex:
-        return KeyIndex.of(self.keys)
+    def _index(self) -> HashIndex:
+        return HashIndex(np.append(self.hashes, EMPTY), np.append(np.arange(len(self)), UNGROUPED))
 
 
 @dataclass(frozen=True)
@@ -142,9 +143,6 @@ class _Part:
     column: str
     level: int | None
     """For a postcode, which of its wider places stands for it."""
-
-    def values(self, cells: pl.Series) -> list[Any]:
-        return [x if self.level is None else place(x, self.level) for x in cells.to_list()]
 
     @cached_property
     def hashed(self) -> Find:

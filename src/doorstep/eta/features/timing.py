@@ -190,7 +190,7 @@ class Scheduler:
             start=schedule.start,
             handover=schedule.handover,
             shuts=schedule.shuts - terms.wait,
-            weekday_and_hour=np.array([weekday, hour], np.float32).T,
+            weekday_and_hour=np.stack([weekday, hour], axis=1, dtype=np.float32),
             span=span,
             scheduler=self,
         )

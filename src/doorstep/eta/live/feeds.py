@@ -42,9 +42,7 @@ class Feeds:
         typical: float,
         ticks: Ticks,
     ) -> Self:
-        slots = np.array(
-            [NETWORK, *(n for n, key in enumerate(groups.keys) if key[0] == "carrier")]
-        )
+        slots = np.array([NETWORK, *groups.names.get("carrier", ())])
         carrier = orders.slots[:, groups.columns_of("carrier")].max(axis=1, initial=UNKNOWN)
         feed = np.where(carrier == UNKNOWN, 0, slots.searchsorted(carrier))
         count = ticks.last - ticks.first
