@@ -60,9 +60,8 @@ def _page(client: httpx.Client, since: datetime | None, cursor: Json, _: Setting
     query |= filled({"page_size": 100, "before_id": cursor})
     found = client.get("/v2/trackers", params=query).raise_for_status().json()
     trackers = found["trackers"]
-    return Page(
-        list(map(_from_tracker, trackers)), trackers[-1]["id"] if found["has_more"] else None
-    )
+    updates = list(map(_from_tracker, trackers))
+    return Page(updates, trackers[-1]["id"] if found["has_more"] else None)
 
 
 EASYPOST = Platform(

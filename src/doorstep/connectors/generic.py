@@ -27,12 +27,10 @@ def _from_hook(body: Json, _: Mapping[str, str], settings: Settings) -> list[Upd
         if word is None or time is None:
             raise KeyError(mapping.event if word is None else mapping.at)
         if name := names.get(folded(str(word))):
-            is_text = isinstance(time, str)
-            at = (
-                moment(time, settings.calendar.zone)
-                if is_text
-                else datetime.fromtimestamp(time, UTC)
-            )
+            if isinstance(time, str):
+                at = moment(time, settings.calendar.zone)
+            else:
+                at = datetime.fromtimestamp(time, UTC)
             order_id, number = (value and str(value) for value in (order_id, number))
             updates.append(tracking(order_id, number, None, [(name, at)]))
     return updates

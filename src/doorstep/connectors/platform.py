@@ -5,7 +5,7 @@ import hmac
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 
@@ -49,7 +49,7 @@ class Platform:
     """Takes the raw body, the headers and the secret."""
     from_hook: Callable[[Json, Mapping[str, str], Settings], list[Update] | Erasure]
     pull: Pull | None = None
-    is_ping: Callable[[bytes], bool] = field(default=lambda _: False)
+    is_ping: Callable[[bytes], bool] = lambda _: False
     """Whether a body is an unsigned test of the address, which changes nothing."""
 
 

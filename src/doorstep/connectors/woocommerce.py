@@ -30,9 +30,8 @@ def _from_order(given: Json) -> list[Update]:
     """The `_gmt` times are in UTC though they do not say so."""
     status = given.get("status")
     is_called_off = status in ("cancelled", "refunded") and given["date_paid_gmt"]
-    if not (
-        (status in _PLACED or is_called_off) and given["shipping_lines"] and given["line_items"]
-    ):
+    is_placed = status in _PLACED or is_called_off
+    if not (is_placed and given["shipping_lines"] and given["line_items"]):
         return []
     name, address = str(given["number"]), given["shipping"]
     modified = moment(given["date_modified_gmt"], UTC)

@@ -66,6 +66,5 @@ def _write_index(folder: Path) -> None:
         if path.exists()
     }
     write_text(folder / "report.html", render("index.html", headlines=headlines, story=STORY))
-    write_text(
-        folder / "summary.json", json.dumps({"simulated": True} | headlines, indent=2) + "\n"
-    )
+    summary = {"simulated": True} | headlines
+    write_text(folder / "summary.json", json.dumps(summary, indent=2) + "\n")

@@ -106,8 +106,8 @@ class Draft:
         if self.schema is ORDERS:
             shipments = self.tracking.source if self.tracking else None
             return read_orders(self.export.source, settings, shipments)
-        is_sales = self.served and self.served[0].command.startswith("demand")
-        settings = settings.for_sales() if is_sales else settings
+        if self.served and self.served[0].is_demand:
+            settings = settings.for_sales()
         return read_table(self.export.source, self.schema, settings)
 
     @property
@@ -165,7 +165,7 @@ def _for_jobs(matches: Matches, served: Sequence[jobs.Job]) -> Matches:
     if not served or jobs.awaits_tracking(found.keys()) or ORDERS in schemas:
         schemas += [ORDERS, jobs.RISK.schema]
         found = {role: name for role, name in found.items() if role != "site" or name == role}
-    elif all(job.command.startswith("demand") for job in served) and "placed_at" in found:
+    elif all(job.is_demand for job in served) and "placed_at" in found:
         day = found["placed_at"].partition(AND)[0]
         if "order_id" not in found or day == found.get("date"):  # of a day, not of a moment
             del found["placed_at"]

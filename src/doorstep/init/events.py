@@ -44,8 +44,8 @@ def match_events(export: Export, found: Matches, *, has_start: bool) -> None:
         if (start := found.headers.get("placed_at", "")) not in seconds:
             return
         later = [header for header in later if times.follows(header, start)]
-    for role, wording in LATER.items():
-        found.take(role, wording.best(found.free(later), times.lag))
+    for role, patterns in LATER.items():
+        found.take(role, patterns.best(found.free(later), times.lag))
     if has_start:
         _match_bare_clocks(export, found, start)
 

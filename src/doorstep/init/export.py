@@ -76,7 +76,7 @@ def look_at(source: Source, settings: Settings) -> Export:
         with suppress(DoorstepError):
             values[role.name] = read_column(cells[role.name], role, spelling, settings).values
     headers = set(map(plain, cells.columns))
-    preset = next((p for p in PRESETS if headers.issuperset(map(plain, p.marks))), None)
+    preset = next((p for p in PRESETS if headers.issuperset(map(plain, p.signature))), None)
     of_day = [name for name in cells.columns if clock_columns.holds_times_of_day(cells[name])]
     clocks = _paired(cells, of_day)
     times = {}

@@ -18,7 +18,7 @@ _AFTERWARDS = re.compile(
 _PERSONAL = re.compile(
     r"mail|phone|mobile|street|address|\bnotes?\b|(first|last|full|billing|shipping|customer) name"
 )
-_GIVEAWAY = 0.9
+_LEAK_CORRELATION = 0.9
 _ENOUGH = 10
 
 
@@ -26,7 +26,7 @@ _ENOUGH = 10
 class Candidate:
     header: str
     description: str
-    suspicion: str | None
+    leakage: str | None
     """Why it looks filled in after the order, if it does."""
 
 
@@ -44,16 +44,14 @@ def candidates(
     found = []
     for header, values in table.to_dict().items():
         words = re.sub(r"[\W_]+", " ", header).lower()
-        if header not in unused or _PERSONAL.search(words):
+        if header not in unused or _PERSONAL.search(words) or values.n_unique() < 2:
             continue
-        if values.n_unique() < 2:
-            continue
-        suspicion = _suspicion(values, outcome, held.get("placed_at"))
-        suspicion = suspicion or ("its name" if _AFTERWARDS.search(words) else None)
+        leakage = _leakage(values, outcome, held.get("placed_at"))
+        leakage = leakage or ("its name" if _AFTERWARDS.search(words) else None)
         is_id = re.search(r"\bid$", words) or values.dtype == pl.String
         is_id = is_id and values.n_unique() > max(values.count() / 2, _ENOUGH)
-        if suspicion or not (is_id or values.dtype.is_temporal()):
-            found.append(Candidate(header, _described(values), suspicion))
+        if leakage or not (is_id or values.dtype.is_temporal()):
+            found.append(Candidate(header, _described(values), leakage))
     return found
 
 
@@ -70,7 +68,7 @@ def _seconds(times: pl.Series) -> pl.Series:
     return times.dt.epoch("s").cast(pl.Float64)
 
 
-def _suspicion(values: pl.Series, outcome: pl.Series | None, start: pl.Series | None) -> str | None:
+def _leakage(values: pl.Series, outcome: pl.Series | None, start: pl.Series | None) -> str | None:
     if values.dtype.is_temporal() and start is not None and start.dtype.is_temporal():
         later = _seconds(values) > _seconds(start) + 600
         if later.sum() > later.count() / 2:
@@ -78,18 +76,18 @@ def _suspicion(values: pl.Series, outcome: pl.Series | None, start: pl.Series | 
     if outcome is None:
         return None
     is_open, is_filled = outcome.is_null(), values.is_not_null()
-    if _ENOUGH <= is_open.sum() <= len(is_open) - _ENOUGH and _tracks(is_filled, is_open):
+    if _ENOUGH <= is_open.sum() <= len(is_open) - _ENOUGH and _are_correlated(is_filled, is_open):
         return "whether it is filled depends on the outcome"
     is_number = values.dtype.is_numeric() or values.dtype == pl.Boolean
-    if is_number and _tracks(values, outcome):
+    if is_number and _are_correlated(values, outcome):
         return "it follows the outcome too closely"
     return None
 
 
-def _tracks(one: pl.Series, other: pl.Series) -> bool:
+def _are_correlated(one: pl.Series, other: pl.Series) -> bool:
     pairs = pl.DataFrame({"one": one, "other": other}).cast(pl.Float64).drop_nulls()
     correlation = pairs.select(pl.corr("one", "other", method="spearman")).item()
-    return pairs.height >= _ENOUGH and abs(correlation or 0) > _GIVEAWAY
+    return pairs.height >= _ENOUGH and abs(correlation or 0) > _LEAK_CORRELATION
 
 
 def _described(values: pl.Series) -> str:

@@ -21,6 +21,10 @@ class Job:
     purpose: str
     schema: Schema
 
+    @property
+    def is_demand(self) -> bool:
+        return self.command.startswith("demand")
+
 
 ETA = Job("eta backtest", "delivery promises", ORDERS)
 UNTRACKED_ETA = Job("eta train", "delivery dates, with no stated chance", UNTRACKED)

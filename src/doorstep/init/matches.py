@@ -17,4 +17,5 @@ class Matches:
     def take(self, role: str, header: str | None, *, by_values: bool = False) -> None:
         if header is not None and role not in self.headers:
             self.headers[role] = header
-            self.by_values |= {role} if by_values else set()
+            if by_values:
+                self.by_values.add(role)

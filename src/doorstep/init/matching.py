@@ -83,10 +83,10 @@ def unwanted_rows(exports: Mapped, *, only_deliveries: bool) -> dict[str, Condit
 def _match_others(export: Export, found: Matches, kinds: Mapping[str, str]) -> None:
     timed = {*export.times, *export.clocks.values(), *export.bare_clocks}
     headers = [name for name in export.cells.columns if name not in timed]
-    for role, wording in OTHERS.items():
+    for role, patterns in OTHERS.items():
         free = headers if role in SHARED else found.free(headers)
         fitting = (h for h in free if _fits(export.values.get(h), role, kinds.get(role, "text")))
-        found.take(role, wording.best(fitting))
+        found.take(role, patterns.best(fitting))
     for header in found.free(headers):
         words = export.cells[header].drop_nulls().cast(pl.String)
         if _are_postcodes(words) and not says(header, "origin|from|pick|id|no\\b|num|sku|code"):

@@ -11,7 +11,7 @@ from doorstep.tables.cells.words import STATUSES, word_of
 @dataclass(frozen=True)
 class Preset:
     name: str
-    marks: tuple[str, ...]
+    signature: tuple[str, ...]
     """Headers that, together, only this export has."""
     columns: Mapping[str, str]
     status: Mapping[Status, str] = field(default_factory=dict)
@@ -28,7 +28,7 @@ class Preset:
 
 SHOPIFY = Preset(
     "Shopify",
-    marks=("Name", "Financial Status", "Created at", "Lineitem quantity"),
+    signature=("Name", "Financial Status", "Created at", "Lineitem quantity"),
     columns={
         "order_id": "Name",
         "placed_at": "Created at",
@@ -57,7 +57,7 @@ SHOPIFY = Preset(
 
 WOOCOMMERCE = Preset(
     "WooCommerce (Advanced Order Export)",
-    marks=("Order Number", "Order Status", "Order Date", "Postcode (Shipping)"),
+    signature=("Order Number", "Order Status", "Order Date", "Postcode (Shipping)"),
     columns={
         "order_id": "Order Number",
         "placed_at": "Order Date",
@@ -84,7 +84,7 @@ WOOCOMMERCE = Preset(
 
 SHIPROCKET = Preset(
     "Shiprocket",
-    marks=("Channel Created At", "Courier Company", "Address Pincode"),
+    signature=("Channel Created At", "Courier Company", "Address Pincode"),
     columns={
         "order_id": "Order ID",
         "placed_at": "Channel Created At",
@@ -133,7 +133,7 @@ SHIPROCKET = Preset(
 
 ZOMATO = Preset(
     "Zomato partner",
-    marks=("Restaurant ID", "Order Placed At", "KPT duration (minutes)"),
+    signature=("Restaurant ID", "Order Placed At", "KPT duration (minutes)"),
     columns={
         "order_id": "Order ID",
         "placed_at": "Order Placed At",

@@ -20,11 +20,11 @@ def features(chosen: Sequence[str], found: Sequence[Candidate]) -> Iterator[str]
     yield "# Other columns to use as model inputs. List only what is known at checkout."
     yield "features = ["
     yield from (f"    {quoted(header)}," for header in chosen)
-    yield from (f"    # {quoted(c.header)},  # {c.description}" for c in found if not c.suspicion)
+    yield from (f"    # {quoted(c.header)},  # {c.description}" for c in found if not c.leakage)
     yield "]"
-    if late := [candidate for candidate in found if candidate.suspicion]:
+    if late := [candidate for candidate in found if candidate.leakage]:
         yield "# These look filled in after delivery, so they would flatter a backtest:"
-        yield from (f"#   {quoted(candidate.header)} ({candidate.suspicion})" for candidate in late)
+        yield from (f"#   {quoted(candidate.header)} ({candidate.leakage})" for candidate in late)
 
 
 def columns(
@@ -34,7 +34,8 @@ def columns(
     yield "# role = header. A column named as its role needs no line."
     for role, header in found.items():
         if plain(role) != plain(header):
-            yield f"{role} = {quoted(header)}" + "  # by its values alone" * (role in guessed)
+            remark = "  # by its values alone" if role in guessed else ""
+            yield f"{role} = {quoted(header)}{remark}"
     yield from (f'# {role} = ""  # needed, and not found' for role in lacking)
     if unused:
         yield f"# Not used: {quoted(unused)}"

@@ -8,7 +8,7 @@ from doorstep.tables.headers import words_of
 
 
 @dataclass(frozen=True)
-class Wording:
+class HeaderPatterns:
     patterns: tuple[str, ...]
     """Likeliest first. Each matches from the start of a word."""
     unless: str = "$^"
@@ -53,7 +53,7 @@ NO_ARRIVAL = (
     r"|confirm|accept|creat|process|print|label"
 )
 
-START = Wording(
+START = HeaderPatterns(
     (
         r"placed|ordered|purchas|checkout|sale|sold|compra",
         rf"{_ORDER}|po\b",
@@ -65,17 +65,19 @@ START = Wording(
     "|customer creat",
 )
 LATER = {
-    "cancelled_at": Wording(("cancel",), "request"),
-    "rated_at": Wording(("review|rat(ed|ing)",)),
-    "closed_at": Wording((r"rto\b|returned",)),
-    "promised_date": Wording((_PLANNED,), r"ship(?!ment)|d[ie]spatch|pick|pay|invoice|ready|stock"),
-    "ready_at": Wording(("ready|prepared",), _PLANNED),
-    "packed_at": Wording(("pack(ed|ing|\\b)",), _PLANNED),
-    "delivered_at": Wording(
+    "cancelled_at": HeaderPatterns(("cancel",), "request"),
+    "rated_at": HeaderPatterns(("review|rat(ed|ing)",)),
+    "closed_at": HeaderPatterns((r"rto\b|returned",)),
+    "promised_date": HeaderPatterns(
+        (_PLANNED,), r"ship(?!ment)|d[ie]spatch|pick|pay|invoice|ready|stock"
+    ),
+    "ready_at": HeaderPatterns(("ready|prepared",), _PLANNED),
+    "packed_at": HeaderPatterns(("pack(ed|ing|\\b)",), _PLANNED),
+    "delivered_at": HeaderPatterns(
         (_both("actual", _ARRIVING), "delivered", _ARRIVING),
         rf"{NO_EVENT}|carrier|out for|(courier|rider|driver) arriv|hub|warehouse|creat",
     ),
-    "shipped_at": Wording((r"shipped|d[ie]spatched|picked", _LEAVING), rf"{NO_EVENT}|creat"),
+    "shipped_at": HeaderPatterns((r"shipped|d[ie]spatched|picked", _LEAVING), rf"{NO_EVENT}|creat"),
 }
 """Times that follow the order, in the order in which they claim their columns."""
 
@@ -88,7 +90,7 @@ _PLACES = {
     "lon": r"lo?ng?\b|longitude",
 }
 OTHERS = {
-    "order_id": Wording(
+    "order_id": HeaderPatterns(
         (
             rf"^({_ORDER}) ?({_ID}|name)",
             _both(_ORDER, _ID),
@@ -98,43 +100,48 @@ OTHERS = {
         ),
         rf"{_OF_ANOTHER}|of\b|zip|post",
     ),
-    "tracking_number": Wording((rf"tracking ?({_ID}|$)|awb|waybill",)),
-    "delivered": Wording((r"^(was |is )?delivered$",)),
-    "status": Wording(
+    "tracking_number": HeaderPatterns((rf"tracking ?({_ID}|$)|awb|waybill",)),
+    "delivered": HeaderPatterns((r"^(was |is )?delivered$",)),
+    "status": HeaderPatterns(
         (r"(deliver|ship|track)\w* status", r"^(order )?status$|^tag$|^order state$"), "pay|late"
     ),
-    **{f"origin_{part}": Wording((_both(_ORIGIN, words),)) for part, words in _PLACES.items()},
     **{
-        f"dest_{part}": Wording(
+        f"origin_{part}": HeaderPatterns((_both(_ORIGIN, words),))
+        for part, words in _PLACES.items()
+    },
+    **{
+        f"dest_{part}": HeaderPatterns(
             (_both(_DESTINATION, words), rf"^(?!.*\bbill).*\b(?:{words})", words), _ORIGIN
         )
         for part, words in _PLACES.items()
     },
-    "prep_minutes": Wording((r"prep|kpt\b|cook",), rf"{_PLANNED}|prepaid"),
-    "wait_minutes": Wording((_both("rider|courier|driver", "wait"),)),
-    "vendor_id": Wording((rf"^({_SELLER}) ?({_ID})", rf"^({_SELLER})( name)?$")),
-    "customer_id": Wording((rf"^(customer|user|buyer|client) ?({_ID})",)),
-    "carrier": Wording(
+    "prep_minutes": HeaderPatterns((r"prep|kpt\b|cook",), rf"{_PLANNED}|prepaid"),
+    "wait_minutes": HeaderPatterns((_both("rider|courier|driver", "wait"),)),
+    "vendor_id": HeaderPatterns((rf"^({_SELLER}) ?({_ID})", rf"^({_SELLER})( name)?$")),
+    "customer_id": HeaderPatterns((rf"^(customer|user|buyer|client) ?({_ID})",)),
+    "carrier": HeaderPatterns(
         (
             r"(carrier|courier)( name| code| company| partner)?$",
             r"^slug$|(shipping|delivery|logistics) (company|partner|provider)",
         )
     ),
-    "service": Wording(
+    "service": HeaderPatterns(
         (
             r"service( level| type| name| code)?$",
             r"(ship|deliver|freight)\w* (method|mode|option|speed|type)|route type",
         )
     ),
-    "product_id": Wording((r"sku\b", rf"^(product|item|stock|article) ?({_ID})")),
-    "category": Wording((r"^(product |item )?category", "product (group|type)")),
-    "payment_type": Wording((r"payment (method|mode|type)|^payment$",)),
-    "rating": Wording((r"rating|review score|stars",), "driver|rider|courier|person|restaurant"),
-    "weight_g": Wording((r"^weight", "weight|peso|gewicht|poids"), "volum|dimension|charge"),
-    "item_count": Wording(
+    "product_id": HeaderPatterns((r"sku\b", rf"^(product|item|stock|article) ?({_ID})")),
+    "category": HeaderPatterns((r"^(product |item )?category", "product (group|type)")),
+    "payment_type": HeaderPatterns((r"payment (method|mode|type)|^payment$",)),
+    "rating": HeaderPatterns(
+        (r"rating|review score|stars",), "driver|rider|courier|person|restaurant"
+    ),
+    "weight_g": HeaderPatterns((r"^weight", "weight|peso|gewicht|poids"), "volum|dimension|charge"),
+    "item_count": HeaderPatterns(
         (r"(item|product)s? count|(number|no|total) (of )?items", r"quantity|qty")
     ),
-    "price": Wording(
+    "price": HeaderPatterns(
         (
             r"sub ?total",
             r"order (total|value|amount)",
@@ -143,18 +150,22 @@ OTHERS = {
         ),
         "ship|tax|refund|discount",
     ),
-    "items": Wording((r"^(order )?items( in order| ordered)?$",)),
-    "cuisine": Wording(("cuisine|type of food",)),
-    "orders": Wording((r"^((total|daily|number of|no of|num) )?orders$|order count|^volume$",)),
-    "site": Wording((r"^(site|store|shop|branch|outlet|warehouse|depot|location)( name| id)?$",)),
-    "item": Wording(
+    "items": HeaderPatterns((r"^(order )?items( in order| ordered)?$",)),
+    "cuisine": HeaderPatterns(("cuisine|type of food",)),
+    "orders": HeaderPatterns(
+        (r"^((total|daily|number of|no of|num) )?orders$|order count|^volume$",)
+    ),
+    "site": HeaderPatterns(
+        (r"^(site|store|shop|branch|outlet|warehouse|depot|location)( name| id)?$",)
+    ),
+    "item": HeaderPatterns(
         (
             r"^(line ?)?(item|product|dish|recipe|meal|article)( name| title)?$",
             r"^description$|sku\b",
             rf"^(product|item|meal|stock) ?({_ID})",
         ),
     ),
-    "quantity": Wording((r"quantity|qty|^units|^sold$",), "refund|return|stock"),
+    "quantity": HeaderPatterns((r"quantity|qty|^units|^sold$",), "refund|return|stock"),
 }
 """Roles that are not times. A column may hold two of the `SHARED` ones, for different jobs."""
 SHARED = ("tracking_number", "site", "item", "quantity")

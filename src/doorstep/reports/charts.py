@@ -60,10 +60,9 @@ def lines(
         marks.append(Mark("dashed", GREY, [0, 100], y.at([target, target])))
     for name, colour in reversed(legend.items()):
         marks.append(Mark("line", colour, *drawn[name]))
-        if max(map(len, series.values())) <= _MOST_DOTS or len(series[name]) == 1:
-            marks.append(
-                Mark("dots" if len(series[name]) > 1 else "big-dots", colour, *drawn[name])
-            )
+        is_lone = len(series[name]) == 1
+        if is_lone or max(map(len, series.values())) <= _MOST_DOTS:
+            marks.append(Mark("big-dots" if is_lone else "dots", colour, *drawn[name]))
     values = points.select(
         at=x.at(_numbers(points["x"])),
         place=pl.Series(places),
@@ -135,14 +134,12 @@ def calibration(frame: pl.DataFrame, titles: tuple[str, str], reach: tuple[float
     across, up = x.at(frame["predicted"]), y.at(frame["observed"])
     marks, readings = [Mark("dashed", GREY, [0, 100], [0, 100])], []
     for at, row in zip(across, frame.to_dicts(), strict=True):
-        text = "{}: {}\n{}: {}".format(
-            titles[0], shown(row["predicted"], True), titles[1], shown(row["observed"], True)
-        )
+        rates = {name: shown(value, percent=True) for name, value in row.items()}
+        text = f"{x.title}: {rates['predicted']}\n{y.title}: {rates['observed']}"
         if "low" in row:
-            marks.append(
-                Mark("line", LIGHT, [at, at], y.at([row["low"], row["high"]]).clip(0, 100))
-            )
-            text += f" ({shown(row['low'], True)} to {shown(row['high'], True)})"
+            ends = y.at([row["low"], row["high"]]).clip(0, 100)
+            marks.append(Mark("line", LIGHT, [at, at], ends))
+            text += f" ({rates['low']} to {rates['high']})"
         readings.append((at, text))
     marks += [Mark("line", OURS, across, up), Mark("dots", OURS, across, up)]
     if "inversion" in frame:
@@ -159,12 +156,10 @@ def scatter(frame: pl.DataFrame, title: str, reach: tuple[float, float]) -> Char
     shade, tenth = np.digitize(values, cuts), np.minimum(across // 10, 9)
     marks = [Mark("specks", c, across[shade == n], up[shade == n]) for n, c in enumerate(SHADES)]
     names = [f"{title}: under {cuts[0]:g}", *(f"from {cut:g}" for cut in cuts)]
+    strips = {10 * n + 5: values[tenth == n] for n in np.unique(tenth)}
     readings = [
-        (
-            10 * n + 5,
-            f"{(tenth == n).sum():,} here\n{title}: median {np.median(values[tenth == n]):.1f}",
-        )
-        for n in np.unique(tenth)
+        (at, f"{len(own):,} here\n{title}: median {np.median(own):.1f}")
+        for at, own in strips.items()
     ]
     return Chart([Plot(marks, readings)], x, y, dict(zip(names, SHADES, strict=True)))
 

@@ -50,10 +50,8 @@ class Scale:
             ticks, form = pl.date_range(first, last, eager=True), "%b %Y"
             ticks = ticks.filter(ticks.dt.day() == 1)
         else:
-            ticks, form = (
-                pl.date_range(first, last, "1w" if span > 20 else "1d", eager=True),
-                "%d %b",
-            )
+            step = "1w" if span > 20 else "1d"
+            ticks, form = pl.date_range(first, last, step, eager=True), "%d %b"
         ticks = ticks.gather_every(ceil(len(ticks) / _MOST_DATES))
         labels = list(zip(ticks.to_physical(), ticks.dt.strftime(form), strict=True))
         low, margin = (first - _EPOCH).days, margin if span else 0.5

@@ -107,7 +107,7 @@ def columns_form(upload: Upload) -> tuple[ColumnsForm, Draft | None, Problems]:
         form = ColumnsForm(reading)
         return form, None, form.placed(str(problem), upload)
     found, guessed = draft.matches.headers, draft.matches.by_values
-    is_sales = draft.served and all(job.command.startswith("demand") for job in draft.served)
+    is_sales = draft.served and all(job.is_demand for job in draft.served)
     roles = list(dict.fromkeys([*ROLES, *found]))
     shown = [role for role in roles if role in found or (role in _OF_ANY_ORDER and not is_sales)]
     if draft.tracking and "delivered_at" not in found:
@@ -133,8 +133,8 @@ def words_form(draft: Draft) -> list[Field]:
 
 def section(values: Answers, name: str) -> dict[str, str]:
     """The answers to the fields named `name.something`."""
-    parts = ((*key.partition("."), given[0]) for key, given in values.items())
-    return {setting: value for start, _, setting, value in parts if start == name}
+    prefix = f"{name}."
+    return {k.removeprefix(prefix): given[0] for k, given in values.items() if k.startswith(prefix)}
 
 
 def settled(form: ColumnsForm, values: Answers) -> dict[str, Any]:
@@ -181,7 +181,7 @@ def _roles(
         is_fixed = role in found and export.header(role)
         options = ({} if is_fixed else {"": "Not in this file"}) | headers
         options |= joined if role.endswith("_at") else {}
-        hint = "A guess from the values alone. Check it." * (role in guessed)
+        hint = "A guess from the values alone. Check it." if role in guessed else ""
         usual = [found.get(role, "")]
         fields.append(Field(f"{group}.{role}", label_of(role), "select", usual, options, hint))
     return fields
@@ -199,7 +199,7 @@ def _tracking(draft: Draft) -> list[Field]:
 def _features(draft: Draft) -> list[Field]:
     options = {header: header for header in draft.features}
     options |= {
-        c.header: f"{c.header} ({c.description})" for c in draft.candidates if not c.suspicion
+        c.header: f"{c.header} ({c.description})" for c in draft.candidates if not c.leakage
     }
     if not (options and draft.takes_features):
         return []

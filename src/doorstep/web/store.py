@@ -3,6 +3,7 @@
 import re
 import secrets
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -33,12 +34,9 @@ class Record(BaseModel):
         """Newest first. A folder whose description is damaged is passed over."""
         found = []
         for path in parent.glob(f"*/{cls.file}"):
-            try:
-                found.append(
-                    cls.model_validate(from_json(path.read_bytes()) | {"folder": path.parent})
-                )
-            except (ValueError, TypeError):
-                continue
+            with suppress(ValueError, TypeError):
+                described = from_json(path.read_bytes())
+                found.append(cls.model_validate(described | {"folder": path.parent}))
         return sorted(found, key=lambda record: record.made, reverse=True)
 
     @classmethod

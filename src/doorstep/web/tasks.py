@@ -244,8 +244,9 @@ def new_run(upload: Upload, name: str, values: Answers) -> Run:
     if upload.tracking and job in ("eta", "risk"):
         given.append(f"--shipments=../tracking/{upload.tracking}")
     given += [f"{key}={each}" for key in values if key.startswith("--") for each in values[key]]
-    steps = [
-        Step(label=label, words=[w for x in line.split() for w in (given if x == "FILE" else [x])])
-        for label, line in task.commands.items()
-    ]
+    steps = []
+    for label, line in task.commands.items():
+        before, file, after = line.partition("FILE")
+        words = [*before.split(), *(given if file else []), *after.split()]
+        steps.append(Step(label=label, words=words))
     return Run(folder=folder, task=name, title=task.title, steps=steps)

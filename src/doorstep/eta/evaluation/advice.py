@@ -11,6 +11,7 @@ from doorstep.eta.evaluation.targets import CHEAPEST, MATCHING, OWN, PER
 _MOST_NAMED = 3
 _SAFER = 0.75
 """Lateness under this share of what the target allows may not last."""
+_ADVISED_HOURS = 2
 _LEAST_SHARE = 0.01
 """Of orders that a later cut-off must help, to be worth a word."""
 
@@ -105,13 +106,14 @@ def _carriers(result: Backtest) -> Iterator[str]:
 def _cutoff(result: Backtest) -> Iterator[str]:
     if result.later_cutoffs is None:
         return
-    hours, share, days = result.later_cutoffs.row(1)
+    advised = result.later_cutoffs.filter(hours=_ADVISED_HOURS)
+    share, days = advised["share"].item(), advised["days"].item()
     if share < _LEAST_SHARE:
         return
     price = result.log.settings.eta.costs.waiting
     worth = f", worth {PER * price * days:,.0f} for every {PER:,} orders" if price else ""
     yield (
-        f"Weigh a later cut-off. Moving it {hours} hours later "
+        f"Weigh a later cut-off. Moving it {_ADVISED_HOURS} hours later "
         f"would give {share:.0%} of all orders a sooner date{worth}."
     )
 

@@ -21,6 +21,8 @@ from doorstep.tables import Table
 _OFF_TARGET = 0.5
 """Lateness this share above what the target allows is worth a word."""
 _NAMED_SLICES = 3
+_VISIBLE_GAIN = 0.05
+"""The headline would round a smaller one to nothing."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,7 +46,7 @@ class Backtest(Result):
     @property
     def is_sooner(self) -> bool:
         """Whether that gain is beyond luck, and large enough to show."""
-        return bool(self.sooner and self.sooner.low > 0 and self.sooner.estimate >= 0.05)
+        return bool(self.sooner and self.sooner.low > 0 and self.sooner.estimate >= _VISIBLE_GAIN)
 
     @property
     def is_off_target(self) -> bool:
@@ -76,10 +78,8 @@ class Backtest(Result):
     @cached_property
     def later_cutoffs(self) -> pl.DataFrame | None:
         """The `share` of orders promised sooner, and the mean `days`, by `hours` of delay."""
-        orders = self.log.frame.join(
-            self.scorecard.orders, "order_id", "semi", maintain_order="left"
-        )
-        return cutoffs.later_cutoffs(self.model, orders)
+        is_scored = pl.col("order_id").is_in(self.scorecard.orders["order_id"].implode())
+        return cutoffs.later_cutoffs(self.model, self.log.frame.filter(is_scored))
 
     @cached_property
     def slices(self) -> pl.DataFrame:
@@ -108,7 +108,7 @@ class Backtest(Result):
         )
         if not card.has_current:
             return f"{plain}, for a target of {card.target:.1%}."
-        today = card.measures("current_from", "current")
+        today = card.current_measures()
         rates, lengths = card.curve("grid").points()
         if self.sooner is None:
             nearest, than = (0, "less") if today["on_time"] < rates[0] else (-1, "more")
@@ -119,7 +119,7 @@ class Backtest(Result):
             )
         gain = self.sooner
         interval = f"(95% interval {gain.low:.1f} to {gain.high:.1f})"
-        if gain.low <= 0 <= gain.high and gain.high >= 0.05:
+        if gain.low <= 0 <= gain.high and gain.high >= _VISIBLE_GAIN:
             return (
                 f"It is unclear whether you could promise sooner at your current on-time rate: the "
                 f"95% interval of the gain is {gain.low:.1f} to {gain.high:.1f} {unit}."
@@ -149,9 +149,7 @@ class Backtest(Result):
         return run | {
             "sooner": asdict(self.sooner) if self.sooner else None,
             "promise": card.measures() | card.accuracy(),
-            "current_promise": card.measures("current_from", "current")
-            if card.has_current
-            else None,
+            "current_promise": card.current_measures() if card.has_current else None,
             "choices": self.choices.to_dicts(),
             "costs_in": "money" if self.prices.in_money else "cancelled orders",
             "later_cutoffs": None if self.later_cutoffs is None else self.later_cutoffs.to_dicts(),

@@ -2,7 +2,14 @@
 
 import polars as pl
 
-from doorstep.eta.evaluation.scorecard import TOOK, WEIGHT, Scorecard, weighted
+from doorstep.eta.evaluation.scorecard import (
+    CLUSTERED_SQUARES,
+    TOOK,
+    WEIGHT,
+    Scorecard,
+    weighted,
+    with_residuals,
+)
 from doorstep.eta.evaluation.slices import LEAST_ORDERS
 from doorstep.eta.features.names import in_one_spelling
 
@@ -37,15 +44,11 @@ def _compared(orders: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     lane = pl.concat_str(places, separator=" → ")
     lane = pl.format("{}, {}", lane, "service") if "service" in keys else lane
     time = pl.col("time")
-    # Orders of one day share their luck, so the variance is clustered by day.
-    residual = WEIGHT * (time - weighted(time).over("lane", "carrier"))
-    rows = orders.with_columns(lane=lane, day=pl.col("placed_at").dt.date()).drop_nulls("lane")
-    rows = rows.with_columns(residual=residual)
-    rows = rows.with_columns(shared=pl.sum("residual").over("lane", "carrier", "day"))
-    each = rows.group_by("lane", "carrier").agg(
-        orders=pl.len(),
-        time=weighted(time),
-        variance=(pl.col("residual") * pl.col("shared")).sum() / WEIGHT.sum() ** 2,
+    rows = orders.with_columns(lane=lane).drop_nulls("lane")
+    each = (
+        with_residuals(rows, time, "lane", "carrier")
+        .group_by("lane", "carrier")
+        .agg(orders=pl.len(), time=weighted(time), variance=CLUSTERED_SQUARES / WEIGHT.sum() ** 2)
     )
     each = each.filter(pl.col("orders") >= LEAST_ORDERS).sort("time", "carrier")
     others, gap = pl.col("orders").slice(1), time.slice(1).first() - time.first()

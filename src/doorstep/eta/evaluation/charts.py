@@ -4,9 +4,8 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from doorstep.core.arrays import Floats
 from doorstep.eta.decisions.costs import ARRIVALS
-from doorstep.eta.evaluation.scorecard import RULE, TODAY
+from doorstep.eta.evaluation.scorecard import RULE, TODAY, Points
 from doorstep.reports import charts
 from doorstep.reports.page import Chart
 from doorstep.reports.style import BAD, GREY, LIGHT, OURS, THEIRS
@@ -14,9 +13,9 @@ from doorstep.reports.style import BAD, GREY, LIGHT, OURS, THEIRS
 COLOURS = {TODAY: THEIRS, RULE: GREY}
 
 
-def trade_off(curves: Mapping[str, tuple[Floats, Floats]], unit: str) -> Chart:
+def trade_off(curves: Mapping[str, Points], unit: str) -> Chart:
     """On-time rate against length. Today's promise is a curve of one point."""
-    floor = min(0.79, curves[TODAY][0][0] - 0.05 if TODAY in curves else 1)
+    floor = min(0.79, curves[TODAY].rates[0] - 0.05 if TODAY in curves else 1)
     # The strictest targets would stretch the axis far past anything of interest.
     frames = (
         pl.DataFrame({f"Average promise, {unit}s": lengths, who: rates})

@@ -11,7 +11,7 @@ import polars as pl
 from doorstep.eta.data.log import OrderLog
 from doorstep.eta.evaluation.backtest import Backtest
 from doorstep.eta.evaluation.scorecard import BLOCKS, TODAY, TOOK, Estimate, Scorecard, resampled
-from doorstep.reports import Result
+from doorstep.reports import Result, for_people
 from doorstep.tables import Table
 
 
@@ -47,15 +47,11 @@ class Comparison(Result):
         rows = []
         for name, card in self.scorecards.items():
             sooner = card.sooner()
-            row = {
-                "method": name,
-                "sooner": sooner and sooner.estimate,
-                **card.measures(),
-                **card.accuracy(),
-            }
+            row = {"method": name, "sooner": sooner and sooner.estimate}
+            row |= card.measures() | card.accuracy()
             rows.append(row | {"seconds": self.backtests[name].seconds})
         if (card := self.scorecards[self.best]).has_current:
-            rows.append({"method": TODAY, **card.measures("current_from", "current")})
+            rows.append({"method": TODAY, **card.current_measures()})
         return pl.DataFrame(rows)
 
     @cached_property
@@ -92,11 +88,7 @@ class Comparison(Result):
             result.predictions.with_columns(model=pl.lit(name))
             for name, result in self.backtests.items()
         )
-        return {
-            "predictions.parquet": pl.concat(each),
-            "methods.csv": self.scores,
-            "methods.xlsx": self.scores,
-        }
+        return {"predictions.parquet": pl.concat(each)} | for_people(methods=self.scores)
 
     def inputs(self) -> Sequence[Table]:
         return self.log.tables
@@ -109,17 +101,18 @@ class Comparison(Result):
 def _paired(card: Scorecard, best: Scorecard) -> dict[str, Estimate]:
     grid, best_grid = card.curve("grid"), best.curve("grid")
     main, best_main = card.curve("latest"), best.curve("latest")
-    gaps = card.judged.with_columns(gap=pl.col("crps") - best.judged["crps"]).filter(
-        TOOK.is_finite()
-    )
+    gaps = card.judged.with_columns(gap=pl.col("crps") - best.judged["crps"])
+    gaps = gaps.filter(TOOK.is_finite())
     count, total = (np.bincount(gaps["block"], weights, BLOCKS) for weights in (None, gaps["gap"]))
-    rate = best_main.points()[0][0]
+    rate = best_main.points().rates[0]
     return {
         "length": resampled(
             lambda drawn: grid.length_at(rate, drawn) - best_grid.length_at(rate, drawn)
         ),
         "on_time": resampled(
-            lambda drawn: 100 * float((main.points(drawn)[0] - best_main.points(drawn)[0])[0])
+            lambda drawn: (
+                100 * float(main.points(drawn).rates[0] - best_main.points(drawn).rates[0])
+            )
         ),
         "crps": resampled(lambda drawn: float(drawn @ total) / max(float(drawn @ count), 1)),
     }

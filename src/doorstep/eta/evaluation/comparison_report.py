@@ -20,8 +20,6 @@ def comparison_report(result: Comparison) -> Report:
         "on_time": "On time %",
         "length": f"Promise, {unit}s",
         "inside": "Range hit %",
-    }
-    main |= {
         "likely_hit": f"Likely {unit} hit %",
         "error": f"Error, {unit}s",
         "crps": "CRPS",

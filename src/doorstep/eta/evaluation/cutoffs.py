@@ -6,7 +6,7 @@ import polars as pl
 
 from doorstep.eta.model import EtaModel
 
-HOURS = (1, 2, 4)
+_HOURS = (1, 2, 4)
 DAYS = 28
 _SAMPLED_ORDERS = 2000
 
@@ -22,11 +22,10 @@ def later_cutoffs(model: EtaModel, orders: pl.DataFrame) -> pl.DataFrame | None:
     placed = pl.col("placed_at")
     recent = orders.filter(placed > placed.max() - timedelta(days=DAYS))
     sample = recent.sample(min(_SAMPLED_ORDERS, recent.height), seed=model.settings.seed)
-    sample = sample.select(
-        "order_id", "placed_at", *(n for n in model.examples.columns if n in sample)
-    )
+    fields = [name for name in model.examples.columns if name in sample]
+    sample = sample.select("order_id", "placed_at", *fields)
     usual, rows = model.answer(sample)["latest"], []
-    for hours in HOURS:
+    for hours in _HOURS:
         earlier = placed - timedelta(hours=hours)
         same_day = pl.when(earlier.dt.date() == placed.dt.date()).then(earlier).otherwise(placed)
         promised = model.answer(sample.with_columns(placed_at=same_day))["latest"]

@@ -10,8 +10,9 @@ import polars as pl
 from doorstep.core.arrays import Flags, Floats
 from doorstep.core.errors import DoorstepError
 from doorstep.eta.data.log import OrderLog
+from doorstep.eta.data.timeline import Timeline
 from doorstep.eta.data.transit import since_tracking
-from doorstep.eta.decisions.promiser import CACHED_ROWS, Promiser, by_target, promise_table
+from doorstep.eta.decisions.promiser import CACHED_ROWS, by_target, promise_table
 from doorstep.eta.evaluation import samples
 from doorstep.eta.features.encoding import batches
 from doorstep.eta.features.orders import Outcomes
@@ -84,15 +85,13 @@ class FoldScorer:
         is_inside = orders.select(fold.holds("placed_at")).to_series().to_numpy()
         parts = (part[np.flatnonzero(is_inside[part.rows])] for part in (whole, rest))
         scored = pl.concat(self._scored(log, part, orders[part.rows]) for part in parts)
-        rule = _simple_rule(history, scored, fold, model.promiser)
+        rule = _simple_rule(history, scored, fold, timeline)
         after = replace(model, predictor=whole.predictor, state=whole.state)
         return after, scored.with_columns(*_kinds(history, fold), rule=rule)
 
     def _scored(self, log: OrderLog, replayed: Replayed, frame: pl.DataFrame) -> pl.DataFrame:
-        timeline, orders = (
-            replayed.predictor.encoder.clock.timeline,
-            replayed.forecasts.completed.orders,
-        )
+        timeline = replayed.predictor.encoder.clock.timeline
+        orders = replayed.forecasts.completed.orders
         outcomes, today = Outcomes.of(frame, timeline), np.floor(orders.placed)
         parts, crps = [], []
         for rows in batches(frame.height, CACHED_ROWS):
@@ -131,26 +130,22 @@ class FoldScorer:
 
 
 def _simple_rule(
-    history: pl.DataFrame, scored: pl.DataFrame, fold: Fold, promiser: Promiser
+    history: pl.DataFrame, scored: pl.DataFrame, fold: Fold, timeline: Timeline
 ) -> Floats:
     """The baseline: for each target, that quantile of the region's recent deliveries."""
     past = history.filter(pl.col("delivered_at") < fold.start)
     recent = past.filter(pl.col("delivered_at") >= fold.start - timedelta(days=_RULE_DAYS))
     recent = recent if recent.height >= _RULE_ORDERS else past
-    placed, delivered = (
-        promiser.timeline.steps(recent[name]) for name in ("placed_at", "delivered_at")
-    )
-    took = delivered - placed
+    took = timeline.steps(recent["delivered_at"]) - timeline.steps(recent["placed_at"])
     rule = np.full((scored.height, len(TARGET_GRID)), np.nan, np.float32)
     if len(took):
         rule[:] = np.quantile(took, TARGET_GRID, method="higher")
     if "dest_region" in scored:
         regions = recent["dest_region"].drop_nulls().value_counts(name="orders")
         for region in regions.filter(pl.col("orders") >= _RULE_ORDERS)["dest_region"]:
-            theirs, ours = (
-                frame["dest_region"].eq_missing(region).to_numpy() for frame in (recent, scored)
-            )
-            rule[ours] = np.quantile(took[theirs], TARGET_GRID, method="higher")
+            times = took[recent["dest_region"].eq_missing(region).to_numpy()]
+            is_there = scored["dest_region"].eq_missing(region).to_numpy()
+            rule[is_there] = np.quantile(times, TARGET_GRID, method="higher")
     return rule
 
 

@@ -4,7 +4,7 @@ discounted by the chance that it is lost."""
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,8 @@ BLOCKS = 15
 _RESAMPLES = 1000
 LEAST_JUDGED = 20
 WEIGHT, TOOK = pl.col("weight"), pl.col("took")
+CLUSTERED_SQUARES = (pl.col("residual") * pl.col("day_residual")).sum()
+"""A group's sum of squares, clustered by day, since a day's orders share their luck."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,11 @@ class Estimate:
     """A 95% interval."""
 
 
+class Points(NamedTuple):
+    rates: Floats
+    lengths: Floats
+
+
 @dataclass(frozen=True)
 class Curve:
     """Mean promise length against on-time rate, summed by block of time."""
@@ -37,10 +44,10 @@ class Curve:
     kept: Floats
     length: Floats
 
-    def points(self, counts: Floats | None = None) -> tuple[Floats, Floats]:
+    def points(self, counts: Floats | None = None) -> Points:
         counts = np.ones(BLOCKS) if counts is None else counts
         total = max(counts @ self.weight, 1e-9)
-        return counts @ self.kept / total, counts @ self.length / total
+        return Points(counts @ self.kept / total, counts @ self.length / total)
 
     def length_at(self, rate: float, counts: Floats | None = None) -> float:
         return float(np.interp(rate, *self.points(counts)))
@@ -102,7 +109,7 @@ class Scorecard:
 
     def target_for(self, rate: float) -> float | None:
         """The target at which our promises were kept that often, if any."""
-        rates, _ = self.curve("grid").points()
+        rates = self.curve("grid").points().rates
         is_reached = rates[0] <= rate <= rates[-1]
         return round(float(np.interp(rate, rates, TARGET_GRID)), 3) if is_reached else None
 
@@ -112,7 +119,7 @@ class Scorecard:
         if not self.has_current:
             return None
         ours, theirs = self.curve("grid"), self.curve("current")
-        if self.target_for(theirs.points()[0][0]) is None:
+        if self.target_for(theirs.points().rates[0]) is None:
             return None
 
         def gap(counts: Floats) -> float:
@@ -127,9 +134,13 @@ class Scorecard:
         names = ("cancelled", "returned", "lost", "open", "unknown")
         return {name: int((status == name).sum()) / len(status) for name in names}
 
-    def measures(self, earliest: str = "earliest", latest: str = "latest") -> dict[str, float]:
-        """The usual figures, for our range or the current one."""
-        orders = self.promised if latest == "current" else self.judged
+    def measures(self) -> dict[str, float]:
+        return self._measures(self.judged, "earliest", "latest")
+
+    def current_measures(self) -> dict[str, float]:
+        return self._measures(self.promised, "current_from", "current")
+
+    def _measures(self, orders: pl.DataFrame, earliest: str, latest: str) -> dict[str, float]:
         first, last = pl.min_horizontal(earliest, latest), pl.col(latest)
         early = (first - TOOK).clip(0) if self.timeline.unit == "day" else (first > TOOK).cast(int)
         values = {
@@ -143,9 +154,8 @@ class Scorecard:
             "two_before": early == 2,
             "one_before": early == 1,
         }
-        return orders.select(**{name: weighted(value) for name, value in values.items()}).row(
-            0, named=True
-        )
+        means = {name: weighted(value) for name, value in values.items()}
+        return orders.select(**means).row(0, named=True)
 
     def accuracy(self) -> dict[str, float]:
         """How near the likely date and the whole distribution came, among arrivals."""
@@ -156,12 +166,19 @@ class Scorecard:
         ).row(0, named=True)
 
     def calibration(self) -> pl.DataFrame:
-        kept, _ = self.curve("grid", self.judged).points()
+        kept = self.curve("grid", self.judged).points().rates
         return pl.DataFrame({"predicted": TARGET_GRID, "observed": kept})
 
 
 def weighted(value: pl.Expr) -> pl.Expr:
     return (value * WEIGHT).sum() / WEIGHT.sum()
+
+
+def with_residuals(orders: pl.DataFrame, value: pl.Expr, *groups: str) -> pl.DataFrame:
+    """With each order's weighted `residual` from its group's mean, for `CLUSTERED_SQUARES`."""
+    residual = WEIGHT * (value - weighted(value).over(groups))
+    orders = orders.with_columns(residual=residual, day=pl.col("placed_at").dt.date())
+    return orders.with_columns(day_residual=pl.sum("residual").over(*groups, "day"))
 
 
 def resampled(statistic: Callable[[Floats], float]) -> Estimate:

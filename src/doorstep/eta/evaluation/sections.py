@@ -46,7 +46,7 @@ def arrivals(card: Scorecard) -> Section:
         "earlier than the first date of the range; after means late."
     )
     if card.has_current:
-        rows.append({"who": TODAY, **card.measures("current_from", "current")})
+        rows.append({"who": TODAY, **card.current_measures()})
         if rows[1]["width"] == 1:
             text += " Today's promise has no range, so anything earlier counts as before."
     frame = pl.DataFrame(rows)
@@ -101,12 +101,9 @@ def running_slow(lanes: pl.DataFrame) -> Section:
         "already allow for it."
     )
     table = lanes.select(
-        Kind="kind",
-        Name="name",
-        **{
-            "Of its usual pace %": pl.col("pace"),
-            "Deliveries behind": pl.col("behind").round().cast(int),
-        },
+        pl.col("kind", "name").name.map(str.title),
+        pl.col("pace").alias("Of its usual pace %"),
+        pl.col("behind").round().cast(int).alias("Deliveries behind"),
     )
     return Section(title, [text, table])
 

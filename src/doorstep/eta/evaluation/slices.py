@@ -2,7 +2,15 @@
 
 import polars as pl
 
-from doorstep.eta.evaluation.scorecard import LEAST_JUDGED, TOOK, WEIGHT, Scorecard, weighted
+from doorstep.eta.evaluation.scorecard import (
+    CLUSTERED_SQUARES,
+    LEAST_JUDGED,
+    TOOK,
+    WEIGHT,
+    Scorecard,
+    weighted,
+    with_residuals,
+)
 from doorstep.eta.features.names import in_one_spelling
 
 KINDS = {
@@ -49,11 +57,8 @@ def by_fold(card: Scorecard) -> pl.DataFrame:
 def rates_by(orders: pl.DataFrame, kind: str) -> pl.DataFrame:
     """Orders of one day share their luck, so `effective` is their number over the design effect."""
     names = in_one_spelling(orders[kind].cast(pl.String))
-    orders = orders.with_columns(name=names.fill_null("not given"))
-    residual = WEIGHT * (_LATE - weighted(_LATE).over("name"))
-    orders = orders.with_columns(residual=residual, day=pl.col("placed_at").dt.date())
-    orders = orders.with_columns(shared=pl.sum("residual").over("name", "day"))
-    design_effect = (pl.col("residual") * pl.col("shared")).sum() / pl.col("residual").pow(2).sum()
+    orders = with_residuals(orders.with_columns(name=names.fill_null("not given")), _LATE, "name")
+    design_effect = CLUSTERED_SQUARES / pl.col("residual").pow(2).sum()
     has_today = pl.col("current").is_finite()
     rates = orders.group_by("name").agg(
         orders=pl.len(),

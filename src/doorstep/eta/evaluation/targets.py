@@ -66,9 +66,8 @@ def choices(card: Scorecard, prices: Prices, width: int | None) -> pl.DataFrame:
         rows.append(cheapest.with_columns(choice=pl.lit(CHEAPEST)))
     others = set(_USUAL_TARGETS) - {row["target"][0] for row in rows}
     rows.append(grid.filter(pl.col("target").is_in(others)).with_columns(choice=pl.lit(OTHER)))
-    return _priced(pl.concat(rows, how="vertical_relaxed"), prices).select(
-        "choice", pl.exclude("choice")
-    )
+    priced = _priced(pl.concat(rows, how="vertical_relaxed"), prices)
+    return priced.select("choice", pl.exclude("choice"))
 
 
 def _priced(rows: pl.DataFrame, prices: Prices) -> pl.DataFrame:

@@ -21,18 +21,15 @@ def to_chase(card: Scorecard) -> pl.DataFrame | None:
     nearest = int(np.abs(TARGET_GRID - card.target).argmin())
     promise = pl.col("current") if card.has_current else pl.col("rule").arr.get(nearest)
     named = card.orders.select("order_id", name=in_one_spelling(card.orders["vendor_id"]))
-    orders = card.comparable.with_columns(latest=promise, chance=None).filter(
-        pl.col("latest").is_finite()
-    )
+    orders = card.comparable.filter(promise.is_finite()).with_columns(latest=promise, chance=None)
     orders = orders.join(named, "order_id").with_columns(vendor_id="name")
     shop = orders.select(weighted(pl.col("latest") >= TOOK)).item()
     late = flagged(rates_by(orders, "vendor_id"), shop).drop_nulls("short_of")
     shipping = orders.group_by("name").agg(to_ship=pl.mean("shipped"))
     waiting = named.filter(card.orders["status"] == "open").group_by("name").len("open")
     usual = pl.lit(orders["shipped"].mean(), pl.Float64)
-    rows = (
-        late.join(shipping, "name").join(waiting, "name", "left").remove(pl.col("to_ship") <= usual)
-    )
+    rows = late.join(shipping, "name").join(waiting, "name", "left")
+    rows = rows.remove(pl.col("to_ship") <= usual)
     return rows.select(
         vendor="name",
         orders="orders",
