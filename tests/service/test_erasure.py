@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 
 import doorstep as library
+from doorstep.core.atomic import write_text
 from doorstep.history.personal import Erasure
 from doorstep.ledger import Ledger, Order
 from doorstep.workflows.erase import erase
@@ -88,6 +89,14 @@ def test_a_recipient_leaves_the_risk_model_and_its_previous_file(doorstep, dispa
         assert not any("quill" in text for text in texts(erased))
         assert erased.rank(planned)["order_id"].equals(each.rank(planned)["order_id"])
     assert "none held any" in doorstep("erase", "--customer", "Quill-1").out
+
+
+def test_the_app_s_copies_are_named_as_not_erased(doorstep, model_file, tmp_path):
+    assert "Not erased" not in doorstep("erase", "--order", "1").err
+    write_text(copy := tmp_path / "doorstep-app/20260101-a/export/orders.csv", "order_id\n1\n")
+    told = doorstep("erase", "--order", "1").err
+    assert "Not erased" in told
+    assert str(copy.relative_to(tmp_path)) in told
 
 
 def test_an_order_leaves_the_served_models(serve, shop, model_file, kitchens, tmp_path):

@@ -10,11 +10,11 @@ from typing import Annotated
 
 import typer
 
+from doorstep.cli.options import USUAL_APP_FOLDER
+
 
 def app(
-    folder: Annotated[Path, typer.Option(help="Where files and runs are kept.")] = Path(
-        "doorstep-app"
-    ),
+    folder: Annotated[Path, typer.Option(help="Where files and runs are kept.")] = USUAL_APP_FOLDER,
     port: Annotated[int, typer.Option(min=0, max=65_535)] = 8400,
     limit_mb: Annotated[int, typer.Option(min=1, help="The largest file to take.")] = 500,
     browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,

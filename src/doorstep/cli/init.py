@@ -34,7 +34,7 @@ def init(
     settings = [] if out == USUAL_CONFIG else ["--config", str(out)]
     if proposal.problem:
         typer.echo(f"Still to settle: {proposal.problem}")
-    typer.echo(f"Wrote {out}. Check it" + ", then run:" * bool(proposal.commands))
+    typer.echo(f"Wrote {out}. Check it{', then run:' if proposal.commands else ''}")
     for command, purpose in proposal.commands.items():
         words = [file, *(tracking if command.startswith(("eta", "risk")) else []), *settings]
         typer.echo(f"  doorstep {command} {shlex.join(words)}  # {purpose}")

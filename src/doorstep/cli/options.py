@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from doorstep.workflows.model import LiveModel
 
 USUAL_CONFIG = Path("doorstep.toml")
+USUAL_APP_FOLDER = Path("doorstep-app")
 USUAL_REPORT = Path("doorstep-report")
 
 

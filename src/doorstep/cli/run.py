@@ -1,6 +1,6 @@
 """`doorstep run` and `doorstep pull`."""
 
-from contextlib import chdir, closing
+from contextlib import chdir
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -16,7 +16,7 @@ from doorstep.cli.options import (
     save_table,
     tell,
 )
-from doorstep.cli.serve import USUAL_LEDGER, Database
+from doorstep.cli.serve import USUAL_LEDGER, Database, open_ledger
 from doorstep.core.errors import DoorstepError, needs_extra
 
 _TABLES = ("promises", "tracking", "notices", "prep", "risk")
@@ -26,7 +26,6 @@ def run(config: ConfigOption = None, db: Database = USUAL_LEDGER, as_of: AsOf = 
     """Take in the news, promise, track, send notices and retrain when due. Made for cron."""
     with needs_extra("serve"):
         from doorstep import run as daily
-        from doorstep.ledger import Ledger
         from doorstep.run import alerts
     from doorstep.core.settings import read_settings
 
@@ -36,7 +35,7 @@ def run(config: ConfigOption = None, db: Database = USUAL_LEDGER, as_of: AsOf = 
         if not (jobs := settings.run.jobs().values()):
             raise DoorstepError(f'{config} has nothing to run. Add [run.eta] with orders = "FILE"')
         # Paths are relative to the settings, wherever cron starts the command.
-        with chdir(config.parent), closing(Ledger(db)) as ledger:
+        with chdir(config.parent), open_ledger(db, create=True) as ledger:
             inputs = (name for j in jobs for name in (j.orders, j.shipments, j.items, j.new))
             protect(inputs, *(settings.run.out / f"{name}.csv" for name in _TABLES))
             outcomes = daily.run(settings, ledger, as_of)
@@ -68,7 +67,6 @@ def pull(
 ) -> None:
     """Fetch orders and scans from the platforms in the settings, and write them as tables."""
     with needs_extra("serve"):
-        from doorstep.ledger import Ledger
         from doorstep.run import exports, tables
         from doorstep.run import pull as pulling
     from doorstep import eta
@@ -79,11 +77,10 @@ def pull(
     if not settings.connectors.accounts():
         raise DoorstepError("there is nothing to pull. Add a section such as [connectors.shopify]")
     protect([history, shipments], *files)
-    with closing(Ledger(db)) as ledger:
+    with open_ledger(db, create=True) as ledger:
         if history:
-            log = eta.JOB.read(
-                Sources(history, shipments), read_settings(history_config or settings)
-            )
+            its_settings = read_settings(history_config or settings)
+            log = eta.JOB.read(Sources(history, shipments), its_settings)
             tell(log.notes())
             ledger.record_orders(exports.take_in_export(ledger, log, datetime.now(UTC)))
         lines, problems = pulling.pull(settings, ledger, ledger.record_orders, full=full)

@@ -1,15 +1,18 @@
 """`doorstep serve`, `retrain`, `rollback`, `erase` and `ledger`."""
 
+import gc
 import os
 import tempfile
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from doorstep.cli.options import (
+    USUAL_APP_FOLDER,
     AsOf,
     ConfigOption,
     ModelFile,
@@ -21,12 +24,27 @@ from doorstep.cli.options import (
 )
 from doorstep.core.errors import DoorstepError, needs_extra
 
+if TYPE_CHECKING:
+    from doorstep.ledger import Ledger
+
 ledger_app = typer.Typer(no_args_is_help=True)
 
 USUAL_LEDGER = "sqlite:///doorstep.db"
 Database = Annotated[
     str, typer.Option(envvar="DOORSTEP_DB", help="The ledger: a SQLite or PostgreSQL URL.")
 ]
+
+
+@contextmanager
+def open_ledger(db: str, *, create: bool) -> Iterator["Ledger"]:
+    """For a command that does its work and ends."""
+    with needs_extra("serve"):
+        from doorstep.ledger import Ledger
+
+    # Entries are millions of objects with no cycles, which the collector would walk time and again.
+    gc.set_threshold(100_000)
+    with closing(Ledger(db, create=create)) as ledger:
+        yield ledger
 
 
 def serve(
@@ -64,8 +82,9 @@ def serve(
         from doorstep.service.demo import demo_registry
         from doorstep.service.registry import ModelRegistry
 
-    keys = (os.environ.get(n, "").strip() for n in (guard.KEY_VARIABLE, guard.QUOTE_KEY_VARIABLE))
-    access = guard.Access(next(keys), next(keys), tuple(allow_origin or ()))
+    key = os.environ.get(guard.KEY_VARIABLE, "").strip()
+    quote_key = os.environ.get(guard.QUOTE_KEY_VARIABLE, "").strip()
+    access = guard.Access(key, quote_key, tuple(allow_origin or ()))
     access.check(host)
     with ExitStack() as stack:
         listener = stack.enter_context(server.listening(host, port))
@@ -92,12 +111,10 @@ def retrain(
     force: Annotated[bool, typer.Option("--force", help="Replace it without a trial.")] = False,
 ) -> None:
     """Train on the history and the ledger, and replace the model if the new one is no worse."""
-    with needs_extra("serve"):
-        from doorstep.ledger import Ledger
+    with open_ledger(db, create=False) as ledger:
         from doorstep.workflows import retrain as workflow
         from doorstep.workflows.model import Sources
 
-    with closing(Ledger(db, create=False)) as ledger:
         sources = Sources(history, shipments, items)
         verdict = workflow.retrain(model, ledger, sources, found(config), as_of=as_of, force=force)
     tell(verdict.notes)
@@ -125,7 +142,6 @@ def erase(
 ) -> None:
     """Erase personal data from the ledger and the model files."""
     with needs_extra("serve"):
-        from doorstep.ledger import Ledger
         from doorstep.workflows import erase as workflow
     from doorstep.core.settings.section import parse_duration
     from doorstep.history.personal import Erasure
@@ -141,10 +157,12 @@ def erase(
     for model in models:
         load(model)
     wanted = Erasure(frozenset(order or ()), frozenset(customer or ()), before)
-    with ExitStack() as stack:
-        # Those who use only the commands have models, and no ledger.
-        has_ledger = db != USUAL_LEDGER or Path("doorstep.db").exists() or not models
-        ledger = stack.enter_context(closing(Ledger(db, create=False))) if has_ledger else None
+    if copies := sorted(USUAL_APP_FOLDER.glob("*/export/*")):
+        tell(["Not erased: the copies below, with their runs. Delete them in doorstep app."])
+        tell(f"  {copy}" for copy in copies)
+    # Those who use only the commands have models, and no ledger.
+    has_ledger = db != USUAL_LEDGER or Path("doorstep.db").exists() or not models
+    with open_ledger(db, create=False) if has_ledger else nullcontext() as ledger:
         erased = workflow.erase(wanted, ledger, models)
     typer.echo(f"Orders erased in the ledger: {erased.orders:,}" if ledger else "No ledger here")
     typer.echo(f"Model files rewritten: {', '.join(erased.models) or 'none held any of it'}")
@@ -155,11 +173,11 @@ def export(
     db: Database = USUAL_LEDGER, config: ConfigOption = None, out: OutTable = Path("promises.csv")
 ) -> None:
     """Write how each delivery promise turned out: the table that impact compare reads."""
-    with needs_extra("serve"):
-        from doorstep import ledger
     from doorstep.core.settings import read_settings
 
     protect([db.removeprefix("sqlite:///")], out)
-    with closing(ledger.Ledger(db, create=False)) as opened:
-        table = ledger.export(opened, read_settings(found(config)).calendar.timezone)
+    with open_ledger(db, create=False) as ledger:
+        from doorstep.ledger import export
+
+        table = export(ledger, read_settings(found(config)).calendar.timezone)
     save_table(table, out, f"promises, {table['on_time'].count():,} of them judged")

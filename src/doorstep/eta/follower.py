@@ -19,7 +19,7 @@ from doorstep.eta.replay import INSTANT, EtaReplay
 from doorstep.history.promises import track_record
 from doorstep.history.records import Order, OrderRecord, Promise
 from doorstep.tables.fields import local
-from doorstep.workflows.feeds import feed_of, feeds, last_word
+from doorstep.workflows.feeds import Feeds, feed_of
 from doorstep.workflows.follow import follow
 
 if TYPE_CHECKING:
@@ -34,6 +34,8 @@ _PLACE = ("dest_city", "dest_region", "dest_postcode")
 
 
 class EtaFollower(EtaReplay):
+    _last_feeds: Feeds | None = None
+
     def since(self, last_delivery: datetime | None) -> datetime:
         replayed = self._start_of(self.saved.checkpoint.tick)
         present = max(min(last_delivery or replayed, self.until or datetime.now(UTC)), replayed)
@@ -72,13 +74,13 @@ class EtaFollower(EtaReplay):
         """Estimates for every open order, the most urgent first."""
         return self._tracked(self._open(), self.present())
 
-    def standing(
+    def track_with_state(
         self, told: Mapping[str, datetime], record: OrderRecord | None = None
     ) -> pl.DataFrame:
         """As `track`, or for one order if it is open, with `state`, vendor, carrier and place.
 
         An order is late only once its carrier's events have run past its date. `latest` keeps to
-        the date `told` as in `outlook`, so that a care agent says what the last notice did.
+        the date `told` as in `track_promised`, so that a care agent says what the notice did.
         """
         orders, now, due_at = self._open(record), self.present(), pl.col("due_at")
         state = (
@@ -94,22 +96,16 @@ class EtaFollower(EtaReplay):
         )
         changed = (pl.col("latest") != pl.col("promised")).fill_null(False)
         tracked = self._tracked(self._with_told(orders, told), now).with_columns(changed=changed)
-        about = self._with_feeds(orders).join(
-            tracked.select("order_id", "breach_chance"), "order_id"
-        )
-        about = about.select(
-            "order_id",
-            "vendor_id",
-            "carrier",
-            place=pl.concat_str(_PLACE, separator=", ", ignore_nulls=True),
-            state=state,
-        )
+        chances = tracked.select("order_id", "breach_chance")
+        about = self._with_feeds(orders).join(chances, "order_id")
+        place = pl.concat_str(_PLACE, separator=", ", ignore_nulls=True)
+        about = about.select("order_id", "vendor_id", "carrier", place=place, state=state)
         return tracked.join(about, "order_id", maintain_order="left")
 
     def open_orders(self) -> list[str]:
         return self._open().drop_nulls("due_at")["order_id"].to_list()
 
-    def outlook(self, told: Mapping[str, datetime]) -> pl.DataFrame:
+    def track_promised(self, told: Mapping[str, datetime]) -> pl.DataFrame:
         """As `track`, for the promised orders whose carrier's events are still coming.
 
         They age no further than the carriers' events run, so a stalled feed makes nobody late.
@@ -118,7 +114,7 @@ class EtaFollower(EtaReplay):
         orders = self._with_feeds(self._open().drop_nulls("due_at"))
         orders = orders.clear() if self.is_stuck else orders.filter(~pl.col("quiet"))
         start = self.saved.as_of
-        now = min(max(last_word(self.rows()) or start, start), self.present())
+        now = min(max(self._feeds().last_report or start, start), self.present())
         return self._tracked(self._with_told(orders, told), now)
 
     def record(self, tracked: pl.DataFrame, *, daily: bool = False) -> pl.DataFrame:
@@ -132,8 +128,8 @@ class EtaFollower(EtaReplay):
         return track_record(rows, tracked, now, RECORD_SPAN)
 
     def feeds(self) -> pl.DataFrame:
-        """Each carrier's last word, and whether it is quiet by the ledger or by the model."""
-        found = feeds(self.rows(), self.saved.as_of, self.present(), self.timeline.tick_length)
+        """Each carrier's last report, and whether it is quiet by the ledger or by the model."""
+        found = self._feeds().at(self.present(), self.saved.as_of, self.timeline.tick_length)
         named = self._quiet_in_model()
         is_named = pl.col("feed").is_in(list(map(folded, named))) | (_WHOLE_NETWORK in named)
         return found.with_columns(
@@ -145,6 +141,12 @@ class EtaFollower(EtaReplay):
             return named
         quiet = (*self.feeds().filter("quiet")["carrier"], *named)
         return sorted({folded(name): name for name in quiet}.values())
+
+    def _feeds(self) -> Feeds:
+        rows, feeds = self.rows(), self._last_feeds
+        if feeds is None or feeds.rows is not rows:
+            feeds = self._last_feeds = Feeds(rows)
+        return feeds
 
     def _quiet_in_model(self) -> list[str]:
         return lanes.quiet_feeds(self.at(self.until or datetime.now(UTC)).promiser)
@@ -169,7 +171,8 @@ class EtaFollower(EtaReplay):
         due_at = self.timeline.moment(step + 1).astimezone(UTC) - INSTANT
         return due_at, step - math.floor(self.timeline.position(placed_at))
 
-    def explained(self, model: EtaModel, order: Mapping[str, Any], target: float) -> dict[str, Any]:
+    @staticmethod
+    def explained(model: EtaModel, order: Mapping[str, Any], target: float) -> dict[str, Any]:
         """The reasons for a checked order's promise, and its chance of arriving at each step."""
         promiser = model.promiser
         parts = reasons.explain(promiser, model.as_frame([order]), model.examples, target)
@@ -179,10 +182,10 @@ class EtaFollower(EtaReplay):
         shown = (sooner > _UNSEEN) & (sooner - chances < 1 - (1 - target) / 10)
         pairs = zip(survival.steps[0][shown].tolist(), chances[shown], strict=True)
         return {
-            "unit": self.timeline.unit,
+            "unit": promiser.timeline.unit,
             "reasons": parts.drop("order_id").to_dicts(),
             "distribution": [
-                {"by": self.timeline.label(step), "chance": round(chance, 5)}
+                {"by": promiser.timeline.label(step), "chance": round(chance, 5)}
                 for step, chance in pairs
             ],
         }

@@ -69,8 +69,7 @@ class EtaReplay(Follower[EtaModel]):
 
     def present(self) -> datetime:
         """Now, or one tick after the feed fell silent: orders do not age while nothing is heard."""
-        heard = max(self.heard_at or self.saved.as_of, self.saved.as_of)
-        now = min(self.until or datetime.now(UTC), heard + self.timeline.tick_length)
+        now = min(self.until or datetime.now(UTC), self.last_news + self.timeline.tick_length)
         return now.astimezone(self.saved.settings.calendar.zone)
 
     def _for_new(self, order: Order) -> EtaModel:

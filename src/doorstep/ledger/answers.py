@@ -5,8 +5,8 @@ from datetime import datetime
 import polars as pl
 import sqlalchemy as sa
 
+from doorstep.ledger.database import RECORDS_AT_ONCE, insert
 from doorstep.ledger.journal import EVER, Ledger
-from doorstep.ledger.reading import RECORDS_AT_ONCE
 from doorstep.ledger.schema import ANSWERS
 
 _KEY = ("order_id", "dispatched_at")
@@ -31,8 +31,7 @@ def record_answers(
                 shared | dict(zip(_KEY, key, strict=True)) | {"terms": given[key]}
                 for key in given.keys() - set(map(tuple, kept))
             ]
-            if rows:
-                connection.execute(ANSWERS.insert(), rows)
+            insert(connection, ANSWERS, rows)
 
 
 def answers(ledger: Ledger, job: str, until: datetime) -> pl.DataFrame | None:

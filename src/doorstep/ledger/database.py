@@ -1,9 +1,9 @@
 """Connecting to SQLite or PostgreSQL, and bringing the tables up to date."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from alembic import command
@@ -13,6 +13,9 @@ from alembic.util import CommandError
 from doorstep.core.databases import database_url
 from doorstep.core.errors import DoorstepError
 
+Item = TypeVar("Item")
+
+RECORDS_AT_ONCE = 5000
 VERSION_TABLE = "doorstep_version"
 _PATIENCE_SECONDS = 5
 _MIGRATION_LOCK = 0x646F6F72
@@ -65,6 +68,17 @@ def transaction(engine: sa.Engine) -> Iterator[sa.Connection]:
         # The lines after the first can quote a row.
         cause = str(getattr(error, "orig", error)).partition("\n")[0]
         raise LedgerDownError(f"the ledger cannot be used: {cause}") from None
+
+
+def batched(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
+    """Few enough for one statement's parameters, and for other writers not to wait long."""
+    for start in range(0, len(items), RECORDS_AT_ONCE):
+        yield items[start : start + RECORDS_AT_ONCE]
+
+
+def insert(connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    if rows:  # SQLAlchemy takes an empty list for one row of defaults
+        connection.execute(table.insert(), rows)
 
 
 def migrate(engine: sa.Engine) -> None:

@@ -6,9 +6,9 @@ import sqlalchemy as sa
 
 from doorstep.history.personal import Erasure, impersonal
 from doorstep.history.records import ERASED, Event
-from doorstep.ledger.database import LedgerDownError
+from doorstep.ledger.database import RECORDS_AT_ONCE, LedgerDownError, batched
 from doorstep.ledger.journal import Ledger, add_events
-from doorstep.ledger.reading import RECORDS_AT_ONCE, by_id
+from doorstep.ledger.reading import by_id
 from doorstep.ledger.schema import EVENTS, ORDERS
 
 _ERASED = sa.select(EVENTS.c.order_key).where(EVENTS.c.event == ERASED)
@@ -37,9 +37,9 @@ def erased(ledger: Ledger) -> frozenset[str]:
 def erase(ledger: Ledger, ids: Sequence[str]) -> int:
     """Return how many are on record. Each id is marked, so that a repeat brings nothing back."""
     count = 0
-    for start in range(0, len(ids), RECORDS_AT_ONCE):
+    for part in batched(ids):
         with ledger.writing() as (connection, stamp):
-            records = by_id(connection, ids[start : start + RECORDS_AT_ONCE])
+            records = by_id(connection, part)
             orders = [(r.order_id, r.order.fields) for r in records if r.order]
             count += len(orders)
             corrections = [(e.key, e.fields) for r in records for e in r.events if e.fields]

@@ -13,8 +13,8 @@ from doorstep.core.logs import log
 from doorstep.core.names import bare_id
 from doorstep.history.personal import impersonal
 from doorstep.history.records import CORRECTED, ERASED, Event, News, Order, OrderRecord
-from doorstep.ledger.database import LedgerDownError, connect, migrate, transaction
-from doorstep.ledger.reading import EVENT_COLUMNS, RECORDS_AT_ONCE, by_id, by_key, keys_of
+from doorstep.ledger.database import LedgerDownError, batched, connect, insert, migrate, transaction
+from doorstep.ledger.reading import EVENT_COLUMNS, by_id, by_key, keys_of
 from doorstep.ledger.schema import EVENTS, HEAD, ORDERS, PROMISES
 
 EVER = datetime(1970, 1, 1, tzinfo=UTC)
@@ -89,9 +89,9 @@ class Ledger:
     def record_orders(self, orders: Sequence[Order]) -> list[OrderRecord]:
         """Record those that are new, and return each one's record."""
         records: list[OrderRecord] = []
-        for start in range(0, len(orders), RECORDS_AT_ONCE):
+        for part in batched(orders):
             with self.writing() as (connection, stamp):
-                records += _add_orders(connection, orders[start : start + RECORDS_AT_ONCE], stamp)
+                records += _add_orders(connection, part, stamp)
         return records
 
     def record_events(self, events: Sequence[Event]) -> int:
@@ -121,8 +121,8 @@ class Ledger:
         """The whole record of each order with an entry past a position, dated `since` or later."""
         with self.reading() as connection:
             touched = connection.execute(_TOUCHED, {"after": after, "since": since}).all()
-        for start in range(0, len(touched), RECORDS_AT_ONCE):
-            keys, times, revisions = zip(*touched[start : start + RECORDS_AT_ONCE], strict=True)
+        for part in batched(touched):
+            keys, times, revisions = zip(*part, strict=True)
             with self.reading() as connection:
                 found = by_key(connection, keys)
             reopened = (
@@ -147,17 +147,15 @@ def _add_orders(
         records.append(record)
     rows = [vars(order) | stamp | {"order_key": key} for key, order in new.items()]
     promises = [vars(p) | {"order_id": o.order_id} for o in new.values() for p in o.promises]
-    for table, added in ((ORDERS, rows), (PROMISES, promises)):
-        if added:
-            connection.execute(table.insert(), added)
+    insert(connection, ORDERS, rows)
+    insert(connection, PROMISES, promises)
     return records
 
 
 def add_events(connection: sa.Connection, events: Sequence[Event], stamp: dict[str, Any]) -> int:
     keys, known, new = [event.key for event in events], dict[str, Event](), []
-    for start in range(0, len(keys), RECORDS_AT_ONCE):
-        are_these = EVENTS.c.event_id.in_(keys[start : start + RECORDS_AT_ONCE])
-        rows = connection.execute(sa.select(*EVENT_COLUMNS).where(are_these))
+    for part in batched(keys):
+        rows = connection.execute(sa.select(*EVENT_COLUMNS).where(EVENTS.c.event_id.in_(part)))
         known |= {row.event_id: Event(*row) for row in rows}
     corrected = [event.order_id for event in events if event.fields]
     erased = {
@@ -166,17 +164,20 @@ def add_events(connection: sa.Connection, events: Sequence[Event], stamp: dict[s
     of_orders = keys_of(connection, [event.order_id for event in events])
     for number, (key, event, of_order) in enumerate(zip(keys, events, of_orders, strict=True)):
         if key not in known:
+            known[key] = event
             row = {column.name: getattr(event, column.name) for column in EVENT_COLUMNS}
             row |= stamp | {"event_id": key, "order_key": of_order}
             if event.fields and event.order_id in erased:
                 row["fields"] = impersonal(event.fields)
             new.append(row)
-        first = known.setdefault(key, event)
-        if (bare_id(first.order_id), first.contents) != (bare_id(event.order_id), event.contents):
+        elif not _is_repeat(event, known[key]):
             raise ConflictError(f"{number}.event_id: this id was used for another event")
-    if new:
-        connection.execute(EVENTS.insert(), new)
+    insert(connection, EVENTS, new)
     return len(new)
+
+
+def _is_repeat(event: Event, first: Event) -> bool:
+    return bare_id(event.order_id) == bare_id(first.order_id) and event.contents == first.contents
 
 
 def repeated(record: OrderRecord, again: Order) -> Order:

@@ -9,8 +9,8 @@ import polars as pl
 import sqlalchemy as sa
 
 from doorstep.core.names import bare_id
+from doorstep.ledger.database import batched, insert
 from doorstep.ledger.journal import Ledger
-from doorstep.ledger.reading import RECORDS_AT_ONCE
 from doorstep.ledger.schema import DELIVERIES, NOTICES
 
 _NOTICES = sa.select(*NOTICES.c["number", "order_id", "kind", "at", "details"])
@@ -90,9 +90,8 @@ class Outbox:
                 waiting | {"number": n.number, "endpoint": e} for n in posted for e in endpoints
             ]
             kept = [vars(notice) | {"order_key": bare_id(notice.order_id)} for notice in posted]
-            for table, added in ((NOTICES, kept), (DELIVERIES, rows)):
-                if added:
-                    connection.execute(table.insert(), added)
+            insert(connection, NOTICES, kept)
+            insert(connection, DELIVERIES, rows)
         return posted
 
     def due(self, endpoint: str, now: datetime) -> list[Delivery]:
@@ -129,9 +128,9 @@ def _update(delivery: Delivery) -> sa.Update:
 
 
 def _latest(connection: sa.Connection, ids: Sequence[str]) -> dict[str, Notice]:
-    keys, found = list(map(bare_id, ids)), dict[str, Notice]()
-    for start in range(0, len(ids), RECORDS_AT_ONCE):
-        query = _NOTICES.where(NOTICES.c.order_key.in_(keys[start : start + RECORDS_AT_ONCE]))
+    found: dict[str, Notice] = {}
+    for part in batched(ids):
+        query = _NOTICES.where(NOTICES.c.order_key.in_(map(bare_id, part)))
         rows = connection.execute(query.order_by(NOTICES.c.number))
         found |= {bare_id(row.order_id): Notice(*row) for row in rows}
     return found

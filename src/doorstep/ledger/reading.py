@@ -3,16 +3,16 @@
 import dataclasses
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 
 import sqlalchemy as sa
 from pydantic_core import from_json
 
 from doorstep.core.names import bare_id
 from doorstep.history.records import Event, Order, OrderRecord, Promise
+from doorstep.ledger.database import batched
 from doorstep.ledger.schema import ALIASES, EVENTS, ORDERS, PROMISES
 
-RECORDS_AT_ONCE = 5000
 EVENT_COLUMNS = [EVENTS.c[field.name] for field in dataclasses.fields(Event)]
 
 _BY_TIME = attrgetter("at", "event", "event_id")
@@ -29,6 +29,7 @@ _ORDERS = (
     )
     .select_from(ORDERS.outerjoin(PROMISES))
     .where(ORDERS.c.order_key.in_(_KEYS))
+    .order_by(*PROMISES.c["job", "arm"])
 )
 _ALIASES = ALIASES.select().where(ALIASES.c.alias.in_(_KEYS))
 _EVENTS = sa.select(EVENTS.c.order_key, *EVENT_COLUMNS).where(EVENTS.c.order_key.in_(_KEYS))
@@ -40,36 +41,36 @@ def by_key(connection: sa.Connection, keys: Collection[str]) -> dict[str, list[O
     That is one, unless two spellings of an id were recorded as two orders before ids were matched.
     """
     orders: dict[str, dict[str, Order]] = defaultdict(dict)
-    rows = connection.execute(_ORDERS, {"keys": list(keys)}).all()
-    for row in sorted(map(tuple, rows), key=itemgetter(1, 4, 5)):
+    wanted = {"keys": list(keys)}
+    for row in connection.execute(_ORDERS, wanted).all():
         key, order_id, placed_at, fields, job, arm, model, terms, due_at, days = row
         promises = orders[key][order_id].promises if order_id in orders[key] else ()
         if job:
             promises += (Promise(job, arm, model, from_json(terms), due_at, days),)
         orders[key][order_id] = Order(order_id, placed_at, from_json(fields), promises)
     events = defaultdict(list)
-    rows = connection.execute(_EVENTS, {"keys": list(keys)}).all()
-    for row in map(tuple, rows):
-        events[row[0]].append(Event(*row[1:]))
+    for key, *event in connection.execute(_EVENTS, wanted).all():
+        events[key].append(Event(*event))
     return {
-        key: _shared(key, orders[key], events[key]) for key in keys if orders[key] or events[key]
+        key: _records(key, orders[key], events[key]) for key in keys if orders[key] or events[key]
     }
 
 
 def keys_of(connection: sa.Connection, ids: Sequence[str]) -> list[str]:
     """The key of the order that each id stands for."""
     bare, targets = list(map(bare_id, ids)), dict[str, str]()
-    for start in range(0, len(bare), RECORDS_AT_ONCE):
-        rows = connection.execute(_ALIASES, {"keys": bare[start : start + RECORDS_AT_ONCE]})
-        targets |= {row.alias: row.order_key for row in rows}
+    for part in batched(bare):
+        targets |= {
+            row.alias: row.order_key for row in connection.execute(_ALIASES, {"keys": part})
+        }
     return [targets.get(key, key) for key in bare]
 
 
 def by_id(connection: sa.Connection, ids: Sequence[str]) -> list[OrderRecord]:
     """A record for each id, empty where nothing is known."""
     keys, found = keys_of(connection, ids), dict[str, list[OrderRecord]]()
-    for start in range(0, len(keys), RECORDS_AT_ONCE):
-        found |= by_key(connection, {*keys[start : start + RECORDS_AT_ONCE]})
+    for part in batched(keys):
+        found |= by_key(connection, set(part))
     records = []
     for order_id, key in zip(ids, keys, strict=True):
         alike = found.get(key, [OrderRecord(order_id)])
@@ -77,7 +78,7 @@ def by_id(connection: sa.Connection, ids: Sequence[str]) -> list[OrderRecord]:
     return records
 
 
-def _shared(key: str, orders: dict[str, Order], events: list[Event]) -> list[OrderRecord]:
+def _records(key: str, orders: dict[str, Order], events: list[Event]) -> list[OrderRecord]:
     """An event belongs to the order that is spelled as it is, or else to the first."""
     events.sort(key=_BY_TIME)
     first = min(orders or [e.order_id for e in events if bare_id(e.order_id) == key] or [key])
@@ -86,5 +87,5 @@ def _shared(key: str, orders: dict[str, Order], events: list[Event]) -> list[Ord
     owners = [event.order_id if event.order_id in orders else first for event in events]
     return [
         OrderRecord(name, order, tuple(e for e, o in zip(events, owners, strict=True) if o == name))
-        for name, order in orders.items()
+        for name, order in sorted(orders.items())
     ]

@@ -10,8 +10,8 @@ from doorstep.history.personal import Erasure
 from doorstep.ledger import Ledger
 from doorstep.run.deliveries import run_deliveries
 from doorstep.run.from_files import run_from_files
+from doorstep.run.job_run import JobRun
 from doorstep.run.outcome import Outcome
-from doorstep.run.turn import Turn
 from doorstep.tables import read_moment, write_table
 from doorstep.workflows.erase import erase
 from doorstep.workflows.webhooks import Webhooks
@@ -26,12 +26,12 @@ def run(settings: Settings, ledger: Ledger, as_of: str | None = None) -> list[Ou
     summary = plan.out / "summary.json"
     with lock_of(summary):
         for outcome in outcomes:
-            turn = Turn(settings, ledger, moment or now, outcome, moment)
+            job = JobRun(settings, ledger, moment or now, outcome, moment)
             try:
                 if outcome.job == "eta":
-                    run_deliveries(turn, webhooks)
+                    run_deliveries(job, webhooks)
                 else:
-                    run_from_files(turn)
+                    run_from_files(job)
             except DoorstepError as error:
                 outcome.problems.append(str(error))
             for name, table in outcome.tables.items():

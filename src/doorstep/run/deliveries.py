@@ -10,10 +10,10 @@ from doorstep.eta import RECORD_SPAN, EtaFollower
 from doorstep.ledger import Ledger, Order
 from doorstep.ledger.outbox import Outbox
 from doorstep.run.exports import take_in_export
+from doorstep.run.job_run import JobRun
 from doorstep.run.outcome import Outcome
 from doorstep.run.pull import pull
 from doorstep.run.tables import ledger_tables
-from doorstep.run.turn import Turn
 from doorstep.workflows.follow import follow
 from doorstep.workflows.model import Sources
 from doorstep.workflows.model_files import opened
@@ -24,9 +24,9 @@ _PROMISES = ("order_id", "earliest", "likely", "latest", "chance", "model")
 _NOTICES = ("number", "order_id", "notice", "at", "promised", "latest")
 
 
-def run_deliveries(turn: Turn, webhooks: Webhooks) -> None:
-    ledger, outcome = turn.ledger, turn.outcome
-    live, promised = _caught_up(turn)
+def run_deliveries(job: JobRun, webhooks: Webhooks) -> None:
+    ledger, outcome = job.ledger, job.outcome
+    live, promised = _caught_up(job)
     posted = Counter(notice.kind for notice in post_notices(live, ledger, webhooks.endpoints))
     webhooks.send(ledger)
     tracked = live.track()
@@ -46,19 +46,19 @@ def run_deliveries(turn: Turn, webhooks: Webhooks) -> None:
     outcome.problems += webhooks.faults.values()
     if live.is_stuck:
         outcome.problems.append("the model could not take in the news")
-    export = [turn.export.frame] if turn.inputs.orders else []
+    export = [job.export.frame] if job.inputs.orders else []
     times = (rows["placed_at"].drop_nulls().sort().tail(1) for rows in (live.rows(), *export))
     newest = max((time for last in times for time in last), default=live.saved.as_of)
-    if outcome.is_fresh(newest, turn.now, turn.settings.run.stale_after):
-        turn.retrain_if_due(live.saved.as_of)
+    if outcome.is_fresh(newest, job.now, job.settings.run.stale_after):
+        job.retrain_if_due(live.saved.as_of)
 
 
-def _caught_up(turn: Turn) -> tuple[EtaFollower, int]:
+def _caught_up(job: JobRun) -> tuple[EtaFollower, int]:
     """Take in the export and the platforms' news, and count the orders promised."""
-    settings, ledger, counts = turn.settings, turn.ledger, []
-    if turn.inputs.orders and not turn.path.exists():
-        turn.train(turn.export)
-    live = _opened(turn) if turn.path.exists() else None
+    settings, ledger, counts = job.settings, job.ledger, []
+    if job.inputs.orders and not job.path.exists():
+        job.train(job.export)
+    live = _opened(job) if job.path.exists() else None
 
     def record(orders: Sequence[Order]) -> None:
         if live:
@@ -66,26 +66,26 @@ def _caught_up(turn: Turn) -> tuple[EtaFollower, int]:
         else:
             ledger.record_orders(orders)
 
-    if turn.inputs.orders:
-        record(take_in_export(ledger, turn.export, turn.now))
+    if job.inputs.orders:
+        record(take_in_export(ledger, job.export, job.now))
     lines, problems = pull(settings, ledger, record)
-    turn.outcome.lines += lines
-    turn.outcome.problems += problems
+    job.outcome.lines += lines
+    job.outcome.problems += problems
     if live is None:
         if problems:
             raise DoorstepError("no model is trained until the history has been pulled whole")
         orders = ledger_tables(ledger, settings.calendar.timezone)[0]
-        turn.train(turn.read(Sources(orders), settings.for_roles()))
-        live = _opened(turn)
+        job.train(job.read(Sources(orders), settings.for_roles()))
+        live = _opened(job)
     follow(ledger, [live])
     return live, sum(counts)
 
 
-def _opened(turn: Turn) -> EtaFollower:
-    turn.configured()
-    live = opened(turn.path)
+def _opened(job: JobRun) -> EtaFollower:
+    job.configured()
+    live = opened(job.path)
     assert isinstance(live, EtaFollower)
-    live.until = turn.now
+    live.until = job.now
     return live
 
 

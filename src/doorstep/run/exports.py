@@ -8,9 +8,9 @@ from doorstep import eta
 from doorstep.history.log import EventLog
 from doorstep.history.records import ENDINGS, SCANS, Event, Order, OrderRecord, Update
 from doorstep.ledger import Ledger
+from doorstep.ledger.database import RECORDS_AT_ONCE
 from doorstep.workflows.intake import record_changes
 
-_ROWS_AT_ONCE = 5000
 _STAGES = ("packed", "shipped")
 
 
@@ -19,7 +19,7 @@ def take_in_export(ledger: Ledger, log: EventLog, now: datetime) -> list[Order]:
     roles = (role.name for role in eta.JOB.schema.without_outcomes().roles if not role.needed)
     names, new = [name for name in (*roles, *log.features) if name in log.frame], []
     made = min(log.clock(), now)
-    for part in log.frame.iter_slices(_ROWS_AT_ONCE):
+    for part in log.frame.iter_slices(RECORDS_AT_ONCE):
         updates = []
         records = ledger.order_records(part["order_id"].to_list())
         for row, record in zip(part.iter_rows(named=True), records, strict=True):

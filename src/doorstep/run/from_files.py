@@ -1,4 +1,4 @@
-"""A turn of prep or risk: catching up with the export, answering, and judging earlier answers."""
+"""A run of prep or risk: catching up with the export, answering, and judging earlier answers."""
 
 import warnings
 from typing import Any
@@ -11,29 +11,29 @@ from doorstep.core.settings.operation import Inputs
 from doorstep.ledger.answers import answers, record_answers
 from doorstep.prep import PrepFollower
 from doorstep.risk import RiskFollower
-from doorstep.run.turn import Turn
+from doorstep.run.job_run import JobRun
 from doorstep.workflows.model_files import opened
 
 
-def run_from_files(turn: Turn) -> None:
+def run_from_files(job: JobRun) -> None:
     """The model file stays as it was trained, since its successor is tried on what came after."""
-    log, outcome = turn.export, turn.outcome
+    log, outcome = job.export, job.outcome
     if log.frame.is_empty():
-        raise DoorstepError(f"{turn.inputs.orders} has no orders from before {turn.now:%Y-%m-%d}")
-    if not turn.path.exists():
-        turn.train(log)
-    if outcome.is_fresh(log.frame[log.start][-1], turn.now, turn.settings.run.stale_after):
-        turn.retrain_if_due(turn.configured().as_of)
-    model, live = turn.configured().advance(log.frame, turn.as_of), opened(turn.path)
+        raise DoorstepError(f"{job.inputs.orders} has no orders from before {job.now:%Y-%m-%d}")
+    if not job.path.exists():
+        job.train(log)
+    if outcome.is_fresh(log.frame[log.start][-1], job.now, job.settings.run.stale_after):
+        job.retrain_if_due(job.configured().as_of)
+    model, live = job.configured().advance(log.frame, job.as_of), opened(job.path)
     outcome.lines.append(repr(model))
-    if turn.inputs.new:
-        table = outcome.tables[outcome.job] = _answered(model, turn.inputs)
-        record_answers(turn.ledger, outcome.job, live.version, table, turn.now)
+    if job.inputs.new:
+        table = outcome.tables[outcome.job] = _answered(model, job.inputs)
+        record_answers(job.ledger, outcome.job, live.version, table, job.now)
         outcome.figures["answered"] = table.height
     if isinstance(live, PrepFollower):
-        _judge_quotes(live, turn)
+        _judge_quotes(live, job)
     elif isinstance(live, RiskFollower):
-        _judge_chances(live, model, turn)
+        _judge_chances(live, model, job)
 
 
 def _answered(model: Any, inputs: Inputs) -> pl.DataFrame:
@@ -45,23 +45,23 @@ def _answered(model: Any, inputs: Inputs) -> pl.DataFrame:
     return table
 
 
-def _judge_quotes(live: PrepFollower, turn: Turn) -> None:
-    if (told := answers(turn.ledger, "prep", turn.now)) is None:
+def _judge_quotes(live: PrepFollower, job: JobRun) -> None:
+    if (told := answers(job.ledger, "prep", job.now)) is None:
         return
-    orders = turn.export.frame
+    orders = job.export.frame
     ids = ids_like(told["order_id"], orders["order_id"])
     told = told.select("prep_quote", "door_promise").cast(pl.Float64).with_columns(order_id=ids)
     found = live.accuracy(orders.join(told, "order_id", maintain_order="left"))
-    turn.outcome.figures |= found
+    job.outcome.figures |= found
     what = f"quotes of the last {found['record_days']} days"
-    turn.outcome.judge(found["on_time"], found["judged"], found["target"], what)
+    job.outcome.judge(found["on_time"], found["judged"], found["target"], what)
 
 
-def _judge_chances(live: RiskFollower, model: Any, turn: Turn) -> None:
+def _judge_chances(live: RiskFollower, model: Any, job: JobRun) -> None:
     found = live.accuracy(model)
-    turn.outcome.figures |= found | {"effects": model.effects}
+    job.outcome.figures |= found | {"effects": model.effects}
     if found["judged"]:
-        turn.outcome.lines.append(
+        job.outcome.lines.append(
             f"{found['failed']:,} of {found['judged']:,} recent dispatches failed, where the "
             f"chances came to {found['expected']:,.0f}."
         )

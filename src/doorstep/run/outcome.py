@@ -1,4 +1,4 @@
-"""What one job's turn in a run comes to."""
+"""What one job's part in a run comes to."""
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta

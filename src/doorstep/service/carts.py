@@ -18,7 +18,7 @@ _SHOPIFY_KEEPS_RATES = timedelta(minutes=15)
 def cart_options(cart: Cart, registry: ModelRegistry) -> dict[str, Any]:
     fields = timed(cart.filled(registry.zone))
     lines, services = fields.pop("lines"), fields.pop("services", [])
-    live = registry.arm_for(fields)[1]
+    live = registry.eta_for(fields)
     asked = Question.of(fields, live, live.at(fields["placed_at"]))
     unread, unseen = [*asked.unused], asked.model.unrecognised(asked.order)
     for number, (line, others) in enumerate(checked_lines(lines, live)):

@@ -13,6 +13,7 @@ from doorstep.eta import EtaFollower
 from doorstep.history.personal import IDENTITIES
 from doorstep.ledger.outbox import Outbox
 from doorstep.reports import charts
+from doorstep.reports.drawing import Chart
 from doorstep.reports.style import BAD, LIGHT, OURS
 from doorstep.reports.templating import render
 from doorstep.service import recording
@@ -51,13 +52,13 @@ def add_console_routes(app: FastAPI, registry: ModelRegistry, simulated: bool) -
     def status() -> dict[str, Any]:
         """What the console shows: each job's figures, the models, and what is amiss."""
         models = [
-            {"seat": name, "version": entry.live.version, "about": repr(entry.live.saved)}
+            {"name": name, "version": entry.live.version, "about": repr(entry.live.saved)}
             for name, entry in registry.served.items()
         ]
         return {
             "warnings": warnings_about(registry),
             "models": models,
-            "unmatched": sum(len(record.happened) for record in registry.unmatched()),
+            "unmatched": len(registry.unmatched()),
         } | {job: overview.figures for job, overview in overviews.all().items()}
 
     @app.get("/v1/console/lists/{name}", include_in_schema=False, response_model=None)
@@ -87,7 +88,7 @@ def add_console_routes(app: FastAPI, registry: ModelRegistry, simulated: bool) -
     @app.post("/v1/console/quote", include_in_schema=False)
     def quote(parcel: Parcel) -> dict[str, Any]:
         found = explanation(parcel, registry)
-        return found | {"chart": render("chart.html", chart=_arrivals(found))}
+        return found | {"chart": _arrivals(found).html()}
 
 
 def _about(order_id: str, registry: ModelRegistry) -> dict[str, Any]:
@@ -127,7 +128,7 @@ def _fields(live: Follower[Any]) -> list[dict[str, Any]]:
     ]
 
 
-def _arrivals(quote: dict[str, Any]) -> Any:
+def _arrivals(quote: dict[str, Any]) -> Chart:
     """A bar for each day or, where there are too many steps, for each run of them."""
     steps, by = pl.DataFrame(quote["distribution"]), pl.col("by")
     if steps.is_empty():

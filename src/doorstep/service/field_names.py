@@ -49,12 +49,12 @@ def unused(fields: Mapping[str, Any], used: frozenset[str], known: Container[str
 
 @lru_cache(maxsize=4096)
 def _meant(name: str, used: frozenset[str]) -> str | None:
-    def likeness(field: str) -> float:
+    def similarity(field: str) -> float:
         pairs = zip(_spellings(name), _spellings(field), strict=True)
         return max(SequenceMatcher(None, *pair).ratio() for pair in pairs)
 
-    nearest = max(sorted(used), key=likeness)
-    return nearest if likeness(nearest) >= _ALIKE else None
+    nearest = max(sorted(used), key=similarity)
+    return nearest if similarity(nearest) >= _ALIKE else None
 
 
 @lru_cache(maxsize=4096)

@@ -9,9 +9,9 @@ _ADVICE = "Check the feed. No order counts as late for this"
 
 
 def warnings_about(registry: ModelRegistry) -> list[str]:
-    found = (
-        [] if registry.is_ledger_up else ["the ledger is down: quotes go on, writes are refused"]
-    )
+    found = []
+    if not registry.is_ledger_up:
+        found.append("the ledger is down: quotes go on, writes are refused")
     if fault := registry.ledger.write_fault:
         found.append(f"the last write was refused, as {fault}")
     found += registry.webhooks.faults.copy().values()
@@ -24,7 +24,7 @@ def warnings_about(registry: ModelRegistry) -> list[str]:
             found.append(f"{name}: the latest news could not be taken in; see the log")
         if name == CHALLENGER:
             continue
-        heard = max(live.heard_at or live.saved.as_of, live.saved.as_of).astimezone(registry.zone)
+        heard = live.last_news.astimezone(registry.zone)
         if now - heard > LONG_SILENCE:
             found.append(f"{name}: nothing heard since {heard:%Y-%m-%d %H:%M}. {_ADVICE}")
         quiet = live.quiet_feeds()

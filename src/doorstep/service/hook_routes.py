@@ -54,15 +54,10 @@ def _take(
         return {"erased": registry.erase(told).orders}
     new = take_in(registry.ledger, told)
     registry.follow()
-    # Word of an order from before the model's time is history, and gets no promise.
-    served = registry.served.get("eta")
-    registry.ledger.record_orders(
-        [
-            promised(order, registry)
-            if served and order.placed_at >= served.live.saved.as_of
-            else order
-            for order in new
-        ]
-    )
+    if served := registry.served.get("eta"):
+        # An order from before the model's time is history, and gets no promise.
+        start = served.live.saved.as_of
+        new = [promised(order, registry) if order.placed_at >= start else order for order in new]
+    registry.ledger.record_orders(new)
     registry.follow()
     return {"updates": len(told)}

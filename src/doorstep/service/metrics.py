@@ -101,8 +101,8 @@ class _Gauges(Collector):
         registry = self._registry
         is_up = registry.is_ledger_up and not registry.ledger.write_fault
         yield GaugeMetricFamily("doorstep_ledger_up", "1 if it can be read and written", is_up)
-        strays = sum(len(record.happened) for record in registry.unmatched())
-        yield GaugeMetricFamily("doorstep_unmatched_events", "That match no order", strays)
+        unmatched = len(registry.unmatched())
+        yield GaugeMetricFamily("doorstep_unmatched_events", "That match no order", unmatched)
         yield GaugeMetricFamily("doorstep_warnings", "In /healthz", len(warnings_about(registry)))
         trained, heard, position = (
             GaugeMetricFamily(f"doorstep_{name}", meaning, labels=("seat", "model"))

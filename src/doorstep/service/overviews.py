@@ -14,7 +14,6 @@ from doorstep.ledger import Ledger
 from doorstep.ledger.outbox import Outbox
 from doorstep.prep import PrepFollower
 from doorstep.reports import charts
-from doorstep.reports.templating import render
 from doorstep.risk import RiskFollower
 from doorstep.service.registry import ModelRegistry
 from doorstep.workflows.follow import Follower
@@ -36,12 +35,26 @@ class Overview:
     lists: dict[str, pl.DataFrame]
 
 
+@dataclass(frozen=True)
+class _Cached:
+    overview: Overview
+    version: str
+    position: int
+    made_at: float
+
+    def is_fresh(self, live: Follower[Any]) -> bool:
+        seconds = _LONGEST_KEPT_SECONDS
+        if (live.version, live.position) != (self.version, self.position):
+            seconds = min(seconds, live.rows().height // _ORDERS_A_SECOND)
+        return time.monotonic() - self.made_at < seconds
+
+
 class Overviews:
     """Each is made once for all who are looking, so that a large ledger slows no quote."""
 
     def __init__(self, registry: ModelRegistry) -> None:
         self._registry, self._lock = registry, threading.Lock()
-        self._kept: dict[str, tuple[tuple[str, int], float, Overview]] = {}
+        self._cached: dict[str, _Cached] = {}
 
     def all(self) -> dict[str, Overview]:
         served = self._registry.served
@@ -55,21 +68,17 @@ class Overviews:
 
     def _of(self, live: Follower[Any]) -> Overview:
         with self._lock:
-            state = live.version, live.position
-            if live.job in self._kept:
-                made_from, made_at, overview = self._kept[live.job]
-                after_news = live.rows().height // _ORDERS_A_SECOND
-                patience = _LONGEST_KEPT_SECONDS if made_from == state else after_news
-                if time.monotonic() - made_at < min(patience, _LONGEST_KEPT_SECONDS):
-                    return overview
-            overview = _MAKERS[live.job](live, self._registry.ledger)
-            self._kept[live.job] = state, time.monotonic(), overview
-            return overview
+            cached = self._cached.get(live.job)
+            if not (cached and cached.is_fresh(live)):
+                position, overview = live.position, _MAKERS[live.job](live, self._registry.ledger)
+                cached = _Cached(overview, live.version, position, time.monotonic())
+                self._cached[live.job] = cached
+            return cached.overview
 
 
 def _deliveries(live: EtaFollower, ledger: Ledger) -> Overview:
     told = dates_told(Outbox(ledger).latest(live.open_orders()))
-    now, orders = live.present(), live.standing(told)
+    now, orders = live.present(), live.track_with_state(told)
     model, days = live.at(now), live.record(orders, daily=True).drop_nulls("on_time")
     target = model.settings.eta.on_time
     rates = days.select(pl.col("arm").str.to_date(), pl.col("on_time").alias("On time"))
@@ -81,7 +90,7 @@ def _deliveries(live: EtaFollower, ledger: Ledger) -> Overview:
         "record_days": RECORD_SPAN.days,
         "record": live.record(orders).to_dicts(),
         "states": {state: orders.filter(state=state).height for state in _STATES},
-        "chart": render("chart.html", chart=chart),
+        "chart": chart.html(),
     }
     orders = orders.sort(pl.col("state").cast(pl.Enum(_STATES)), maintain_order=True)
     guesses = pl.col("latest", "breach_chance", "lost_chance")
@@ -114,7 +123,7 @@ def _notices(registry: ModelRegistry) -> pl.DataFrame:
 
 
 def _unmatched(registry: ModelRegistry) -> pl.DataFrame:
-    events = [(e.order_id, e.event, e.at) for r in registry.unmatched() for e in r.happened]
+    events = [(e.order_id, e.event, e.at) for e in registry.unmatched()]
     time = pl.Datetime("us", registry.zone.key)
     schema = {"order_id": pl.String(), "event": pl.String(), "at": time}
     return pl.DataFrame(events, schema, orient="row").sort("at", "order_id", descending=True)

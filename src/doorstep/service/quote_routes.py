@@ -16,7 +16,7 @@ from doorstep.eta import EtaFollower
 from doorstep.service.carts import cart_options
 from doorstep.service.field_names import unused
 from doorstep.service.messages import Answer, Batch, Cart, CartAnswer, Choice, Option, Parcel, each
-from doorstep.service.quoting import Question, QuoteBatcher, answers, timed
+from doorstep.service.quoting import Question, QuoteBatcher, answers, question_for, timed
 from doorstep.service.registry import ModelRegistry
 from doorstep.service.responses import as_json, refusal
 from doorstep.tables.fields import local
@@ -50,15 +50,9 @@ class _Shortcut:
         await answer(scope, body_again, send)
 
 
-def question_for(parcel: Parcel, registry: ModelRegistry) -> tuple[Question, EtaFollower]:
-    fields = timed(parcel.filled(registry.zone))
-    live = registry.arm_for(fields)[1]
-    return Question.of(fields, live, live.at(fields["placed_at"])), live
-
-
 def explanation(parcel: Parcel, registry: ModelRegistry) -> dict[str, Any]:
-    asked, live = question_for(parcel, registry)
-    return answers([asked])[0] | live.explained(asked.model, asked.order, asked.target)
+    asked = question_for(parcel, registry)
+    return answers([asked])[0] | EtaFollower.explained(asked.model, asked.order, asked.target)
 
 
 def add_quote_routes(app: FastAPI, registry: ModelRegistry) -> None:
@@ -69,7 +63,7 @@ def add_quote_routes(app: FastAPI, registry: ModelRegistry) -> None:
     async def quote(parcel: Parcel) -> Response:
         """The delivery promise for one order."""
         fields = timed(parcel.filled(registry.zone))
-        live, placed = registry.arm_for(fields)[1], fields["placed_at"]
+        live, placed = registry.eta_for(fields), fields["placed_at"]
         model = live.ready(placed) or await asyncio.to_thread(live.at, placed)
         return as_json(await batcher.ask(Question.of(fields, live, model)))
 
@@ -80,7 +74,7 @@ def add_quote_routes(app: FastAPI, registry: ModelRegistry) -> None:
         """Promises for many orders, in their order."""
 
         def work() -> list[dict[str, Any]]:
-            return answers(each(parcels, lambda parcel: question_for(parcel, registry)[0]))
+            return answers(each(parcels, lambda parcel: question_for(parcel, registry)))
 
         return as_json(await asyncio.to_thread(work))
 
@@ -89,7 +83,7 @@ def add_quote_routes(app: FastAPI, registry: ModelRegistry) -> None:
         """A promise from a product and a postcode, which checkout will seldom put back."""
 
         def work() -> dict[str, Any]:
-            asked = question_for(parcel, registry)[0]
+            asked = question_for(parcel, registry)
             return asked.answered(asked.model.page_quote(asked.order, asked.target))
 
         return as_json(await asyncio.to_thread(work))
@@ -111,7 +105,7 @@ def add_quote_routes(app: FastAPI, registry: ModelRegistry) -> None:
 
 
 def _options(choice: Choice, registry: ModelRegistry) -> list[dict[str, Any]]:
-    asked = question_for(choice.order, registry)[0]
+    asked = question_for(choice.order, registry)
     given = [option.filled(registry.zone) for option in choice.options]
     used = frozenset((*asked.order, "option", "cost"))
     unread = each(given, lambda option: unused(option, used, Option.model_fields))

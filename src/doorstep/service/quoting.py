@@ -10,6 +10,7 @@ from typing import Any
 from doorstep.eta import EtaFollower, EtaModel, Quote, as_terms
 from doorstep.service.field_names import unused
 from doorstep.service.messages import Parcel
+from doorstep.service.registry import ModelRegistry
 
 _LARGEST_BATCH = 64
 _TURNS_TO_READ = 2
@@ -42,6 +43,13 @@ class Question:
 
 def timed(fields: dict[str, Any]) -> dict[str, Any]:
     return fields if "placed_at" in fields else fields | {"placed_at": datetime.now(UTC)}
+
+
+def question_for(parcel: Parcel, registry: ModelRegistry) -> Question:
+    """It may wait for a replay, so it is not for the event loop's thread."""
+    fields = timed(parcel.filled(registry.zone))
+    live = registry.eta_for(fields)
+    return Question.of(fields, live, live.at(fields["placed_at"]))
 
 
 def answers(questions: Sequence[Question]) -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ from typing import Any
 from doorstep.core.errors import DoorstepError
 from doorstep.core.logs import log_fault
 from doorstep.eta import EtaFollower
-from doorstep.history.records import CORRECTED, SHADOW
+from doorstep.history.records import CORRECTED, ENDINGS, SHADOW
 from doorstep.ledger import Event, Order, Promise
 from doorstep.ledger.aliases import link_parcels
 from doorstep.ledger.journal import repeated
@@ -23,6 +23,7 @@ from doorstep.workflows.job import JOBS
 from doorstep.workflows.notices import dates_told
 
 _FIXED = {"order_id", "jobs", "on_time", "status", "closed_at"}
+_NOT_ESTIMATES = ("order_id", "placed_at", "vendor_id", "carrier", "place")
 
 
 def record_order(new: NewOrder, registry: ModelRegistry) -> dict[str, Any]:
@@ -69,9 +70,8 @@ def correct(order_id: str, correction: Correction, registry: ModelRegistry) -> N
     fields, now = correction.filled(registry.zone), datetime.now(UTC)
     if fixed := sorted(fields.keys() & _FIXED):
         raise DoorstepError(f"{fixed[0]}: this cannot be corrected. For an outcome, send an event")
-    times = {
-        n: in_the_past(n, fields.pop(n)) for n in list(fields) if isinstance(fields[n], datetime)
-    }
+    timed = [name for name, value in fields.items() if isinstance(value, datetime)]
+    times = {name: in_the_past(name, fields.pop(name)) for name in timed}
     if placed := times.pop("placed_at", None):
         fields["placed_at"] = placed.astimezone(UTC).isoformat()
     _check_names(fields, filter(registry.ledger.order_record(order_id).concerns, JOBS), registry)
@@ -88,17 +88,16 @@ def correct(order_id: str, correction: Correction, registry: ModelRegistry) -> N
 def standing(order_id: str, registry: ModelRegistry) -> dict[str, Any] | None:
     """The promise, the events and, while a parcel is on its way, the current estimate."""
     record, estimates = registry.ledger.order_record(order_id), []
-    if "eta" in registry.served and record.concerns("eta"):
+    status = record.row()["status"] or "open"
+    if "eta" in registry.served and record.concerns("eta") and status not in ENDINGS:
         told = dates_told(Outbox(registry.ledger).latest([record.order_id]))
-        tracked = registry.live(EtaFollower).standing(told, record)
-        estimates = tracked.drop(
-            "order_id", "placed_at", "vendor_id", "carrier", "place"
-        ).to_dicts()
+        tracked = registry.live(EtaFollower).track_with_state(told, record)
+        estimates = tracked.drop(_NOT_ESTIMATES).to_dicts()
     if not (record.order or record.happened or estimates):
         return None
     return {
         "order_id": record.order_id,
-        "status": record.row()["status"] or "open",
+        "status": status,
         "promise": record.order and _told(record.order),
         "estimate": estimates[0] if estimates else None,
         "events": [
@@ -117,8 +116,7 @@ def promised(order: Order, registry: ModelRegistry) -> Order:
     fields = order.fields | {"order_id": order.order_id, "placed_at": order.placed_at}
     promises: list[Promise] = []
     if "eta" in registry.served and order.concerns("eta"):
-        arm, parcels = registry.arm_for(fields)
-        promises += parcels.promises([order], arm)
+        promises += registry.eta_for(fields).promises([order], registry.arm_for(fields))
         if CHALLENGER in registry.served and not registry.share:
             try:
                 shadow = registry.live(EtaFollower, CHALLENGER)

@@ -13,7 +13,7 @@ from doorstep.core.logs import log
 from doorstep.core.settings import Config, read_settings
 from doorstep.eta import EtaFollower
 from doorstep.history.personal import Erasure
-from doorstep.ledger import Ledger, LedgerDownError, OrderRecord
+from doorstep.ledger import Event, Ledger, LedgerDownError
 from doorstep.workflows.erase import Erased, erase
 from doorstep.workflows.follow import Follower, follow
 from doorstep.workflows.model_files import opened, stamp_of
@@ -60,9 +60,8 @@ class ModelRegistry:
             if self.served.setdefault(entry.live.job, entry) is not entry:
                 raise DoorstepError(f"{path} is a second {entry.live.job} model. Use --challenger")
         if challenger:
-            entry = self.served[CHALLENGER] = ServedModel(
-                challenger, stamp_of(challenger), opened(challenger)
-            )
+            entry = ServedModel(challenger, stamp_of(challenger), opened(challenger))
+            self.served[CHALLENGER] = entry
             if entry.live.job != "eta" or "eta" not in self.served:
                 raise DoorstepError("--challenger takes an ETA model, to run beside another")
         zones = {entry.live.zone for entry in self.served.values()}
@@ -73,21 +72,22 @@ class ModelRegistry:
         for entry in self.served.values():
             entry.live.rehearse()
 
-    def live(self, kind: type[Live], entry: str | None = None) -> Live:
-        taken = self.served.get(entry or kind.job)
-        if taken is None or not isinstance(taken.live, kind):
+    def live(self, kind: type[Live], name: str | None = None) -> Live:
+        entry = self.served.get(name or kind.job)
+        if entry is None or not isinstance(entry.live, kind):
             raise NotServedError(f"this service has no {kind.job} model")
-        return taken.live
+        return entry.live
 
-    def arm_for(self, order: dict[str, Any]) -> tuple[str, EtaFollower]:
+    def arm_for(self, order: dict[str, Any]) -> str:
         """A customer, or failing that an order, falls in the same arm on every worker."""
         if not self.share:
-            return "main", self.live(EtaFollower)
+            return "main"
         who = order.get("customer_id") or order.get("order_id")
         draw = int.from_bytes(hashlib.sha256(f"arm {who}".encode()).digest()[:8]) / 2**64
-        if who and draw < self.share:
-            return CHALLENGER, self.live(EtaFollower, CHALLENGER)
-        return "control", self.live(EtaFollower)
+        return CHALLENGER if who and draw < self.share else "control"
+
+    def eta_for(self, order: dict[str, Any]) -> EtaFollower:
+        return self.live(EtaFollower, CHALLENGER if self.arm_for(order) == CHALLENGER else None)
 
     def follow(self) -> None:
         with self._following:
@@ -115,11 +115,11 @@ class ModelRegistry:
         self.follow()
         return erased
 
-    def unmatched(self) -> list[OrderRecord]:
-        """The records whose events match no order in the ledger or in any model."""
-        followers = [entry.live for entry in self.served.values()]
-        records = followers[0].unmatched.copy().values()
-        return [record for record in records if not self.knows(record.order_id)]
+    def unmatched(self) -> list[Event]:
+        """The events that match no order in the ledger or in any model."""
+        records = next(iter(self.served.values())).live.unmatched.copy().values()
+        unknown = (record for record in records if not self.knows(record.order_id))
+        return [event for record in unknown for event in record.happened]
 
     def knows(self, order_id: str) -> bool:
         """Whether a model file holds this order."""

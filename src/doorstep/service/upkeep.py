@@ -25,18 +25,17 @@ _TRACKING_SHARE = 0.02
 def keeping_up(registry: ModelRegistry) -> Iterator[None]:
     """Each task has its own thread, so that a slow webhook holds up nothing else."""
     stop = threading.Event()
+    threads: list[threading.Thread] = []
 
-    def repeat(what: str, task: Callable[[], object], first: float, pause: float) -> None:
-        while not stop.wait(first):
-            try:
-                task()
-            except LedgerDownError:
-                pass  # logged once, where it is found
-            except DoorstepError as error:
-                log.error("could not %s: %s", what, error)
-            except Exception as error:
-                log_fault(f"could not {what}", error)
-            first = pause
+    def repeat(what: str, task: Callable[[], object], *, first: float, every: float) -> None:
+        def loop() -> None:
+            pause = first
+            while not stop.wait(pause):
+                _attempt(what, task)
+                pause = every
+
+        threads.append(threading.Thread(target=loop, daemon=True))
+        threads[-1].start()
 
     def track() -> None:
         began = time.monotonic()
@@ -46,26 +45,31 @@ def keeping_up(registry: ModelRegistry) -> Iterator[None]:
     def send() -> None:
         registry.webhooks.send(registry.ledger, stop=stop.is_set)
 
-    tasks: list[tuple[str, Callable[[], object], float, float]] = [
-        ("follow the ledger", registry.refresh, POLL_SECONDS, POLL_SECONDS)
-    ]
+    repeat("follow the ledger", registry.refresh, first=POLL_SECONDS, every=POLL_SECONDS)
     if "eta" in registry.served:
-        tasks.append(("track the open orders", track, TRACK_SECONDS, TRACK_SECONDS))
+        repeat("track the open orders", track, first=TRACK_SECONDS, every=TRACK_SECONDS)
     if registry.webhooks.endpoints:
-        tasks.append(("send the notices", send, POLL_SECONDS, 4 * POLL_SECONDS))
-    if span := registry.settings.privacy.retention:
+        repeat("send the notices", send, first=POLL_SECONDS, every=4 * POLL_SECONDS)
+    if retention := registry.settings.privacy.retention:
 
         def expire() -> None:
-            registry.erase(Erasure(before=datetime.now(UTC) - span))
+            registry.erase(Erasure(before=datetime.now(UTC) - retention))
 
-        tasks.append(("erase old orders", expire, TRACK_SECONDS, RETENTION_SECONDS))
-
-    threads = [threading.Thread(target=repeat, args=task, daemon=True) for task in tasks]
-    for thread in threads:
-        thread.start()
+        repeat("erase old orders", expire, first=TRACK_SECONDS, every=RETENTION_SECONDS)
     try:
         yield
     finally:
         stop.set()
         for thread in threads:
             thread.join()
+
+
+def _attempt(what: str, task: Callable[[], object]) -> None:
+    try:
+        task()
+    except LedgerDownError:
+        pass  # logged once, where it is found
+    except DoorstepError as error:
+        log.error("could not %s: %s", what, error)
+    except Exception as error:
+        log_fault(f"could not {what}", error)

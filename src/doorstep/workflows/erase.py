@@ -24,10 +24,12 @@ class Erased:
 
 def erase(wanted: Erasure, ledger: Ledger | None, models: Iterable[Path]) -> Erased:
     """The ledger goes last, as it alone can say whose an order is if this must be repeated."""
-    named = erasure.covered(ledger, replace(wanted, before=None)) if ledger else wanted.orders
-    # The owners of orders that are only old may still be customers, so they are not traced.
-    old = erasure.covered(ledger, Erasure(before=wanted.before)) if ledger else ()
-    ids, records = sorted({*named, *old}), ledger.order_records([*named]) if ledger else ()
+    ids, records = set(wanted.orders), []
+    if ledger:
+        named = erasure.covered(ledger, replace(wanted, before=None))
+        ids = named | erasure.covered(ledger, Erasure(before=wanted.before))
+        # The owners of orders that are only old may still be customers, so they are not traced.
+        records = ledger.order_records(list(named))
     owners = frozenset(str(r.fields[n]) for r in records for n in IDENTITIES if n in r.fields)
     traced = TracedErasure(frozenset(ids), wanted.customers, wanted.before, wanted.source, owners)
     changed = []
@@ -35,7 +37,7 @@ def erase(wanted: Erasure, ledger: Ledger | None, models: Iterable[Path]) -> Era
         with exclusive(path):
             files = filter(Path.exists, (path, previous_of(path)))
             changed += [file.name for file in files if _erase_from(file, traced)]
-    return Erased(erasure.erase(ledger, ids) if ledger else 0, changed)
+    return Erased(erasure.erase(ledger, sorted(ids)) if ledger else 0, changed)
 
 
 def without_erased(model: Model, log: EventLog, ledger: Ledger, settings: Settings) -> Model:

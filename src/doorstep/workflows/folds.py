@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from math import ceil
 
 import polars as pl
 
@@ -42,11 +43,11 @@ def plan_folds(
     step = _usual_step(end - first) if every is None else _read_step(every)
     if count is not None and not 1 <= count <= MAX_FOLDS:
         raise DoorstepError(f"--folds must be from 1 to {MAX_FOLDS}, not {count}")
-    fitting = max(1, -((first - end) // step))
+    fitting = max(1, ceil((end - first) / step))
     if start is None and fitting > (count or USUAL_FOLDS):
         fitting = count or USUAL_FOLDS
         grain = min(step, timedelta(days=1))
-        first += -((first - end) // grain) * grain - fitting * step
+        first += ceil((end - first) / grain) * grain - fitting * step
     if not times[0] < first < end:
         raise DoorstepError(
             f"a backtest from {first:%Y-%m-%d} needs rows both before and after that day, but "
@@ -59,9 +60,10 @@ def plan_folds(
 
 
 def _usual_step(span: timedelta) -> timedelta:
-    days = next((days for days in (14, 7, 2) if span.days >= 3 * days), 1)
-    # Over years, a dozen fortnights would score next to nothing.
-    return timedelta(days=max(days, 7 * -(-span.days // (7 * USUAL_FOLDS)) * (days == 14)))
+    """The longest that fits three times. Over years, a dozen fortnights would score too little."""
+    if span.days >= 3 * 14:
+        return timedelta(weeks=max(2, ceil(span.days / 7 / USUAL_FOLDS)))
+    return timedelta(days=next((days for days in (7, 2) if span.days >= 3 * days), 1))
 
 
 def _read_step(every: str | timedelta) -> timedelta:

@@ -72,6 +72,11 @@ class Follower(ABC, Generic[Model]):
     @abstractmethod
     def _outdate(self, records: Sequence[OrderRecord], earliest: datetime) -> None: ...
 
+    @property
+    def last_news(self) -> datetime:
+        """The time of the latest order or event, in the ledger or in the saved model."""
+        return max(self.heard_at or self.saved.as_of, self.saved.as_of)
+
     def quiet_feeds(self) -> list[str]:
         """The senders from which events have stopped coming."""
         return []
@@ -82,9 +87,7 @@ class Follower(ABC, Generic[Model]):
     def rows(self) -> pl.DataFrame:
         with self._lock:
             if self._pending:
-                heard = (
-                    record for record in self._pending.values() if record.order or record.events
-                )
+                heard = (r for r in self._pending.values() if r.order or r.events)
                 fresh = self.rows_of([record for record in heard if record.concerns(self.job)])
                 ids = pl.Series(list(self._pending)).implode()
                 kept = self._rows.filter(~pl.col("order_id").is_in(ids))
@@ -95,10 +98,7 @@ class Follower(ABC, Generic[Model]):
         with self._lock:
             for record in news.records:
                 self._note(record)
-            ours: list[OrderRecord] = [
-                record for record in news.records if record.concerns(self.job)
-            ]
-            if ours:
+            if ours := [record for record in news.records if record.concerns(self.job)]:
                 times = (self.heard_at, *(record.heard_at for record in ours))
                 self.heard_at = max(filter(None, times), default=None)
                 self._outdate(ours, news.earliest)
@@ -107,10 +107,10 @@ class Follower(ABC, Generic[Model]):
 
     def _note(self, record: OrderRecord) -> None:
         key = bare_id(record.order_id)
-        # Events that came first may have been under another id than their order is.
-        for name in {key, *(bare_id(e.order_id) for e in record.events)} if self.unmatched else ():
-            if earlier := self.unmatched.pop(name, None):
-                self._pending[earlier.order_id] = OrderRecord(earlier.order_id)
+        if self.unmatched:  # events that came first may have been under another id than their order
+            for name in {key, *(bare_id(event.order_id) for event in record.events)}:
+                if earlier := self.unmatched.pop(name, None):
+                    self._pending[earlier.order_id] = OrderRecord(earlier.order_id)
         self._pending[record.order_id] = record
         if record.order is None and record.happened and key not in self._saved_ids:
             self.unmatched[key] = record

@@ -22,10 +22,10 @@ def record_changes(
     ledger: Ledger, updates: Sequence[Update], records: Sequence[OrderRecord]
 ) -> list[Order]:
     """`take_in`, where each update's record has been read already."""
-    events, new = [], {}
+    events: list[Event] = []
+    new = {}
     for update, record in zip(updates, records, strict=True):
-        known = {event.key for event in record.events}
-        events += [event for event in update.events if event.key not in known]
+        events += _unrecorded(update.events, record)
         if update.order and record.order:
             events += _corrections(record, update.order)
         elif update.order:
@@ -36,12 +36,21 @@ def record_changes(
     return sorted(new.values(), key=lambda order: order.placed_at)
 
 
+def _unrecorded(events: Sequence[Event], record: OrderRecord) -> Sequence[Event]:
+    if not (events and record.events):  # as for most rows of an export, and a key takes a hash
+        return events
+    known = {event.key for event in record.events}
+    return [event for event in events if event.key not in known]
+
+
 def _corrections(record: OrderRecord, again: Order) -> Iterator[Event]:
     """A value that the order has had before is old news, and must not undo a correction."""
     assert record.order is not None
     first = record.order.fields | {"placed_at": record.order.placed_at.isoformat()}
-    versions = [first, *(event.fields for event in record.events if event.fields)]
     given = again.fields | {"placed_at": again.placed_at.astimezone(UTC).isoformat()}
+    if given == first:
+        return
+    versions = [first, *(event.fields for event in record.events if event.fields)]
     changed = {
         name: value
         for name, value in (impersonal(given) if record.is_erased else given).items()

@@ -16,7 +16,7 @@ LIKELY, UNLIKELY = 0.5, 0.2
 
 
 class Tracker(Protocol):
-    def outlook(self, told: Mapping[str, datetime]) -> pl.DataFrame:
+    def track_promised(self, told: Mapping[str, datetime]) -> pl.DataFrame:
         """The promised orders that are open and can be judged, given the dates last told."""
 
     def open_orders(self) -> list[str]: ...
@@ -26,9 +26,10 @@ def post_notices(tracker: Tracker, ledger: Ledger, endpoints: Sequence[str]) -> 
     """Put a notice in the outbox for each change. Workers that see one change post it once."""
     outbox, now = Outbox(ledger), datetime.now(UTC)
     previous = outbox.latest(tracker.open_orders())
+    tracked = tracker.track_promised(dates_told(previous)).sort("order_id")
     notices = [
         Notice(0, row["order_id"], kind, now, _details(row, kind))
-        for row in tracker.outlook(dates_told(previous)).sort("order_id").iter_rows(named=True)
+        for row in tracked.iter_rows(named=True)
         if (kind := change(row, previous.get(bare_id(row["order_id"]))))
     ]
     return outbox.post(notices, previous, endpoints)

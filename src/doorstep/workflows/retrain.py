@@ -66,11 +66,9 @@ def retrain(
 
 def with_lists(sources: Sources, job: str, ledger: Ledger) -> Sources:
     """With the lists that runs gave the dispatch desk, or its successes would read as safety."""
-    return (
-        replace(sources, lists=answers(ledger, job, datetime.now(UTC)))
-        if job == "risk"
-        else sources
-    )
+    if job != "risk":
+        return sources
+    return replace(sources, lists=answers(ledger, job, datetime.now(UTC)))
 
 
 def _trial(job: Job[Any, Any], log: EventLog, old: LiveModel, end: datetime) -> tuple[bool, str]:

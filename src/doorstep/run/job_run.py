@@ -20,7 +20,7 @@ from doorstep.workflows.retrain import retrain, with_lists
 
 
 @dataclass(frozen=True)
-class Turn:
+class JobRun:
     settings: Settings
     ledger: Ledger
     now: datetime
