@@ -193,8 +193,10 @@ class Encoder:
         if self.usual is not None:
             np.copyto(inputs, self.usual, where=missing)
         missing[:, labels:] = codes == UNSEEN
-        known, is_far = np.maximum(slots, UNKNOWN), self.examples.is_far(given)
-        return Orders(placed, timing, inputs, missing, known, slots == UNGROUPED, is_far)
+        known, is_far = np.maximum(slots, UNKNOWN, order="C"), self.examples.is_far(given)
+        return Orders(
+            placed, timing, inputs, missing, known, np.equal(slots, UNGROUPED, order="C"), is_far
+        )
 
     @cached_property
     def scheduler(self) -> Scheduler:

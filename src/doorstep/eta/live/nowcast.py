@@ -8,7 +8,6 @@ import numpy as np
 
 from doorstep.core.arrays import Floats, Ints
 from doorstep.eta.features.groups import UNKNOWN, Groups
-from doorstep.eta.features.orders import Orders
 from doorstep.eta.live.drift import Drifted
 from doorstep.eta.live.run import Run
 from doorstep.eta.live.ticks import widened
@@ -102,27 +101,23 @@ class Nowcast:
         passing *= np.exp2(gap / (-_STALE_HALF_LIFE * self.typical))[:, None]
         return signals
 
-    def sweep(self, pace: Pace, run: Run, drifted: Drifted, asked: Orders) -> tuple[Floats, Pace]:
-        """Signals for the `asked` orders when placed, and the pace at the end.
+    def sweep(
+        self, pace: Pace, run: Run, drifted: Drifted, at: Floats, slots: Ints
+    ) -> tuple[Floats, Pace]:
+        """Signals for rows of `slots`, each `at` its own position, and the pace at the end.
 
         Open orders are held to the drift of each tick, so that it is not counted twice.
         """
-        orders, outcomes, ticks, feeds, size = (
-            run.orders,
-            run.outcomes,
-            run.ticks,
-            run.feeds,
-            run.slots,
-        )
-        pace = Pace(widened(pace.groups, size), pace.network)
+        orders, outcomes, ticks, feeds = run.orders, run.outcomes, run.ticks, run.feeds
+        pace = Pace(widened(pace.groups, run.slots), pace.network)
         fading = ticks.fading(np.maximum(self.half_lives, ticks.steps))[:, None, None]
-        watched = orders.slots[:, self._watched]
+        watched = orders.slots.take(self._watched, axis=1)
         timed, waiting = orders.timing, run.awaited_at(ticks.begin)
-        signals = np.zeros((len(asked), len(self.names)), np.float32)
-        events = map(ticks.rows, (orders.placed, asked.placed))
+        signals = np.zeros((len(at), len(self.names)), np.float32)
+        events = map(ticks.rows, (orders.placed, at))
         for tick, (end, placed, asking) in enumerate(zip(ticks.ends(), *events, strict=True)):
             if len(asking):
-                signals[asking] = self.read(pace, pace.statistics(asked.slots[asking]))
+                signals[asking] = self.read(pace, pace.statistics(slots[asking]))
             pace.groups[:] *= fading.astype(np.float32)
             pace = Pace(pace.groups, pace.network * fading)
             pace.network[:, SEEN, 2] += len(placed)
@@ -138,10 +133,10 @@ class Nowcast:
             arrived = outcomes.delivered[waiting] < end
 
             due[feeds.unheard(tick, waiting)] = 0
-            where, old = watched[waiting].ravel(), before < 0.5
+            where, old = watched.take(waiting, axis=0).ravel(), before < 0.5
             for kind, values in ((SEEN, arrived), (EXPECTED, due)):
-                totals = np.bincount(where, values.repeat(watched.shape[1]), size)
-                pace.groups[:, kind] += totals.astype(np.float32)
+                totals = np.bincount(where, values.repeat(watched.shape[1]))
+                pace.groups[:, kind, : len(totals)] += totals.astype(np.float32)
                 pace.network[:, kind, :2] += np.bincount(old, values, 2)
             pace.groups[:, :, UNKNOWN] = 0
             waiting = waiting[run.ended[waiting] >= end]

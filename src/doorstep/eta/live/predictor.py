@@ -165,7 +165,7 @@ class Predictor:
 
         usual = self.usual.durations(score_inputs(scores))
         drifted = self.drift.sweep(state.drift, run, usual)
-        signals, pace = self.nowcast.sweep(state.pace, run, drifted, asked)
+        signals, pace = self.nowcast.sweep(state.pace, run, drifted, asked.placed, asked.slots)
         weights = drifted.by_tick[ticks.numbers(asked.placed)]
         forecasts = self.forecasts(completed, scored, signals, weights)
 

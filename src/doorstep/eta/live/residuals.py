@@ -122,15 +122,16 @@ class Residuals:
         counters[_TOTAL, NETWORK] += residuals.clip(-3 * self.scatter, 3 * self.scatter).sum()
         counters[_COUNT, NETWORK] += len(residuals)
         level = counters[_TOTAL, NETWORK] / (counters[_COUNT, NETWORK] + _LEVEL_PRIOR)
-        total, count, scatter = counters[:_SCORE, slots]
-        mean, gaps = total / (count + 1e-9), residuals[:, None] - level
+        slots, gaps = slots.ravel(), (residuals - level).repeat(slots.shape[1])
+        total, count, scatter = counters[:_SCORE].take(slots, axis=1)
+        mean = total / (count + 1e-9)
         usual = (scatter + 2 * self.scatter) / (count + 2)
         reach = _WINSOR * usual * (1 + 3 / (count + 0.5))
         deviation = np.minimum(abs(gaps - mean), 3 * self.scatter)
         np.add.at(counters[_TOTAL], slots, mean + np.clip(gaps - mean, -reach, reach))
         np.add.at(counters[_COUNT], slots, 1.0)
         np.add.at(counters[_SCATTER], slots, np.where(count > 0.1, deviation, self.scatter))
-        np.add.at(counters[_DELAYS], slots, gaps - mean > _WINSOR * self.scatter)
+        np.add.at(counters[_DELAYS], slots[gaps - mean > _WINSOR * self.scatter], 1.0)
         counters[:, UNKNOWN] = 0
 
     @cached_property

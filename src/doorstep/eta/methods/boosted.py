@@ -67,7 +67,7 @@ class CrossFitTrees:
                 categorical=labels,
                 most=_MOST_ROUNDS,
             )
-            return trees, float(np.average(loss.levels[loss.period], weights=loss.weight))
+            return trees, float(np.average(loss.row_levels, weights=loss.weight))
 
         halves = training.halves(usable)
         trees, levels = zip(*threaded(grow_half, [halves, halves[::-1]]), strict=True)
@@ -78,12 +78,15 @@ class CrossFitTrees:
         rows = _padded(*inputs)
         if half is None:
             return self._both.predict(rows) / 2
-        first, second = (QuickScorer.of([trees]) for trees in self.halves)
         sample = rows[:: len(rows) // 2000 + 1]
-        gap = (first.predict(sample) - second.predict(sample)).mean() / 2
-        scores = np.empty(len(rows))
-        scores[half] = second.predict(rows[half]) + gap
-        scores[~half] = first.predict(rows[~half]) - gap
+
+        def score(number: int) -> tuple[Floats, float]:
+            scorer = QuickScorer.of([self.halves[number]])
+            return scorer.predict(rows[half == number]), scorer.predict(sample).mean()
+
+        (by_first, first_mean), (by_second, second_mean) = threaded(score, (0, 1))
+        scores, gap = np.empty(len(rows)), (first_mean - second_mean) / 2
+        scores[~half], scores[half] = by_first - gap, by_second + gap
         return scores
 
     @cached_property
@@ -113,25 +116,32 @@ class Boosted:
 
 
 class CensoredLoss:
-    """The log-logistic likelihood of intervals, fitting its own level for each period."""
+    """The log-logistic likelihood of intervals, fitting a level for each run of one period."""
 
     def __init__(self, low: Floats, high: Floats, weight: Floats, period: Ints) -> None:
         self.low, self.high = (
             np.log(np.maximum(x, INSTANT), dtype=np.float32) for x in (low, high)
         )
-        self.weight, self.period = (weight / weight.mean()).astype(np.float32), period
+        self.weight = (weight / weight.mean()).astype(np.float32)
+        self._starts = np.flatnonzero(np.diff(period, prepend=-1))
+        self._sizes = np.diff(self._starts, append=len(period))
         arrived = np.log(np.maximum(low + high, INSTANT) / 2)[high < FOREVER]
         first, middle, third = (
             np.quantile(arrived, [0.25, 0.5, 0.75]) if len(arrived) else (0, 0, 0)
         )
         self.spread = np.float32(max((third - first) / 3, 0.05))
-        self.levels = np.full(period.max() + 1, middle, np.float32)
+        self.levels = np.full(len(self._starts), middle, np.float32)
+
+    @property
+    def row_levels(self) -> Floats:
+        return self.levels.repeat(self._sizes)
 
     def slopes(self, scores: Floats, _: Any) -> tuple[Floats, Floats]:
         above, below = self._beyond(scores)
         slope = (above + below - 1) / self.spread
         curve = (above * (1 - above) + below * (1 - below) + 0.05) / self.spread**2
-        self.levels -= np.bincount(self.period, slope) / (np.bincount(self.period, curve) + 100)
+        gradient, hessian = np.add.reduceat([slope, curve], self._starts, axis=1)
+        self.levels -= gradient / (hessian + 100)
         return slope * self.weight, curve * self.weight
 
     def mean(self, scores: Floats) -> float:
@@ -142,5 +152,5 @@ class CensoredLoss:
         return -float(np.mean(self.weight * np.log(above - below + 1e-4)))
 
     def _beyond(self, scores: Floats) -> list[Floats]:
-        location = scores.astype(np.float32) + self.levels[self.period]
+        location = scores.astype(np.float32) + self.row_levels
         return [sigmoid(np, (location - x) / self.spread) for x in (self.low, self.high)]

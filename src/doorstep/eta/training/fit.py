@@ -76,8 +76,11 @@ def fit(log: OrderLog, moment: datetime, *, tracking: bool = True) -> EtaModel:
         drifted = drift.sweep(DriftState.none(), run, expected)
         weights = drifted.by_tick[run.ticks.numbers(orders.placed)]
         marks = Landmarks.drawn(training, LANDMARKS * (tracking and window.can_learn))
-        asked = orders.joined(replace(orders[marks.rows], placed=marks.at))
-        signals, pace = nowcast.sweep(nowcast.empty(), run, drifted, asked)
+        at, slots = (
+            np.append(orders.placed, marks.at),
+            np.vstack([orders.slots, orders.slots[marks.rows]]),
+        )
+        signals, pace = nowcast.sweep(nowcast.empty(), run, drifted, at, slots)
         at_checkout, at_marks = np.split(signals, [len(orders)])
         done()
 
