@@ -11,7 +11,7 @@ from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.eta.features.encoding import DISTANCE, STOCK_WAIT, Encoder
 from doorstep.eta.features.groups import UNKNOWN
 from doorstep.eta.features.orders import WEEKDAY_AND_HOUR, Orders
-from doorstep.eta.features.timing import Terms
+from doorstep.eta.features.terms import Terms
 
 COMPLETIONS = 16
 _DONORS = 10_000

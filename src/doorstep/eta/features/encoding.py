@@ -2,23 +2,29 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Floats, Ints
-from doorstep.core.names import folded
 from doorstep.core.settings.eta import Disruption
-from doorstep.eta.features.clock import GENERAL, PACKING, Clock
+from doorstep.eta.features.clock import Clock
 from doorstep.eta.features.examples import Examples
 from doorstep.eta.features.fields import FewOrders, Fields, Lookups, ManyOrders, Some
 from doorstep.eta.features.groups import UNGROUPED, UNKNOWN, Groups
 from doorstep.eta.features.names import NameIndex
 from doorstep.eta.features.orders import WEEKDAY_AND_HOUR, Orders
 from doorstep.eta.features.postcodes import PostcodeLookup
-from doorstep.eta.features.timing import DisruptedSpan, Scheduler, Terms
+from doorstep.eta.features.terms import (
+    DISRUPTED_BY,
+    STOCK,
+    TermsReader,
+    lists_lead_times,
+    stock_waits,
+)
+from doorstep.eta.features.timing import DisruptedSpan, Scheduler
 from doorstep.learn.vocabulary import UNSEEN, Vocabulary
 from doorstep.tables.roles import Kind
 
@@ -34,13 +40,10 @@ _LABELS = (
     *("dest_region", "dest_zone", "origin_region", "origin_zone", "carrier", "carrier_type"),
     *("service", "order_type", "category", "payment_type", "dest_country"),
 )
-STOCK = ("in_stock", "restock_days")
 WEEKDAY, HOUR, DISTANCE = "(weekday)", "(hour)", "(distance)"
 """The inputs that are worked out, named so that no listed feature can take their place."""
 STOCK_WAIT = "stock wait"
 """The days that an order waits on the clock. As an input, it shows how often restocks slip."""
-LONGEST_RESTOCK_DAYS = 730
-_DECLARED = ("dest_region", "carrier")
 _MAX_LABELS = 100
 _EARTH_KM = 6371
 
@@ -133,7 +136,7 @@ class Encoder:
     def fields(self) -> list[str]:
         """The columns that are read from an order. Stock counts even if no past order had it."""
         only = [(disruption.region, disruption.carrier) for disruption in self.disruptions]
-        declared = [name for name, *values in zip(_DECLARED, *only, strict=True) if any(values)]
+        declared = [name for name, *values in zip(DISRUPTED_BY, *only, strict=True) if any(values)]
         return list(dict.fromkeys((*self.learned_from, *declared, *STOCK)))
 
     def learning(self, frame: pl.DataFrame, until: float) -> tuple[Self, Orders]:
@@ -154,9 +157,9 @@ class Encoder:
 
     def distances(self, inputs: Floats) -> Floats:
         """The great-circle distance in km, by the haversine formula. NaN without coordinates."""
-        if not self.column.keys() >= set(COORDINATES):
+        if len(self._coordinates) < len(COORDINATES):
             return np.full(len(inputs), np.nan)
-        angles = np.radians(inputs[:, [self.column[name] for name in COORDINATES]].T)
+        angles = np.radians(inputs.T[self._coordinates])
         rise, run = np.sin((angles[2:] - angles[:2]) / 2) ** 2
         chord = np.sqrt(rise + np.cos(angles[0]) * np.cos(angles[2]) * run)
         return np.asarray(2 * _EARTH_KM * np.arcsin(np.minimum(chord, 1)))
@@ -174,21 +177,18 @@ class Encoder:
     def _orders(
         self, given: Fields, fields: Fields, slots: Ints, placed: Floats, until: float
     ) -> Orders:
-        column, labels = self.column, self.label_columns.start
-        looked_up, numbers = fields.lookup(self._lookups), fields.numbers(self._read_numbers)
-        handling, calendar, touched = looked_up[:, 0], looked_up[:, 1], looked_up[:, self._touched]
-        wait = stock_waits(numbers[:, -len(STOCK) :], self.lists_lead_times)
-        affected = (touched[:, ::2] & touched[:, 1::2]).astype(bool)
-        terms = Terms(np.fmax(wait, 0) * self.clock.timeline.per_day, handling, calendar, affected)
-        timing = self.scheduler.timing(placed, terms, until)
+        wait = stock_waits(fields, self.lists_lead_times)
+        timing = self.scheduler.timing(placed, self._terms.read(fields, wait), until)
 
+        column, labels = self.column, self.label_columns.start
         inputs = np.empty((len(placed), len(self.names)), np.float32)
         inputs[WEEKDAY_AND_HOUR] = timing.weekday_and_hour
-        inputs[:, self._given_columns] = numbers[:, : -len(STOCK)]
+        inputs[:, self._given_columns] = fields.numbers(self._given_numbers)
         inputs[:, column[DISTANCE]] = self.distances(inputs)
         if STOCK_WAIT in column:
             inputs[:, column[STOCK_WAIT]] = wait
-        inputs[:, labels:] = codes = looked_up[:, 2 : self._touched.start]
+        inputs[:, labels:] = codes = fields.lookup(self._label_codes)
+
         missing = np.isnan(inputs)
         if self.usual is not None:
             np.copyto(inputs, self.usual, where=missing)
@@ -208,45 +208,26 @@ class Encoder:
         return [name for name in self.numbers if name != STOCK_WAIT]
 
     @cached_property
-    def _read_numbers(self) -> list[str]:
-        return [*self._given_numbers, *STOCK]
-
-    @cached_property
     def _given_columns(self) -> Ints:
         return np.array([self.column[name] for name in self._given_numbers], np.int64)
 
     @cached_property
-    def _lookups(self) -> Lookups:
-        carrier = self.groups.groupings.get("carrier", ("carrier",))[0]
-        touches = [
-            (name, partial(_touches, only))
-            for each in self._delaying
-            for name, only in zip(_DECLARED, (each.region, each.carrier), strict=True)
-        ]
-        own = [("vendor_id", self._handling), (carrier, self._calendars)]
-        return [*own, *self._label_codes.items(), *touches]
+    def _coordinates(self) -> Ints:
+        return np.array([self.column[name] for name in COORDINATES if name in self.column])
 
     @cached_property
-    def _touched(self) -> slice:
-        return slice(2 + len(self.labels), None)
-
-    @cached_property
-    def _label_codes(self) -> dict[str, NameIndex]:
+    def _label_codes(self) -> Lookups:
         """Rules have a row for a label that they do not name, so only an empty one is missing."""
-        codes = {}
+        codes = []
         for name, known in self.labels.items():
             other = len(known.words) if self.usual is None else UNSEEN
-            codes[name] = NameIndex.counting(known.words, 0, other, empty=UNSEEN)
+            codes.append((name, NameIndex.counting(known.words, 0, other, empty=UNSEEN)))
         return codes
 
     @cached_property
-    def _calendars(self) -> NameIndex:
-        return NameIndex.counting(self.clock.carriers, PACKING + 1, GENERAL)
-
-    @cached_property
-    def _handling(self) -> NameIndex:
-        packing = self.clock.packing
-        return NameIndex(packing.handling, packing.usual_handling) if packing else NameIndex({}, 0)
+    def _terms(self) -> TermsReader:
+        carrier = self.groups.groupings.get("carrier", ("carrier",))[0]
+        return TermsReader(self.clock, carrier, self._delaying)
 
     @cached_property
     def _delaying(self) -> list[Disruption]:
@@ -257,19 +238,3 @@ class Encoder:
 def batches(count: int, size: int) -> Iterator[slice]:
     """Slices that cover `count` rows: always at least one, so that no rows give empty arrays."""
     return (slice(first, first + size) for first in range(0, max(count, 1), size))
-
-
-def lists_lead_times(history: pl.DataFrame) -> bool:
-    in_stock, days = ManyOrders(history).numbers(STOCK).T
-    return bool((days[in_stock == 1] > 0).sum() > 0.02 * len(days))
-
-
-def stock_waits(stock: Floats, lists_lead_times: bool) -> Floats:
-    """The days until each order's stock is in. NaN where that is not known."""
-    in_stock, days = stock.T.astype(float)
-    is_in = in_stock == 1 if lists_lead_times else (in_stock == 1) & np.isnan(days)
-    return np.where(is_in, 0, np.minimum(days, LONGEST_RESTOCK_DAYS))
-
-
-def _touches(only: str | None, value: str | None) -> bool:
-    return only is None or folded(only) == folded(value or "")

@@ -12,6 +12,7 @@ from doorstep.core.settings.eta import Disruption
 from doorstep.eta.data.timeline import Timeline
 from doorstep.eta.features.clock import PACKING, STILL, Clock, Span
 from doorstep.eta.features.rows import Rows
+from doorstep.eta.features.terms import Terms
 
 _FURTHEST = 4
 """In horizons. Past the first, the steps are few, for the rare order that needs them."""
@@ -37,20 +38,6 @@ class DisruptedSpan:
             1 - STILL if disruption.closed else 1 - 1 / disruption.slowdown,
             disruption.delay_days * timeline.per_day,
         )
-
-
-@dataclass(frozen=True)
-class Terms(Rows):
-    """All but the time placed that an order's timing follows from."""
-
-    wait: Floats
-    """The steps until its stock is in."""
-    handling: Ints
-    """The further working days that its vendor usually takes."""
-    calendar: Ints
-    """Its carrier's row of the span."""
-    affected: Flags
-    """A column for each disruption."""
 
 
 @dataclass(frozen=True)

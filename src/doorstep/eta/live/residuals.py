@@ -122,7 +122,7 @@ class Residuals:
         counters[_TOTAL, NETWORK] += residuals.clip(-3 * self.scatter, 3 * self.scatter).sum()
         counters[_COUNT, NETWORK] += len(residuals)
         level = counters[_TOTAL, NETWORK] / (counters[_COUNT, NETWORK] + _LEVEL_PRIOR)
-        slots, gaps = slots.ravel(), (residuals - level).repeat(slots.shape[1])
+        slots, gaps = slots.ravel(), (residuals - level).repeat(len(self.columns))
         total, count, scatter = counters[:_SCORE].take(slots, axis=1)
         mean = total / (count + 1e-9)
         usual = (scatter + 2 * self.scatter) / (count + 2)

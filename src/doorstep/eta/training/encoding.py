@@ -7,10 +7,11 @@ import polars as pl
 
 from doorstep.eta.features.clock import Clock
 from doorstep.eta.features.clock_learning import learn_clock, untaught_clock
-from doorstep.eta.features.encoding import STOCK, Encoder, lists_lead_times, stock_waits
+from doorstep.eta.features.encoding import Encoder
 from doorstep.eta.features.fields import ManyOrders
 from doorstep.eta.features.groups import UNKNOWN, Groups
 from doorstep.eta.features.orders import Orders, Outcomes
+from doorstep.eta.features.terms import lists_lead_times, stock_waits
 from doorstep.eta.live.feeds import Feeds
 from doorstep.eta.live.run import Run
 from doorstep.eta.methods import RuleBook
@@ -56,7 +57,7 @@ def _clock(window: TrainingWindow, outcomes: Outcomes) -> Clock:
         given = (history[name] for name in names if name in history and history[name].count())
         return next(given, pl.repeat(None, history.height, dtype=pl.String, eager=True))
 
-    days = stock_waits(ManyOrders(history).numbers(STOCK), lists_lead_times(history))
+    days = stock_waits(ManyOrders(history), lists_lead_times(history))
     wait = np.fmax(days, 0) * timeline.per_day
     ready = timeline.positions(history["placed_at"]) + wait
     return learn_clock(
