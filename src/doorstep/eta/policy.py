@@ -1,12 +1,11 @@
 """From a distribution to a promise: each order's date is the cheapest that its risk allows."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from doorstep.core.arrays import Floats, Ints
+from doorstep.eta.features.rows import Rows
 from doorstep.eta.forecast.survival import SurvivalCurves
 
 _REMOTE = 0.001
@@ -42,23 +41,16 @@ class RangePolicy:
 
 
 @dataclass(frozen=True)
-class Promises:
+class Promises(Rows):
     earliest: Ints
     likely: Ints
     latest: Ints
     chance: Floats
     """NaN where none can be stated."""
 
-    def __getitem__(self, rows: Ints | slice) -> Self:
-        return type(self)(*(values[rows] for values in vars(self).values()))
-
     @property
     def dates(self) -> Ints:
         return np.array([self.earliest, self.likely, self.latest])
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
 def risk_cap(allowed: Floats) -> Floats:
@@ -69,19 +61,14 @@ def risk_cap(allowed: Floats) -> Floats:
 def latest_column(
     survival: SurvivalCurves, risk_price: RiskPrice, range_policy: RangePolicy
 ) -> Ints:
-    """Terms with a further leading axis, one a target, give a row of columns for each."""
+    """A price with a further leading axis, one a target, gives a row of columns for each."""
     waiting = (survival.steps - survival.steps[:, :1]).astype(np.float32)
-    cost = (
-        waiting
-        + np.maximum(risk_price.price, range_policy.least_price).astype(np.float32) * survival.risk
-    )
-    if range_policy.width and range_policy.early_price:
-        cost[..., range_policy.width :] += range_policy.early_price * (
-            1 - survival.risk[:, : -range_policy.width]
-        )
+    price = np.maximum(risk_price.price, range_policy.least_price, dtype=np.float32)
+    cost, width = waiting + price * survival.risk, range_policy.width
+    if width and range_policy.early_price:
+        cost[..., width:] += range_policy.early_price * (1 - survival.risk[:, :-width])
     cap = np.where(survival.is_vague[:, None], risk_price.even_cap, risk_price.cap)
-    columns = np.maximum(cost.argmin(axis=-1), survival.first_within(cap))
-    return np.asarray(columns)
+    return np.asarray(np.maximum(cost.argmin(axis=-1), survival.first_within(cap)))
 
 
 def choose(survival: SurvivalCurves, risk_price: RiskPrice, range_policy: RangePolicy) -> Promises:

@@ -10,8 +10,8 @@ import polars as pl
 from doorstep.core.arrays import Ints
 from doorstep.core.errors import DoorstepError
 from doorstep.eta.decisions.promiser import Promiser, Quote, promise_table
-from doorstep.eta.features.encoding import batches
 from doorstep.eta.features.orders import Orders
+from doorstep.eta.features.rows import batches
 from doorstep.eta.forecast.survival import Forecasts, SurvivalCurves
 from doorstep.eta.policy import Promises
 

@@ -16,6 +16,8 @@ LONGEST_NOTICE_DAYS = 366
 
 def promise_grid(promiser: Promiser, first: datetime, target: float, digits: int) -> pl.DataFrame:
     """Promises by area, service and weekday, for an order at the end of each of seven days."""
+    if not 2 <= digits <= 5:
+        raise DoorstepError(f"an area is named by 2 to 5 digits of a postcode, not {digits}")
     days = (first.date() + timedelta(days=ahead) for ahead in range(7))
     times = pl.Series("placed_at", [datetime.combine(day, time(23), first.tzinfo) for day in days])
     kinds = _kinds(promiser, ("dest_postcode", "dest_region", "dest_zone"), digits)

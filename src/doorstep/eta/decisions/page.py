@@ -6,8 +6,8 @@ import numpy as np
 
 from doorstep.eta.decisions.promiser import Promiser
 from doorstep.eta.features.completion import Completed
-from doorstep.eta.features.encoding import batches
 from doorstep.eta.features.orders import Orders
+from doorstep.eta.features.rows import batches
 from doorstep.eta.policy import Promises
 
 COMPLETIONS = 40
@@ -16,7 +16,7 @@ COMPLETIONS = 40
 def page_promises(promiser: Promiser, target: float, later: float, orders: Orders) -> Promises:
     """Promises that checkout will put back in at most the share `later` of orders."""
     parts = (orders[rows] for rows in batches(len(orders), 100))
-    return Promises.joined([_promises(promiser, target, later, part) for part in parts])
+    return Promises.joined(*(_promises(promiser, target, later, part) for part in parts))
 
 
 def _promises(promiser: Promiser, target: float, later: float, orders: Orders) -> Promises:

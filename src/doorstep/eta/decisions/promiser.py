@@ -13,8 +13,9 @@ import polars as pl
 from doorstep.core.arrays import Floats, Ints
 from doorstep.core.errors import DoorstepError
 from doorstep.eta.data.timeline import Timeline
-from doorstep.eta.features.encoding import Encoder, batches
+from doorstep.eta.features.encoding import Encoder
 from doorstep.eta.features.orders import Orders
+from doorstep.eta.features.rows import batches
 from doorstep.eta.forecast.peaks import Peaks
 from doorstep.eta.forecast.survival import Forecasts, SurvivalCurves
 from doorstep.eta.live.drift import DriftState
@@ -187,7 +188,7 @@ class Promiser:
 def by_target(parts: Iterable[Mapping[float, Promises]]) -> dict[float, Promises]:
     """Join the promises that were made a batch at a time."""
     listed = list(parts)
-    return {target: Promises.joined([part[target] for part in listed]) for target in listed[0]}
+    return {target: Promises.joined(*(part[target] for part in listed)) for target in listed[0]}
 
 
 def checked(target: float) -> float:

@@ -6,7 +6,7 @@ import polars as pl
 from doorstep.core.arrays import Floats
 from doorstep.eta.decisions.promiser import Promiser
 from doorstep.eta.features.completion import Completed
-from doorstep.eta.features.encoding import batches
+from doorstep.eta.features.rows import batches
 
 _RUNNING = "how deliveries are running now"
 _CALENDAR = "closed days, cut-off times and declared delays"

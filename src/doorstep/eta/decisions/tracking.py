@@ -8,8 +8,8 @@ import polars as pl
 
 from doorstep.core.arrays import Floats, Ints
 from doorstep.eta.decisions.promiser import CACHED_ROWS, Promiser
-from doorstep.eta.features.encoding import batches
 from doorstep.eta.features.orders import Orders, Outcomes
+from doorstep.eta.features.rows import batches
 from doorstep.eta.forecast.heads import signal_priors, thinned
 from doorstep.eta.forecast.survival import Forecasts, SurvivalCurves
 from doorstep.eta.live.predictor import rows_of

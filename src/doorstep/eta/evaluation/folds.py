@@ -14,8 +14,8 @@ from doorstep.eta.data.timeline import Timeline
 from doorstep.eta.data.transit import since_tracking
 from doorstep.eta.decisions.promiser import CACHED_ROWS, by_target, promise_table
 from doorstep.eta.evaluation import samples
-from doorstep.eta.features.encoding import batches
 from doorstep.eta.features.orders import Outcomes
+from doorstep.eta.features.rows import batches
 from doorstep.eta.live.feedback import TARGET_GRID
 from doorstep.eta.live.predictor import Replayed
 from doorstep.eta.model import EtaModel

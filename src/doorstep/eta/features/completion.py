@@ -16,12 +16,16 @@ from doorstep.eta.features.terms import Terms
 COMPLETIONS = 16
 _DONORS = 10_000
 _LATEST = 2000
+_ANY_DAY = 20_000
+"""On which the donors are encoded: nothing that they give depends on it."""
 _USUALLY_KNOWN = 0.9
 """Where a field is missing more often than this allows, the method has learned what that means."""
 _BINS = 40
 _RELATED, _CLOSELY_RELATED = 0.12, 0.6
 """Cramér's V between a known field and a missing one, from which donors are matched on it."""
 _FEWEST, _FEWEST_IF_CLOSE = 100, 5
+_Match = tuple[int, int, int]
+"""A key, the order's value of it, and the fewest donors to keep."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,8 @@ class Donors:
         self._encoder = encoder
         self._plan = lru_cache(256)(self._planned)
         self._pool = lru_cache(4096)(self._matching)
+        self._matches = lru_cache(1024)(self._narrowed)
+        self._slowness = lru_cache(256)(self._added_by)
 
     def complete(
         self, orders: Orders, count: int = COMPLETIONS, influence: Floats | float = np.inf
@@ -122,15 +128,21 @@ class Donors:
             if strength[key] >= _RELATED
         ]
 
-    def _matching(self, wanted: tuple[tuple[int, int, int], ...], lacking: bytes) -> Ints:
+    def _matching(self, wanted: tuple[_Match, ...], lacking: bytes) -> Ints:
         """The latest donors that match, in the order of what their missing fields add."""
-        pool = np.arange(len(self.orders))
-        for key, value, fewest in wanted:
-            matching = pool[self._values[self._keys[key]][pool] == value]
-            pool = matching if len(matching) >= fewest else pool
-        pool = pool[-_LATEST:]
-        slowness = self._effects[np.frombuffer(lacking, bool)][:, pool].sum(axis=0)
-        return np.asarray(pool[np.argsort(slowness, kind="stable")])
+        pool = self._matches(wanted)[-_LATEST:]
+        return np.asarray(pool[np.argsort(self._slowness(lacking)[pool], kind="stable")])
+
+    def _narrowed(self, wanted: tuple[_Match, ...]) -> Ints:
+        """By each match in turn, unless it would leave too few."""
+        if not wanted:
+            return np.arange(len(self.orders))
+        pool, (key, value, fewest) = self._matches(wanted[:-1]), wanted[-1]
+        matching = pool[self._values[self._keys[key]].take(pool) == value]
+        return matching if len(matching) >= fewest else pool
+
+    def _added_by(self, lacking: bytes) -> Floats:
+        return np.asarray(self._effects[np.frombuffer(lacking, bool)].sum(axis=0))
 
     def _filled(self, own: Orders, rows: Ints) -> Orders:
         encoder, donors = self._encoder, self.orders[rows]
@@ -159,7 +171,9 @@ class Donors:
     @cached_property
     def orders(self) -> Orders:
         frame = self._encoder.examples.frame.tail(_DONORS)
-        moment = self._encoder.clock.timeline.moment(20_000 * self._encoder.clock.timeline.per_day)
+        moment = self._encoder.clock.timeline.moment(
+            _ANY_DAY * self._encoder.clock.timeline.per_day
+        )
         return self._encoder.encode(frame.with_columns(placed_at=pl.repeat(moment, frame.height)))
 
     @cached_property

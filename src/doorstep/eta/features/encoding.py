@@ -1,6 +1,6 @@
 """From an order's fields to the numbers that the methods read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -233,8 +233,3 @@ class Encoder:
     def _delaying(self) -> list[Disruption]:
         """An expected volume slows no clock: see `Peaks`."""
         return [disruption for disruption in self.disruptions if disruption.volume == 1]
-
-
-def batches(count: int, size: int) -> Iterator[slice]:
-    """Slices that cover `count` rows: always at least one, so that no rows give empty arrays."""
-    return (slice(first, first + size) for first in range(0, max(count, 1), size))

@@ -13,6 +13,7 @@ from doorstep.core.arrays import Floats, Ints
 Find = Callable[[Any], int]
 Lookups = Sequence[tuple[str, Find]]
 """Fields, each with what turns its value into a number."""
+_LONG_TABLE = 1000
 
 
 class Fillers:
@@ -74,17 +75,8 @@ class ManyOrders:
         return np.array(columns, np.float32).reshape(len(names), self.frame.height).T
 
     def lookup(self, lookups: Lookups) -> Ints:
-        """Each distinct value is looked up once."""
-        found = np.empty((len(lookups), self.frame.height), np.int64)
-        for row, (name, find) in zip(found, lookups, strict=True):
-            if name not in self._distinct:
-                column = self._column(name)
-                distinct, first = first_rows(column)
-                self._distinct[name] = column.gather(distinct).to_list(), distinct, first
-            values, distinct, first = self._distinct[name]
-            row[distinct] = list(map(find, values))
-            row[:] = row[first]
-        return found.T
+        found = [self._looked_up(name, find) for name, find in lookups]
+        return np.array(found, np.int64).reshape(len(lookups), self.frame.height).T
 
     def lacks(self, names: Sequence[str]) -> bool:
         return any(self._column(name).has_nulls() for name in names)
@@ -95,6 +87,20 @@ class ManyOrders:
         found = table.frame[ManyOrders(keys).lookup([(key, table.find)]).ravel()]
         columns = (self._column(c.name).cast(c.dtype).fill_null(c) for c in found)
         return type(self)(self.frame.with_columns(columns))
+
+    def _looked_up(self, name: str, find: Find) -> Ints:
+        """In a long table, each distinct value is looked up once."""
+        if name not in self.frame:
+            return np.full(self.frame.height, find(None))
+        if self.frame.height < _LONG_TABLE:
+            return np.array([*map(find, self.frame[name].to_list())])
+        if name not in self._distinct:
+            distinct, first = first_rows(self.frame[name])
+            self._distinct[name] = self.frame[name].gather(distinct).to_list(), distinct, first
+        values, distinct, first = self._distinct[name]
+        found = np.empty(len(first), np.int64)
+        found[distinct] = list(map(find, values))
+        return found.take(first)
 
     @cached_property
     def _distinct(self) -> dict[str, tuple[list[Any], Ints, Ints]]:

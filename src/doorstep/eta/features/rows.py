@@ -1,5 +1,6 @@
 """Picking and joining the rows of a dataclass of arrays."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -35,3 +36,8 @@ def _joined(parts: tuple[Any, ...]) -> Any:
     if isinstance(parts[0], np.ndarray):
         return np.concatenate(parts)
     return Rows.joined(*parts) if isinstance(parts[0], Rows) else parts[0]
+
+
+def batches(count: int, size: int) -> Iterator[slice]:
+    """Slices that cover `count` rows: always at least one, so that no rows give empty arrays."""
+    return (slice(first, first + size) for first in range(0, max(count, 1), size))

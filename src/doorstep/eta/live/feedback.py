@@ -11,8 +11,8 @@ from typing import Self
 import numpy as np
 
 from doorstep.core.arrays import Flags, Floats, Ints
-from doorstep.eta.features.encoding import batches
 from doorstep.eta.features.orders import Outcomes
+from doorstep.eta.features.rows import batches
 from doorstep.eta.features.timing import Timing
 from doorstep.eta.forecast.survival import Forecasts, SurvivalCurves
 from doorstep.eta.live.run import Run

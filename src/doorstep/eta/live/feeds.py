@@ -9,7 +9,8 @@ from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.eta.features.clock import GENERAL
 from doorstep.eta.features.groups import NETWORK, UNKNOWN, Groups
 from doorstep.eta.features.orders import Orders, Outcomes
-from doorstep.eta.live.ticks import Ticks, widened
+from doorstep.eta.live.counters import widened
+from doorstep.eta.live.ticks import Ticks
 
 QUIET_AFTER = 12
 """A feed is quiet once this many deliveries were due with no event of any kind."""

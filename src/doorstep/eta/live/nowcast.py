@@ -8,9 +8,9 @@ import numpy as np
 
 from doorstep.core.arrays import Floats, Ints
 from doorstep.eta.features.groups import UNKNOWN, Groups
+from doorstep.eta.live.counters import widened
 from doorstep.eta.live.drift import Drifted
 from doorstep.eta.live.run import Run
-from doorstep.eta.live.ticks import widened
 
 WATCHED = ("region", "lane", "area", "district", "city", "vendor", "carrier")
 HALF_LIVES = np.array([0.2, 1.0, 8.0])

@@ -177,12 +177,20 @@ class Predictor:
         )
         rows = run.awaited_at(ticks.end)
         after = LiveState(
-            *(ticks.last, run.feeds.silence, records, residuals, drifted.state, pace, counts[-1]),
-            *(frame[rows].select("order_id"), scores[rows], durations[rows], promised[rows]),
+            tick=ticks.last,
+            silence=run.feeds.silence,
+            records=records,
+            residuals=residuals,
+            drift=drifted.state,
+            pace=pace,
+            breach_counts=counts[-1],
+            awaited=frame[rows].select("order_id"),
+            scores=scores[rows],
+            forecasts=durations[rows],
+            open_promises=promised[rows],
         )
-        return Replayed(
-            new, forecasts, np.array([*map(self.feedback.price_grid, counts)]), self, after
-        )
+        price_grids = np.array([self.feedback.price_grid(each) for each in counts])
+        return Replayed(new, forecasts, price_grids, self, after)
 
 
 def rows_of(wanted: pl.DataFrame, frame: pl.DataFrame) -> Ints:

@@ -9,8 +9,8 @@ import numpy as np
 from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.eta.features.groups import NETWORK, UNKNOWN, Groups
 from doorstep.eta.features.orders import Orders
+from doorstep.eta.live.counters import picked, widened
 from doorstep.eta.live.run import Run
-from doorstep.eta.live.ticks import picked, widened
 
 _HALF_LIVES_DAYS = np.array([7, 60, 120])
 _LATELY, _HANDOVER, _DELIVERY, _BACKLOG = range(4)

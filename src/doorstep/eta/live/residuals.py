@@ -13,8 +13,8 @@ import numpy as np
 from doorstep.core.arrays import Floats, Ints
 from doorstep.eta.features.groups import NETWORK, UNKNOWN, Groups
 from doorstep.eta.features.orders import Orders
+from doorstep.eta.live.counters import widened
 from doorstep.eta.live.run import Run
-from doorstep.eta.live.ticks import widened
 
 _GROUPINGS = (
     *("route", "vendor by region", "vendor", "product", "city by carrier"),

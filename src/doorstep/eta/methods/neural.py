@@ -7,8 +7,9 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from doorstep.core.arrays import Floats
-from doorstep.eta.features.encoding import DISTANCE, HOUR, WEEKDAY, batches
+from doorstep.eta.features.encoding import DISTANCE, HOUR, WEEKDAY
 from doorstep.eta.features.orders import Orders
+from doorstep.eta.features.rows import batches
 from doorstep.eta.methods.lookback import VALUE, Lookback
 from doorstep.eta.methods.training_set import TrainingSet
 from doorstep.learn.distribution import FOREVER, TYPICAL, log_likelihood

@@ -76,10 +76,8 @@ def fit(log: OrderLog, moment: datetime, *, tracking: bool = True) -> EtaModel:
         drifted = drift.sweep(DriftState.none(), run, expected)
         weights = drifted.by_tick[run.ticks.numbers(orders.placed)]
         marks = Landmarks.drawn(training, LANDMARKS * (tracking and window.can_learn))
-        at, slots = (
-            np.append(orders.placed, marks.at),
-            np.vstack([orders.slots, orders.slots[marks.rows]]),
-        )
+        at = np.append(orders.placed, marks.at)
+        slots = np.vstack([orders.slots, orders.slots[marks.rows]])
         signals, pace = nowcast.sweep(nowcast.empty(), run, drifted, at, slots)
         at_checkout, at_marks = np.split(signals, [len(orders)])
         done()
@@ -110,12 +108,19 @@ def fit(log: OrderLog, moment: datetime, *, tracking: bool = True) -> EtaModel:
         tracker = fit_tracker(training, marks, forecasts(marks.rows), at_marks, nowcast.names)
 
     last, rows = np.arange(len(orders))[-_WARM_UP_ORDERS:], run.awaited_at(run.ticks.end)
-    recent = Forecasts(Completed.whole(orders[last]), forecasts(last), last < 0)
+    recent = Forecasts(Completed.whole(orders[last]), forecasts(last), np.zeros(len(last), bool))
     state = LiveState(
-        *(run.ticks.last, run.feeds.silence, record_counts, residual_counts, drifted.state, pace),
-        predictor.feedback.warmed_up(recent, window.timeline.tick),
-        *(window.history[rows].select("order_id"), scores[rows], forecasts(rows)),
-        OpenPromises.none(len(rows), len(feedback.TARGET_GRID)),
+        tick=run.ticks.last,
+        silence=run.feeds.silence,
+        records=record_counts,
+        residuals=residual_counts,
+        drift=drifted.state,
+        pace=pace,
+        breach_counts=predictor.feedback.warmed_up(recent, window.timeline.tick),
+        awaited=window.history[rows].select("order_id"),
+        scores=scores[rows],
+        forecasts=forecasts(rows),
+        open_promises=OpenPromises.none(len(rows), len(feedback.TARGET_GRID)),
     )
     kept, notes = _recent_orders(window, rows, encoder.fields), tuple(window.remarks())
     return EtaModel(log.settings, notes, predictor, tracker, kept, state, state, window.moment)
@@ -132,7 +137,12 @@ def _training_set(
     ticks, timeline = run.ticks, window.timeline
     week = 7 * max(timeline.per_day, window.typical / 10)
     return TrainingSet(
-        *(encoder, orders, run.outcomes, met, list(records.names), ticks.end),
+        encoder,
+        orders,
+        run.outcomes,
+        records=met,
+        record_names=list(records.names),
+        now=ticks.end,
         heard_until=run.feeds.heard_until(ticks, ticks.last - ticks.first - 1),
         typical=window.typical,
         half_life=min(RECENCY_DAYS * window.day, _LONGEST_RECENCY_DAYS * timeline.per_day),
@@ -154,7 +164,10 @@ def _feedback(window: TrainingWindow, orders: Orders) -> Feedback:
     days = np.ptp(latest) / per_day * np.log(2) if len(latest) else 0
     return Feedback(
         range_policy_for(window.known, window.timeline, window.log.settings.eta),
-        *(window.typical, window.horizon, per_day, feedback.TARGET_GRID),
+        typical=window.typical,
+        horizon=window.horizon,
+        per_day=per_day,
+        targets=feedback.TARGET_GRID,
         price_days=max(feedback.PRICE_HALF_LIFE_DAYS, float(days)),
         by_cost=window.can_learn,
     )
