@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 
 import doorstep
 from doorstep import DoorstepError, eta
@@ -55,6 +56,19 @@ def test_one_quote_is_the_table_s_promise(model, new):
             row["latest"],
         )
         assert quote.chance == pytest.approx(row["chance"], abs=1e-5)
+
+
+def test_quotes_do_not_depend_on_those_made_before(shop, shop_model):
+    """Either side of each midnight and cut-off, shuffled, with stock that takes part of a day."""
+    seconds = [hour * 3600 + off for hour in range(0, 7 * 24, 2) for off in (-1, 0)]
+    orders = shop.orders.sample(2 * len(seconds), seed=0).with_columns(
+        placed_at=pl.Series([shop.now + timedelta(seconds=each) for each in 2 * seconds]),
+        restock_days=pl.col("restock_days") / 4,
+    )
+    orders = orders.drop("shipped_at", "delivered_at").sample(fraction=1, shuffle=True, seed=1)
+    quotes = pl.DataFrame([shop_model.quote(order) for order in orders.to_dicts()])
+    answers = ["earliest", "likely", "latest", "chance"]
+    assert_frame_equal(quotes[answers], shop_model.promise(orders)[answers], abs_tol=1e-5)
 
 
 def test_a_quote_holds_until_order_by(model, new):

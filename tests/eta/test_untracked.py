@@ -5,7 +5,7 @@ from datetime import date
 import polars as pl
 import pytest
 
-from doorstep import eta
+from doorstep import DoorstepError, eta
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*lacks")
 TRANSIT = {"express": "1-2 business days", "economy": "4-6 business days"}
@@ -77,6 +77,12 @@ def test_the_table_of_rules_has_a_row_for_each_rule_and_weekday():
     days = dict(table.group_by("dest_region").agg(pl.col("latest_days").mean()).rows())
     assert table.height == 14
     assert days["Far North"] - days[None] == 3
+
+
+@pytest.mark.parametrize("digits", [1, 6])
+def test_a_table_s_areas_take_two_to_five_digits(shop_model, digits):
+    with pytest.raises(DoorstepError, match="2 to 5 digits"):
+        shop_model.table(digits=digits)
 
 
 def test_rules_with_a_history_state_the_chance_that_they_keep(shop):

@@ -49,9 +49,8 @@ class Head:
             return weights
 
         def assess(shift: Floats) -> tuple[Floats, float]:
-            raw = Durations.bounded(moved(shift).astype(np.float32) @ design + offset).raw.astype(
-                np.float32
-            )
+            linear = moved(shift).astype(np.float32) @ design + offset
+            raw = Durations.bounded(linear).raw.astype(np.float32)
             fit = (weight * log_likelihood(np, raw, low, high)).sum(dtype=np.float64)
             return raw, float(fit - ridge @ shift**2 / 2)
 
@@ -63,9 +62,8 @@ class Head:
             sample = slopes[parameter, ::stride] * design[column, ::stride]
             step = np.linalg.solve(stride * (sample @ sample.T) + np.diag(ridge), gradient)
             # A longer stride can land beyond the bounds, where the slopes no longer lead back.
-            step /= max(
-                2 * abs((moved(step) - self.weights) @ design[:, ::stride]).mean(1).max(), 1
-            )
+            change = abs((moved(step) - self.weights) @ design[:, ::stride]).mean(axis=1)
+            step /= max(2 * change.max(), 1)
             for size in 0.5 ** np.arange(8):
                 raw, score = assess(shift + size * step)
                 if score > best:

@@ -56,9 +56,8 @@ def read_tracked(
 ) -> pl.DataFrame:
     """The open orders, with the step that each was `promised` and last `told`, if known."""
     recent_orders = recent_orders.filter(status="open")
-    own = with_current_promise(recent_orders, settings.model_copy(update={"eta": EtaSettings()}))[
-        "current"
-    ]
+    without_wording = settings.model_copy(update={"eta": EtaSettings()})
+    own = with_current_promise(recent_orders, without_wording)["current"]
     recent_orders = recent_orders.with_columns(promised=timeline.steps(own))
     if previous is None:
         return recent_orders

@@ -17,9 +17,8 @@ _AT_ONCE = {
 def adjusted(own: Settings, given: Settings) -> Settings:
     """The model's settings, with all of the `given` that need no training. Warns of the rest."""
     settings = own.reading_as(given).overriding("eta", disruptions=given.eta.disruptions)
-    ignored = ["features"] * (
-        "features" in given.model_fields_set and given.features != own.features
-    )
+    has_new_features = "features" in given.model_fields_set and given.features != own.features
+    ignored = ["features"] if has_new_features else []
     for section, names in _AT_ONCE.items():
         old, new = getattr(own, section), getattr(given, section)
         changed = {

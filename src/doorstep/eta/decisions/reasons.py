@@ -74,9 +74,8 @@ def _explain(
             swapped = [name for name in fields if name.startswith(starts)]
             if swapped or not starts:
                 mixed = mixed.with_columns(own.select(swapped).get_columns())
-                levels[topic] = (
-                    _median(ordinary, mixed).reshape(frame.height, typical.height).mean(axis=1)
-                )
+                medians = _median(ordinary, mixed).reshape(frame.height, typical.height)
+                levels[topic] = medians.mean(axis=1)
                 fields = [name for name in fields if name not in swapped]
     levels[_RUNNING] = _median(promiser, frame)
 

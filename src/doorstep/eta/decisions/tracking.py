@@ -21,17 +21,8 @@ from doorstep.tables.orders import SCANS
 AT_RISK = 0.5
 """A date is changed only once it is more likely to be missed than kept."""
 _PROGRESS = (
-    *(
-        "left",
-        "done",
-        "spread",
-        "age",
-        "in transit",
-        "just shipped",
-        "handling",
-        "shipped",
-        "packed",
-    ),
+    *("left", "done", "spread", "age"),
+    *("in transit", "just shipped", "handling", "shipped", "packed"),
     *SCANS,
 )
 _DAYS_LEFT = {"out_for_delivery_at": 0.2, "attempted_at": 1.5, "ready_for_pickup_at": 1.5}
@@ -177,9 +168,8 @@ def _remaining(
     lost = remaining.never + fresh * (first.never - remaining.never)
     # A completion that would have arrived by now is the less likely for it.
     averaged = partial(completed.averaged, weight=completed.weight * unended)
-    return SurvivalCurves(
-        steps, averaged(risk), completed.orders.is_far, forecasts.is_vague
-    ), averaged(lost[:, None])[:, 0]
+    survival = SurvivalCurves(steps, averaged(risk), completed.orders.is_far, forecasts.is_vague)
+    return survival, averaged(lost[:, None])[:, 0]
 
 
 def _given(orders: pl.DataFrame, name: str, otherwise: Floats) -> Floats:

@@ -193,9 +193,14 @@ class Encoder:
         if self.usual is not None:
             np.copyto(inputs, self.usual, where=missing)
         missing[:, labels:] = codes == UNSEEN
-        known, is_far = np.maximum(slots, UNKNOWN, order="C"), self.examples.is_far(given)
         return Orders(
-            placed, timing, inputs, missing, known, np.equal(slots, UNGROUPED, order="C"), is_far
+            placed,
+            timing,
+            inputs,
+            missing,
+            slots=np.maximum(slots, UNKNOWN, order="C"),
+            ungrouped=np.equal(slots, UNGROUPED, order="C"),
+            is_far=self.examples.is_far(given),
         )
 
     @cached_property

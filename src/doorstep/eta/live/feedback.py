@@ -29,6 +29,7 @@ _BREACH_JOURNEYS, _LEAST_BREACH_DAYS = 12, 14
 _PRIOR_JOURNEYS, _LEAST_PRIOR_DAYS = 18, 3
 """The prior weight of the model's own late rate: breaches come in waves as long as a journey."""
 _PRIOR_BREACHES = 10
+_INFLATION_LIMITS = (0.5, 3)
 _WARM_UP_ROUNDS = 8
 
 
@@ -129,10 +130,8 @@ class Feedback:
             priced_risk, due = counts.priced_risk * quick, counts.falling_due.copy()
             for part in batches(len(placed), 4096) if len(placed) else ():
                 steps, risks, priced = self._promise(counts, forecasts[placed[part]].survival())
-                latest[new_rows[placed[part]]], priced_risk = (
-                    steps,
-                    priced_risk + priced.sum(axis=0),
-                )
+                latest[new_rows[placed[part]]] = steps
+                priced_risk = priced_risk + priced.sum(axis=0)
                 wait = np.minimum((steps - end) // ticks.steps + 1, len(due) - 1)
                 np.add.at(due, (wait, np.arange(len(self.targets))), risks)
             waiting = np.concatenate([waiting, new_rows[placed]])
@@ -164,19 +163,12 @@ class Feedback:
         daily = breach_counts.orders * np.log(2) / self.price_days
         days = max(_PRIOR_JOURNEYS * self.typical / self.per_day, _LEAST_PRIOR_DAYS)
         prior = _PRIOR_BREACHES + self._allowed * daily * days
-        inflation = ((breach_counts.breaches + prior) / (breach_counts.expected + prior)).clip(
-            0.5, 3
-        )
-        price = (
-            (breach_counts.priced_risk + 1e-9)
-            / (breach_counts.orders + 1e-9)
-            * inflation
-            / self._allowed
-        )
-        price = np.maximum.accumulate(price.clip(1, 1e3 * self.horizon))
-        return np.array(
-            [price, np.minimum.accumulate(risk_cap(self._allowed) / inflation), inflation]
-        )
+        inflation = (breach_counts.breaches + prior) / (breach_counts.expected + prior)
+        inflation = inflation.clip(*_INFLATION_LIMITS)
+        priced_risk = (breach_counts.priced_risk + 1e-9) / (breach_counts.orders + 1e-9)
+        price = (priced_risk * inflation / self._allowed).clip(1, 1e3 * self.horizon)
+        cap = risk_cap(self._allowed) / inflation
+        return np.array([np.maximum.accumulate(price), np.minimum.accumulate(cap), inflation])
 
     @cached_property
     def _allowed(self) -> Floats:
@@ -194,12 +186,9 @@ class Feedback:
         """Each target's promised step, its risk, and that risk priced."""
         prices, caps, inflation = self.price_grid(breach_counts)[:, :, None, None]
         risk_price = self._priced(prices, caps, inflation, self._allowed[:, None, None])
-        rows, chosen = (
-            np.arange(len(survival.steps))[:, None],
-            latest_column(survival, risk_price, self.range_policy).T,
-        )
-        risks = survival.risk[rows, chosen].astype(np.float64)
-        return survival.steps[rows, chosen], risks, risks * prices.ravel()
+        chosen = latest_column(survival, risk_price, self.range_policy)
+        risks = survival.risk_at(chosen).T.astype(np.float64)
+        return survival.step_at(chosen).T, risks, risks * prices.ravel()
 
 
 def _lateness(

@@ -50,10 +50,8 @@ class Feeds:
 
         def tally(positions: Floats) -> Ints:
             """By feed: what came before the first tick, in each tick, and after the last."""
-            tick = (
-                np.floor((positions - ticks.begin) / ticks.steps).clip(-1, count).astype(np.int64)
-                + 1
-            )
+            tick = np.floor((positions - ticks.begin) / ticks.steps)
+            tick = tick.clip(-1, count).astype(np.int64) + 1
             counts = np.bincount(tick * len(slots) + feed, minlength=(count + 2) * len(slots))
             counts = counts.reshape(count + 2, len(slots))
             counts[:, 0] = counts.sum(axis=1)
@@ -77,9 +75,8 @@ class Feeds:
         behind = np.zeros(due.shape, np.int64)
         for tick in range(count):
             running = (running + due[tick]) * silent[tick]
-            lags = (running[NO_DELIVERY] > LAGGING_AFTER) & (
-                running[NO_DELIVERY] <= longest_lag[tick]
-            )
+            undelivered = running[NO_DELIVERY]
+            lags = (undelivered > LAGGING_AFTER) & (undelivered <= longest_lag[tick])
             behind[tick] = unheard = (unheard + 1) * (lags | (running[NO_EVENT] > QUIET_AFTER))
         silence[:UNHEARD, slots], silence[UNHEARD, slots] = running, unheard
         return cls(np.maximum(behind, behind[:, :1]), feed, silence)

@@ -25,6 +25,7 @@ NETWORK_DELIVERIES = 2000
 MEMORY_DAYS = 450
 MAX_ORDERS = 2_000_000
 MAX_TICKS = 20_000
+_NAMES = cs.string() - cs.by_name("order_id", "customer_id", require_all=False)
 _TICK_MINUTES = (5, 10, 15, 30, 60, 120, 240, 480, 1440)
 _PARCEL_DAYS, _PARCELS_A_DAY, _MOST_FOR_FEW = 10, 10, 3
 """Time scales stretch for journeys longer than this, and up to threefold for fewer orders."""
@@ -57,15 +58,12 @@ class TrainingWindow:
                 orders = with_assumed_deliveries(orders, settings)
             return OrderLog(orders, settings).as_of(until).frame
 
-        days = _journey_days(learnable(known, moment))
-        timeline = _timeline(log.unit, settings, days[0])
-        longest = (
-            settings.eta.rules.longest
-            if tracked < LEAST_DELIVERIES or settings.eta.model == "rules"
-            else 0
-        )
-        reach = max(HORIZON_JOURNEYS * days[1], 1.3 * days[2], 2 * longest)
-        stretch = max(days[0] / _PARCEL_DAYS, 1)
+        median, slow, slowest = _journey_days(learnable(known, moment))
+        timeline = _timeline(log.unit, settings, median)
+        by_rules = tracked < LEAST_DELIVERIES or settings.eta.model == "rules"
+        longest_rule = settings.eta.rules.longest if by_rules else 0
+        reach = max(HORIZON_JOURNEYS * slow, 1.3 * slowest, 2 * longest_rule)
+        stretch = max(median / _PARCEL_DAYS, 1)
         if known.height:
             # The silence after a stale export's last event says nothing about deliveries.
             last = end_of_business(event_times(known, "placed_at", "delivered_at"))
@@ -74,24 +72,16 @@ class TrainingWindow:
             stretch = max(stretch, min(_PARCELS_A_DAY / max(lately, 1), _MOST_FOR_FEW))
             memory = min(timedelta(days=MEMORY_DAYS * stretch), MAX_TICKS * timeline.tick_length)
             recent = known.filter(pl.col("placed_at") >= last - memory)
-            known = (
-                recent
-                if recent["delivered_at"].count() >= min(tracked, LEAST_DELIVERIES)
-                else known
-            )
+            if recent["delivered_at"].count() >= min(tracked, LEAST_DELIVERIES):
+                known = recent
             known = OrderLog(known, settings).as_of(moment).frame.tail(MAX_ORDERS)
-            names = known.select(
-                cs.string() - cs.by_name("order_id", "customer_id", require_all=False)
-            )
-            known = known.with_columns(map(in_one_spelling, names))
+            known = known.with_columns(map(in_one_spelling, known.select(_NAMES)))
 
         now = timeline.tick_at(moment) * timeline.tick
         history = known.head(int((timeline.positions(known["placed_at"]) < now).sum()))
         history = learnable(history, timeline.moment(now))
-        typical, horizon = (
-            max(days[0] * timeline.per_day, 1),
-            max(int(reach * timeline.per_day), 30),
-        )
+        typical = max(median * timeline.per_day, 1)
+        horizon = max(int(reach * timeline.per_day), 30)
         return cls(log, moment, known, history, tracked, timeline, typical, horizon, stretch)
 
     @cached_property
