@@ -2,13 +2,15 @@
 
     python benchmarks/impact_speed.py [--rows 100000] [--controls 50]
 
-doorstep's time includes reading the frame and running all of its checks. It bins the controls once
-for all of LightGBM's fits, which it cannot do for any other learner, so both kinds are timed.
-DoubleML fits once, and reuses those predictions for the ATT.
+doorstep's time includes reading the frame and every check but the placebo test, which fits models
+of its own when it is first read. It bins the controls once for all of LightGBM's fits, which it
+cannot do for any other learner, so both kinds are timed. DoubleML fits once and reuses those
+predictions for the ATT. It is timed with threads inside each fit, and with a fold on each core.
 """
 
 import argparse
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,7 @@ import polars as pl
 from doubleml import DoubleMLData, DoubleMLIRM
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy.special import expit
+from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from doorstep import impact
@@ -38,9 +41,9 @@ def ours(x, treated, y, regressor=None, classifier=None):
     return found.ate.estimate, found.att.estimate
 
 
-def doubleml(x, treated, y, regressor, classifier):
+def doubleml(x, treated, y, regressor, classifier, n_jobs_cv=None):
     data = DoubleMLData.from_arrays(x, y, treated)
-    ate = DoubleMLIRM(data, regressor, classifier, score="ATE").fit()
+    ate = DoubleMLIRM(data, regressor, classifier, score="ATE").fit(n_jobs_cv=n_jobs_cv)
     ate.cate(pd.DataFrame(np.column_stack([np.ones(len(x)), x[:, :5]])))
     predictions = {"d": {name: values[:, :, 0] for name, values in ate.predictions.items()}}
     att = DoubleMLIRM(data, regressor, classifier, score="ATTE")
@@ -59,18 +62,23 @@ def main():
     y = 2 * x[:, 0] + np.sin(x[:, 1]) + x[:, 2] * x[:, 3] + treated * (1 + 0.5 * x[:, 0])
     y += rng.normal(size=args.rows)
 
-    print(f"{'':34}{'seconds':>9}{'CPU':>9}{'ATE, truly 1':>14}{'ATT':>8}")
+    # A fold on each core runs in other processes, which the CPU column does not count.
+    by_fold = partial(doubleml, n_jobs_cv=-1)
+    one_thread = [clone(learner).set_params(n_jobs=1) for learner in LIGHTGBM]
+    print(f"{'':44}{'seconds':>9}{'CPU':>9}{'ATE, truly 1':>14}{'ATT':>8}")
     for name, fit, learners in (
         ("LightGBM: doorstep", ours, LIGHTGBM),
         ("LightGBM: DoubleML", doubleml, LIGHTGBM),
+        ("LightGBM: DoubleML, by fold", by_fold, one_thread),
         ("scikit-learn's boosting: doorstep", ours, SCIKIT_LEARN),
         ("scikit-learn's boosting: DoubleML", doubleml, SCIKIT_LEARN),
+        ("scikit-learn's boosting: DoubleML, by fold", by_fold, SCIKIT_LEARN),
         ("doorstep's own learner", ours, ()),
     ):
         wall, cpu = time.perf_counter(), time.process_time()
         ate, att = fit(x, treated, y, *learners)
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-        print(f"{name:34}{wall:9.1f}{cpu:9.1f}{ate:14.3f}{att:8.3f}")
+        print(f"{name:44}{wall:9.1f}{cpu:9.1f}{ate:14.3f}{att:8.3f}")
 
 
 if __name__ == "__main__":

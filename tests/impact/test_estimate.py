@@ -1,5 +1,7 @@
 """`estimate`, against known truth."""
 
+import pickle
+
 import numpy as np
 import polars as pl
 import pytest
@@ -88,7 +90,7 @@ def test_no_effect_gives_no_claims():
 
 
 def test_folds_keep_clusters_whole(result):
-    study = result.observations.study(result.observations.rows_with("sales"))
+    study = result.observations.sample("sales").study
     folds = CrossFitting(5, 2, 0).splits(study)
     for fold in folds:
         assert not set(study.clusters[fold.train]) & set(study.clusters[fold.test])
@@ -152,6 +154,25 @@ def test_the_placebo_fails_where_the_models_cannot_see_the_selection():
         decision_model=LGBMClassifier(n_estimators=5, verbose=-1),
     )
     assert not result.first.checks.placebo.passed
+
+
+def test_the_placebo_is_fitted_once_and_only_when_it_is_read(small):
+    fits = []
+
+    class Counted(LinearRegression):
+        def fit(self, x, y):
+            fits.append(len(y))
+            return super().fit(x, y)
+
+    result = impact.estimate(small, **ROLES, outcome_model=Counted())
+    assert len(fits) == 2 * 5
+    assert result.summary()["checks"]["placebo"]["passed"] == result.first.checks.placebo.passed
+    assert len(fits) == 2 * (5 + 3)
+
+
+def test_a_result_pickles_after_its_checks_are_read(plain):
+    summary = plain.summary()
+    assert pickle.loads(pickle.dumps(plain)).summary() == summary
 
 
 def test_row_order_changes_nothing_and_unusable_rows_keep_their_place(small):

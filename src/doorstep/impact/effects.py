@@ -74,23 +74,18 @@ class Scores:
         return np.ones(len(treated)), treated / propensity - (1 - treated) / (1 - propensity)
 
     def solve(self, target: Target, rows: Flags | slice = slice(None)) -> tuple[float, Floats]:
-        """The effect among `rows`, and each row's share of its error: the influence function."""
-        counts, correction = self.weights(target)
-        scores = (counts * self.difference + correction * self.errors)[rows]
-        total = counts[rows].sum()
-        estimate = scores.sum() / total
-        influence = np.zeros(len(counts))
-        influence[rows] = (scores - estimate * counts[rows]) / total
-        return float(estimate), influence
+        """The effect among `rows`, and each one's share of its error: the influence function."""
+        counts, correction = (weights[rows] for weights in self.weights(target))
+        scores = counts * self.difference[rows] + correction * self.errors[rows]
+        estimate = scores.sum() / counts.sum()
+        return float(estimate), (scores - estimate * counts) / counts.sum()
 
     def sampling(self, target: Target, rows: Flags | slice = slice(None)) -> Sampling:
         """The effect as it stands, trusting the outcome model wherever it extrapolates."""
         estimate, influence = self.solve(target, rows)
         counts, correction = self.weights(target)
         weights = correction[rows] / counts[rows].sum()
-        return Sampling.of(
-            estimate, influence[rows], weights, self.errors[rows], self.clusters[rows]
-        )
+        return Sampling.of(estimate, influence, weights, self.errors[rows], self.clusters[rows])
 
     def effect(
         self, target: Target, rows: Flags | slice = slice(None), level: float = 0.95

@@ -63,7 +63,7 @@ def on_comparison(result: Comparison) -> Iterator[str]:
         contrasts = list(same)
         first, clear = contrasts[0], [each for each in contrasts if each.clear]
         if not clear:
-            yield _longer(max(contrasts, key=lambda each: further(each, each.detect)[1]))
+            yield _longer(max(contrasts, key=lambda each: still_needed(each, each.detect)[1]))
             continue
         effects = [(each.arms[1], each.effect) for each in clear]
         yield from _choice(first.measure, effects, first.arms[0])
@@ -71,7 +71,7 @@ def on_comparison(result: Comparison) -> Iterator[str]:
             yield f"If you have been checking “{first.measure.name}” as it ran, keep running."
 
 
-def further(contrast: Contrast, change: float) -> tuple[str, int]:
+def still_needed(contrast: Contrast, change: float) -> tuple[str, int]:
     """The days, or else the orders, that a trial still needs to detect the `change`."""
     days = contrast.days_needed(change)
     return ("orders", contrast.orders_needed(change)) if days is None else ("days", days)
@@ -138,7 +138,7 @@ def _on_groups(measure: Measure, groups: Sequence[GroupEffect]) -> Iterator[str]
 
 
 def _longer(contrast: Contrast) -> str:
-    unit, needed = further(contrast, contrast.detect)
+    unit, needed = still_needed(contrast, contrast.detect)
     change = (
         f"a difference of {contrast.measure.size(contrast.detect)} in “{contrast.measure.name}”"
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from doorstep.impact.designs import charts
-from doorstep.impact.designs.advice import further, on_comparison
+from doorstep.impact.designs.advice import on_comparison, still_needed
 from doorstep.impact.designs.comparison import Comparison
 from doorstep.impact.designs.experiment import Experiment
 from doorstep.impact.inference.contrast import Contrast
@@ -40,7 +40,7 @@ def _figures(contrast: Contrast) -> list[Figure]:
     if contrast.clear:
         verdict = "Yes" if contrast.safe_to_stop else "Not yet"
         return [*figures, Figure(verdict, "Safe to stop early", "if checked as it ran")]
-    unit, needed = further(contrast, contrast.detect)
+    unit, needed = still_needed(contrast, contrast.detect)
     change = f"to detect {measure.size(contrast.detect)}"
     return [*figures, Figure(f"{needed:,}", f"More {unit} needed", change)]
 
@@ -71,25 +71,25 @@ def _section(contrast: Contrast, experiment: Experiment) -> Section:
             f" Allowing for {' and '.join(allowed)} removed {contrast.variance_removed:.0%} of "
             "its variance."
         )
-    parts: list[object] = [seen]
+    chart = []
     if contrast.by_day:
-        parts[0] = seen + (
+        seen += (
             f" A difference can come and go. Allowing for that over {contrast.days.height} days, "
             f"the interval is {measure.span(contrast.by_day)}."
         )
-        parts.append(charts.daily(contrast.days, contrast.arms, measure))
-    parts.append(
+        chart = [charts.daily(contrast.days, contrast.arms, measure)]
+    looks = (
         "That is for one look, on a day fixed in advance. If you check as the trial runs, stop "
         "only when this wider interval leaves out zero, since it holds however often you look: "
         f"{measure.span(contrast.sequential)}."
     )
     title = measure.name if contrast.comparisons == 1 else f"{measure.name}: {contrast.arms[1]}"
-    return Section(title, parts if contrast.clear else [*parts, _longer(contrast)])
+    return Section(title, [seen, *chart, looks, *([] if contrast.clear else [_longer(contrast)])])
 
 
 def _longer(contrast: Contrast) -> pl.DataFrame:
     changes = [contrast.detect * times for times in (0.5, 1, 2, 4)]
-    units, needed = zip(*(further(contrast, change) for change in changes), strict=True)
+    units, needed = zip(*(still_needed(contrast, change) for change in changes), strict=True)
     return pl.DataFrame(
         {
             "To detect a true difference of": [contrast.measure.size(each) for each in changes],

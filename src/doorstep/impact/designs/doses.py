@@ -1,6 +1,6 @@
 """`estimate` for a treatment that is an amount, or one of several levels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -10,7 +10,6 @@ import polars as pl
 from doorstep.core.errors import DoorstepError
 from doorstep.impact.designs.observations import Observations
 from doorstep.impact.designs.treatment import baseline_of
-from doorstep.impact.effects import Scores
 from doorstep.impact.inference.dose import hinges, knots_of, linear_effect
 from doorstep.impact.intervals import Effect
 from doorstep.impact.learners.crossfit import CrossFitting
@@ -21,7 +20,7 @@ from doorstep.reports import Result, for_people
 from doorstep.tables import Table
 
 MOST_LEVELS = 10
-_TELLING, _DETERMINED = 0.9, 0.99
+_NEARLY_DETERMINED, _DETERMINED = 0.9, 0.99
 """Shares of the dose's variance that the controls explain."""
 
 
@@ -134,15 +133,16 @@ def _to_levels(observations: Observations, name: str, fitting: CrossFitting) -> 
 
 def _to_amount(observations: Observations, name: str, fitting: CrossFitting) -> Response:
     column, file = observations.treatment, observations.table.name
-    rows, study, outcome = observations.sample(name)
-    dose, one = column.gather(rows).to_numpy(), np.ones(1)
+    sample = observations.measurable(name)
+    study, outcome = sample.study, sample.outcome
+    dose, one = column.gather(sample.rows).to_numpy(), np.ones(1)
     few = column.drop_nulls().n_unique() <= MOST_LEVELS
     knots = dose[:0] if few else knots_of(dose)
     basis = hinges(dose, knots)
     inputs = np.column_stack([each - fitting.means(study, each) for each in basis.T])
     explained = 1 - inputs[:, 0].var() / dose.var()
-    warnings = list(_telling(column.name, explained, file))
-    left = outcome - fitting.means(study, outcome)
+    warnings = _overlap_warnings(column.name, explained, file)
+    residuals = outcome - fitting.means(study, outcome)
 
     baseline = baseline_of(column, observations.question.baseline, file, None if few else knots[0])
     if few:
@@ -151,7 +151,9 @@ def _to_amount(observations: Observations, name: str, fitting: CrossFitting) -> 
     else:
         points = knots[knots != baseline]
         contrasts = hinges(points, knots) - hinges(np.array([baseline]), knots)
-        fits = (linear_effect(inputs, left, contrast, study.clusters) for contrast in contrasts)
+        fits = (
+            linear_effect(inputs, residuals, contrast, study.clusters) for contrast in contrasts
+        )
         effects = [fit.effect(1 - ALPHA / len(points)) for fit in fits]
         levels = list(map(Level, points.tolist(), effects))
     return Response(
@@ -159,21 +161,20 @@ def _to_amount(observations: Observations, name: str, fitting: CrossFitting) -> 
         Measure(name, is_yes_no(outcome)),
         baseline,
         levels,
-        dose=linear_effect(inputs[:, :1], left, one, study.clusters).effect(),
+        dose=linear_effect(inputs[:, :1], residuals, one, study.clusters).effect(),
         naive=linear_effect(basis[:, :1], outcome, one, study.clusters).effect(),
         warnings=tuple(warnings),
     )
 
 
-def _telling(treatment: str, explained: float, file: str) -> Iterator[str]:
+def _overlap_warnings(treatment: str, explained: float, file: str) -> list[str]:
     message = (
         f"the controls all but determine {treatment}, which leaves little to compare. "
         "If one was recorded after the decision, take it out of --controls"
     )
     if explained > _DETERMINED:
         raise DoorstepError(f"{file}: {message}")
-    if explained > _TELLING:
-        yield message
+    return [message] if explained > _NEARLY_DETERMINED else []
 
 
 def _each_level(
@@ -189,17 +190,14 @@ def _each_level(
         )
     levels, skipped = [], []
     for level in others:
-        pair = observations.between(level, baseline)
-        rows = pair.rows_with(name)
-        study, outcome = pair.study(rows), pair.table.frame[name].gather(rows).to_numpy()
+        pair = observations.between(level, baseline).sample(name)
+        study, outcome = pair.study, pair.outcome
         if study.smaller_side() < FEWEST_A_SIDE or not np.ptp(outcome):
             skipped.append(
                 f"{column.name} {label(level)} was not measured: it and {label(baseline)} each "
                 f"need {FEWEST_A_SIDE} rows or clusters, over which {name} varies"
             )
             continue
-        predictions = (fitting.propensities(study), fitting.expected(study, outcome))
-        known = (study.treated, outcome, study.clusters)
-        scores = Scores(*known, *(repeats.mean(axis=0) for repeats in predictions))
+        scores = fitting.scores(study, outcome)
         levels.append(Level(level, scores.effect("overlap", level=1 - ALPHA / len(others))))
     return levels, skipped

@@ -64,7 +64,7 @@ class Impact(Result):
     def model(self) -> EffectModel:
         """A model of the effect on the first outcome, for `target` to apply to new rows."""
         observations = self.observations
-        study = observations.sample(self.first.measure.name)[1]
+        study = observations.sample(self.first.measure.name).study
         controls = observations.table.frame[list(observations.question.adjusted_for)]
         return EffectModel.fit(self.first, study, controls, self.who, self.fitting.seed)
 
@@ -177,17 +177,17 @@ def _findings(
     observations: Observations, fitting: CrossFitting, preferred: Target
 ) -> Iterator[tuple[Ints, Finding]]:
     question, frame = observations.question, observations.table.frame
-    propensities: dict[bytes, Floats] = {}
+    fitted: dict[bytes, Floats] = {}
     for name in question.outcomes:
-        rows, study, values = observations.sample(name)
+        sample = observations.measurable(name)
+        rows, study, outcome = sample.rows, sample.study, pl.Series(name, sample.outcome)
         groups = [group for by in question.by for group in divide(frame[by].gather(rows), study)]
         # Outcomes that are filled in on the same rows share one model of the propensity.
         filled = np.sort(rows).tobytes()
-        if filled not in propensities:
-            propensities[filled] = fitting.propensities(study)
+        if filled not in fitted:
+            fitted[filled] = fitting.propensities(study)
         names = (question.treatment, observations.cause)
-        outcome = pl.Series(name, values)
-        yield rows, find(*names, outcome, study, propensities[filled], groups, fitting, preferred)
+        yield rows, find(*names, outcome, study, fitted[filled], groups, fitting, preferred)
 
 
 def _in_file_order(units: pl.DataFrame, rows: Ints, frame: pl.DataFrame) -> pl.DataFrame:

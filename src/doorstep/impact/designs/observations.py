@@ -69,6 +69,15 @@ class Question:
 
 
 @dataclass(frozen=True)
+class Sample:
+    """The rows of the table that can measure one outcome."""
+
+    rows: Ints
+    study: Study
+    outcome: Floats
+
+
+@dataclass(frozen=True)
 class Observations:
     question: Question
     table: Table
@@ -86,11 +95,11 @@ class Observations:
         frame = self.table.frame.with_columns(between(self.treatment, treated, [baseline]))
         return replace(self, table=replace(self.table, frame=frame))
 
-    def sample(self, outcome: str) -> tuple[Ints, Study, Floats]:
-        """The rows that can measure `outcome`, their study and its values. Too few are refused."""
+    def measurable(self, outcome: str) -> Sample:
+        """The sample for `outcome`, which is refused if it is too small or never varies."""
         question, file = self.question, self.table.name
-        rows = self.rows_with(outcome)
-        study, values = self.study(rows), self.table.frame[outcome].gather(rows).to_numpy()
+        sample = self.sample(outcome)
+        study, values = sample.study, sample.outcome
         if study.smaller_side() < FEWEST_A_SIDE:
             unit = f"different values of {question.cluster}" if question.cluster else "rows"
             raise DoorstepError(
@@ -99,9 +108,13 @@ class Observations:
             )
         if not np.ptp(values):
             raise DoorstepError(f"{file}: the outcome {outcome} is always {values[0]:g}")
-        return rows, study, values
+        return sample
 
-    def rows_with(self, outcome: str) -> Ints:
+    def sample(self, outcome: str) -> Sample:
+        rows = self._rows_with(outcome)
+        return Sample(rows, self._study(rows), self.table.frame[outcome].gather(rows).to_numpy())
+
+    def _rows_with(self, outcome: str) -> Ints:
         """The usable rows, in an order that does not depend on the file's.
 
         The outcome sorts last, so that outcomes on the same rows can share a model of the decision.
@@ -110,10 +123,10 @@ class Observations:
         needed = list(filter(None, (question.treatment, question.cluster, outcome)))
         usable = np.all([frame[name].is_not_null().to_numpy() for name in needed], axis=0)
         keys = frame[list(dict.fromkeys((*question.adjusted_for, *needed)))]
-        order = keys.select(pl.arg_sort_by(keys.columns)).to_series().to_numpy()
+        order = keys.to_struct().arg_sort().to_numpy()
         return np.asarray(order[usable[order]])
 
-    def study(self, rows: Ints) -> Study:
+    def _study(self, rows: Ints) -> Study:
         question, frame = self.question, self.table.frame[rows]
         clusters = np.arange(len(rows))
         if question.cluster:

@@ -78,12 +78,12 @@ def read_panel(source: Source, layout: PanelLayout, settings: Settings) -> Panel
             f"{MOST_CELLS:,}. Choose a coarser --unit or --period"
         )
     outcome, live = _cells(rows, (len(units), len(periods)), total=total)
-    starts, blurred = _first_periods(rows, periods)
-    outcome[blurred, starts[blurred] - 1] = np.nan
+    starts, part_treated = _first_periods(rows, periods)
+    outcome[part_treated, starts[part_treated] - 1] = np.nan
     off = ~live & ~np.isnan(outcome) & (np.arange(len(periods)) >= starts[:, None])
     outcome[off] = np.nan
     left_out = {
-        "periods left out because the change began part-way through": blurred.sum(),
+        "periods left out because the change began part-way through": part_treated.sum(),
         "periods left out because the change was switched off again": off.sum(),
         "units left out because they had the change from their first period": (
             (~np.isnan(outcome)).argmax(axis=1) >= starts

@@ -150,14 +150,13 @@ def _chosen(net: Floats, costs: Floats, budget: float | None, limit: int | None)
     worthwhile = np.flatnonzero(net > 0)
 
     def greedy(priority: Floats) -> Flags:
-        act, left = np.zeros(len(net), bool), np.inf if budget is None else budget * (1 + 1e-9)
-        taken: list[int] = []
-        for row in worthwhile[np.argsort(-priority[worthwhile], kind="stable")].tolist():
-            if costs[row] <= left and len(taken) != limit:
-                left -= costs[row]
+        order = worthwhile[np.argsort(-priority[worthwhile], kind="stable")]
+        left, taken = np.inf if budget is None else budget * (1 + 1e-9), []
+        for row, cost in zip(order.tolist(), costs[order].tolist(), strict=True):
+            if cost <= left:
+                left -= cost
                 taken.append(row)
-        act[taken] = True
-        return act
+        return np.isin(np.arange(len(net)), taken[:limit])
 
     return max(greedy(net), greedy(net / (costs + 1e-12)), key=lambda act: net[act].sum())
 

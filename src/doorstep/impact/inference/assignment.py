@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 
 from doorstep.core.arrays import Floats
 
-_ALARM = 0.001
+_MISMATCH_ALPHA = 0.001
 _MOST_SWITCHING = 0.1
 _NEAR_TIE = 0.02
 _FEWEST_EXPECTED_SWITCHES = 7
@@ -36,13 +36,13 @@ class Split:
         return cls(
             counts,
             None if shares is None else shares.tolist(),
-            max(_fit(seen, candidate) for candidate in candidates),
-            _fit(seen, even) >= _ALARM,
+            max(_chi_squared_p_value(seen, candidate) for candidate in candidates),
+            _chi_squared_p_value(seen, even) >= _MISMATCH_ALPHA,
         )
 
     @property
     def broken(self) -> bool:
-        return self.p_value < _ALARM
+        return self.p_value < _MISMATCH_ALPHA
 
     def remark(self) -> str | None:
         sizes = " against ".join(f"{count:,} in “{arm}”" for arm, count in self.counts.items())
@@ -105,6 +105,6 @@ def _usual_splits(arms: int) -> list[Floats]:
     ]
 
 
-def _fit(counts: Floats, shares: Floats) -> float:
+def _chi_squared_p_value(counts: Floats, shares: Floats) -> float:
     expected = counts.sum() * shares
     return float(chdtrc(len(counts) - 1, ((counts - expected) ** 2 / expected).sum()))

@@ -1,6 +1,8 @@
 """The checks that come with every estimate."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,19 +16,37 @@ from doorstep.impact.learners.crossfit import CrossFitting
 from doorstep.impact.learners.study import FEWEST_A_SIDE, Study
 
 _PLACEBO_ROWS = 3000
-_PLACEBO_RISK = 0.01
+_PLACEBO_ALPHA = 0.01
 _BALANCE_LEVELS = 20
-_TELLING_ROWS = 20_000
-_TELLING_SHARE = 0.9
+_ROWS_SCREENED = 20_000
+_NEARLY_ALL = 0.9
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Placebo:
     """The effect of a made-up treatment, which is known to be nothing."""
 
-    naive: Effect
-    corrected: Effect
-    passed: bool
+    study: Study
+    outcome: Floats
+    fitting: CrossFitting
+
+    @property
+    def naive(self) -> Effect:
+        return Scores.naive(self.study.treated, self.outcome, self.study.clusters).effect("ate")
+
+    @cached_property
+    def corrected(self) -> Effect:
+        """It needs models of its own, so they are fitted only when it is asked for."""
+        study = self.study.take(slice(None))  # a copy, whose binned data is then let go
+        return self.fitting.scores(study, self.outcome).effect("overlap")
+
+    @property
+    def passed(self) -> bool:
+        return self.corrected.p_value > _PLACEBO_ALPHA
+
+    def summary(self) -> dict[str, Any]:
+        effects = {"naive": asdict(self.naive), "corrected": asdict(self.corrected)}
+        return effects | {"passed": self.passed}
 
 
 @dataclass(frozen=True)
@@ -51,6 +71,13 @@ class Checks:
     telling_outcome: list[str]
     too_fine: list[str]
 
+    def summary(self) -> dict[str, Any]:
+        return vars(self) | {
+            "balance": self.balance.to_dicts(),
+            "placebo": self.placebo.summary() if self.placebo else None,
+            "robustness": asdict(self.robustness),
+        }
+
 
 def run_checks(study: Study, scores: Scores, target: Target, fitting: CrossFitting) -> Checks:
     ranks = pl.Series(scores.outcome).rank().to_numpy()
@@ -61,8 +88,8 @@ def run_checks(study: Study, scores: Scores, target: Target, fitting: CrossFitti
         balance=balance(study.controls, scores, target),
         placebo=placebo(study, scores, fitting),
         robustness=robustness(scores, target),
-        telling_decision=telling(study.controls, scores.treated * 1.0),
-        telling_outcome=telling(study.controls, ranks),
+        telling_decision=near_determinants(study.controls, scores.treated * 1.0),
+        telling_outcome=near_determinants(study.controls, ranks),
         too_fine=study.controls.too_fine(),
     )
 
@@ -81,21 +108,17 @@ def balance(controls: Controls, scores: Scores, target: Target) -> pl.DataFrame:
 
 
 def placebo(study: Study, scores: Scores, fitting: CrossFitting) -> Placebo | None:
-    """Among untreated rows, draw a placebo treatment by propensity, and fit afresh."""
+    """Among untreated rows, draw a placebo treatment by propensity."""
     rng = np.random.default_rng(fitting.seed)
     size = max(_PLACEBO_ROWS, len(study.treated) // 10)
     rows = np.sort(rng.permutation(np.flatnonzero(~study.treated))[:size])
     odds = logit(scores.propensity[rows])
     draws = rng.random(study.clusters.max() + 1)[study.clusters[rows]]
-    pretended = replace(study.take(rows), treated=draws < expit(odds - np.median(odds)))
+    sham = replace(study.take(rows), treated=draws < expit(odds - np.median(odds)))
     outcome = scores.outcome[rows]
-    if pretended.smaller_side() < FEWEST_A_SIDE or not np.ptp(outcome):
+    if sham.smaller_side() < FEWEST_A_SIDE or not np.ptp(outcome):
         return None
-    quick = replace(fitting, folds=3, repeats=1)
-    known = (pretended.treated, outcome, pretended.clusters)
-    fitted = Scores(*known, quick.propensities(pretended)[0], quick.expected(pretended, outcome)[0])
-    corrected = fitted.effect("overlap")
-    return Placebo(Scores.naive(*known).effect("ate"), corrected, corrected.p_value > _PLACEBO_RISK)
+    return Placebo(sham, outcome, replace(fitting, folds=3, repeats=1))
 
 
 def robustness(scores: Scores, target: Target) -> Robustness:
@@ -111,9 +134,9 @@ def robustness(scores: Scores, target: Target) -> Robustness:
     return Robustness(needed(abs(effect.estimate)), needed(margin))
 
 
-def telling(controls: Controls, target: Floats) -> list[str]:
+def near_determinants(controls: Controls, target: Floats) -> list[str]:
     """The controls that, each alone, explain nearly all of `target`."""
-    step = len(target) // _TELLING_ROWS + 1
+    step = len(target) // _ROWS_SCREENED + 1
     target = target[::step]
     slices = min(200, len(target) // 5)
     names = []
@@ -123,8 +146,8 @@ def telling(controls: Controls, target: Floats) -> list[str]:
             edges = np.sort(column)[:: len(column) // slices]
             column = np.searchsorted(edges, column) + np.searchsorted(edges, column, side="right")
         _, cell, sizes = np.unique(column, return_inverse=True, return_counts=True)
-        left = target - (np.bincount(cell, target) / sizes)[cell]
-        if left @ left < (1 - _TELLING_SHARE) * target.var() * (len(target) - len(sizes)):
+        residuals = target - (np.bincount(cell, target) / sizes)[cell]
+        if residuals @ residuals < (1 - _NEARLY_ALL) * target.var() * (len(target) - len(sizes)):
             names.append(name)
     return names
 

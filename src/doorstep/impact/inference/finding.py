@@ -1,6 +1,6 @@
 """All that one cross-fit says about one outcome."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -87,7 +87,6 @@ class Finding:
         return lines
 
     def summary(self) -> dict[str, Any]:
-        checks = asdict(replace(self.checks, balance=pl.DataFrame()))
         return {
             "outcome": self.measure.name,
             "rows": len(self.scores.treated),
@@ -102,7 +101,7 @@ class Finding:
             },
             "by_repeat": self.by_repeat,
             "groups": [asdict(group) for group in self.groups],
-            "checks": checks | {"balance": self.checks.balance.to_dicts()},
+            "checks": self.checks.summary(),
         }
 
 

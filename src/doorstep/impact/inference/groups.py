@@ -13,6 +13,7 @@ from doorstep.impact.intervals import Effect, Sampling
 from doorstep.impact.learners.controls import is_category
 from doorstep.impact.learners.study import FEWEST_A_SIDE, Study
 from doorstep.impact.wording import number
+from doorstep.learn.power import ALPHA
 
 _MOST_GROUPS = 40
 _BANDS = 5
@@ -72,10 +73,10 @@ def group_effects(groups: list[Group], scores: Scores, target: Target) -> list[G
     """Bonferroni's correction runs over every group of every `--by` column."""
     effects = []
     for group in groups:
-        risk = 0.05 / len(groups)
+        alpha = ALPHA / len(groups)
         gap = _against_the_rest(group, scores, target)
-        effect = scores.effect(target, group.rows, 1 - risk)
-        differs = effect.supported and gap.p_value() < risk
+        effect = scores.effect(target, group.rows, 1 - alpha)
+        differs = effect.supported and gap.p_value() < alpha
         rows, rest = int(group.rows.sum()), effect.estimate - gap.estimate
         effects.append(GroupEffect(group.by, group.name, rows, effect, differs, rest))
     return effects
@@ -86,9 +87,10 @@ def _against_the_rest(group: Group, scores: Scores, target: Target) -> Sampling:
     outside, without = scores.solve(target, ~group.rows)
     counts, correction = scores.weights(target)
     totals = np.where(group.rows, counts[group.rows].sum(), -counts[~group.rows].sum())
-    return Sampling.of(
-        inside - outside, within - without, correction / totals, scores.errors, scores.clusters
-    )
+    influence = np.empty(len(totals))
+    influence[group.rows], influence[~group.rows] = within, -without
+    weights = correction / totals
+    return Sampling.of(inside - outside, influence, weights, scores.errors, scores.clusters)
 
 
 def _measurable(group: Group, study: Study) -> bool:

@@ -107,9 +107,9 @@ def _placebo_variance(
     donors = np.unique(np.concatenate([cohort.donors for cohort in cohorts]))
     sampled = np.random.default_rng(0).permutation(donors)[:_MOST_PLACEBOS]
     for cohort in cohorts:
-        pretenders = np.intersect1d(sampled, cohort.donors)
-        placebo = Cohort.fit(outcome, starts, cohort.start, pretenders, cohort.donors, method)
-        gaps, both = placebo.gaps(), np.r_[cohort.targets, pretenders]
+        placebo_units = np.intersect1d(sampled, cohort.donors)
+        placebo = Cohort.fit(outcome, starts, cohort.start, placebo_units, cohort.donors, method)
+        gaps, both = placebo.gaps(), np.r_[cohort.targets, placebo_units]
         paths = np.vstack([cohort.own, placebo.own])[:, : cohort.start]
         own = _noise(np.vstack([cohort.gaps(), gaps])[:, : cohort.start], paths)
         noise = np.full(len(starts), np.median(own))
@@ -117,7 +117,7 @@ def _placebo_variance(
         scales = np.linalg.norm(_loadings(placebo, noise), axis=1)
         for target, loading in zip(cohort.targets, _loadings(cohort, noise), strict=True):
             error = np.full(len(starts), np.nan)
-            error[pretenders] = mean(gaps, measured[target]) / scales
+            error[placebo_units] = mean(gaps, measured[target]) / scales
             errors.append(np.nan_to_num(error) / np.sqrt(max(1, np.isfinite(error).sum())))
             loadings.append(loading * measured[target].sum() / measured.sum())
     return float(np.sum(np.inner(errors, errors) * np.inner(loadings, loadings)))

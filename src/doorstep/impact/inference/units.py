@@ -12,7 +12,7 @@ from doorstep.impact.effects import Scores, smaller_side, standard_error
 from doorstep.impact.wording import Measure
 
 _MOST_BANDS = 10
-_A_SIDE_A_BAND = 60
+_ROWS_A_SIDE_PER_BAND = 60
 _T_SQUARED_TO_COUNT = 4
 
 
@@ -34,7 +34,7 @@ class Bands:
     @classmethod
     def of(cls, scores: Scores, effect: Floats) -> Bands:
         fewer = smaller_side(scores.treated, scores.clusters)
-        bands = int(np.clip(fewer // _A_SIDE_A_BAND, 1, _MOST_BANDS))
+        bands = int(np.clip(fewer // _ROWS_A_SIDE_PER_BAND, 1, _MOST_BANDS))
         edges = np.unique(np.quantile(effect, np.arange(1, bands + 1) / bands, method="lower"))[:-1]
         band = np.searchsorted(edges, effect)
         measured = [scores.effect("overlap", band == index) for index in range(len(edges) + 1)]
@@ -86,8 +86,8 @@ def calibrated(scores: Scores, fitted_on: Flags | bool = True) -> Floats:
 
     def fit(signal: Floats, effect: Floats) -> tuple[Floats, float, float]:
         centred = signal - np.average(signal, weights=counts)
-        left = scores.errors + treatment_residual * (scores.difference - effect)
-        influence = treatment_residual * centred * left / (counts @ centred**2 or 1)
+        residuals = scores.errors + treatment_residual * (scores.difference - effect)
+        influence = treatment_residual * centred * residuals / (counts @ centred**2 or 1)
         return centred, float(influence.sum()), standard_error(influence, scores.clusters)
 
     effect = np.full(len(counts), scores.solve("overlap")[0])

@@ -17,6 +17,7 @@ from doorstep.learn.trees import REPRODUCIBLE, lightgbm
 _MOST_LEVELS = 1000
 _ROWS_A_LEVEL = 5
 _FEW_ROWS = 50_000
+_LEVELS_FOR_ESTIMATORS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ class Controls:
         """LightGBM's, where 0 is all. On few rows, cores are better spent on a fold each."""
         return int(len(self.values) <= _FEW_ROWS)
 
-    def take(self, rows: Ints | Flags) -> Controls:
+    def take(self, rows: Ints | Flags | slice) -> Controls:
         return replace(self, values=self.values[rows])
 
     def beside(self, treated: Flags) -> Controls:
@@ -81,16 +82,28 @@ class Controls:
             if empty.any():
                 yield f"{name}: empty", empty.astype(np.float32)
 
-    def binned(self, rows: Ints, target: Floats, start: Floats | None = None) -> Any:
-        """These rows as LightGBM data. Binning is slow and blind to targets, so fits share it."""
-        data = self._bins.subset(rows.tolist()).construct()
-        return data.set_label(target[rows]).set_init_score(None if start is None else start[rows])
+    @cached_property
+    def one_hot(self) -> Floats:
+        """For users' estimators."""
+        columns = [column for _, column in self.spelt_out(_LEVELS_FOR_ESTIMATORS)]
+        return np.array(columns, float).T.copy()
 
     @cached_property
-    def _bins(self) -> Any:
+    def bins(self) -> Bins:
         params = REPRODUCIBLE | {"feature_pre_filter": False, "num_threads": self.threads}
         data = lightgbm().Dataset(self.values, categorical_feature=list(self.levels), params=params)
-        return data.construct()
+        return Bins(data.construct())
+
+
+@dataclass(frozen=True)
+class Bins:
+    """The controls as LightGBM data. Binning is slow and blind to targets, so fits share it."""
+
+    dataset: Any
+
+    def labelled(self, rows: Ints, target: Floats, start: Floats | None = None) -> Any:
+        data = self.dataset.subset(rows.tolist()).construct()
+        return data.set_label(target[rows]).set_init_score(None if start is None else start[rows])
 
 
 def is_category(column: pl.Series) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from doorstep import parallel
 from doorstep.core.arrays import Floats
 from doorstep.core.errors import DoorstepError
+from doorstep.impact.effects import Scores
 from doorstep.impact.learners.models import Learner, SelfTuning
 from doorstep.impact.learners.study import Fold, Study
 
@@ -45,6 +46,12 @@ class CrossFitting:
         work = partial(self.outcome_model.outcome, study, outcome)
         return self._run(work, study, "Modelling the outcome")
 
+    def scores(self, study: Study, outcome: Floats) -> Scores:
+        """Both models' predictions, averaged over the repeats."""
+        propensity = self.propensities(study).mean(axis=0)
+        expected = self.expected(study, outcome).mean(axis=0)
+        return Scores(study.treated, outcome, study.clusters, propensity, expected)
+
     def means(self, study: Study, target: Floats) -> Floats:
         """Each row's expected `target` given the controls, averaged over the repeats."""
         work = partial(self.outcome_model.mean, study, target)
@@ -52,9 +59,8 @@ class CrossFitting:
 
     def _run(self, work: partial[Floats], study: Study, label: str) -> Floats:
         folds = self.splits(study)
-        # A user's estimator may have threads of its own.
-        is_own = all(isinstance(m, SelfTuning) for m in (self.decision_model, self.outcome_model))
-        threads = is_own and study.controls.threads == 1
+        models = (self.decision_model, self.outcome_model)
+        threads = study.controls.threads == 1 and all(model.suits_threads for model in models)
         answers = np.concatenate(list(parallel.each(work, folds, label, threads=threads)))
         rows = np.concatenate([fold.test for fold in folds]).reshape(self.repeats, -1)
         by_repeat = np.split(answers, self.repeats)

@@ -21,11 +21,14 @@ _TREES = REPRODUCIBLE | {"min_data_in_leaf": 10, "min_data_per_group": 20, "lamb
 _CONTROLS_A_TREE = 60
 _MOST_TREES = 1000
 _PATIENCE = 15
-_LEVELS_FOR_ESTIMATORS = 50
 
 
 class Learner(Protocol):
     """Learns from a fold's training rows and answers for its test rows."""
+
+    @property
+    def suits_threads(self) -> bool:
+        """Whether folds may share the cores. A user's estimator may have threads of its own."""
 
     def propensity(self, study: Study, fold: Fold) -> Floats:
         """The probability of treatment."""
@@ -59,7 +62,7 @@ class _Boosted:
     booster: Any
     threads: int
 
-    def __call__(self, values: Floats) -> Floats:
+    def predict(self, values: Floats) -> Floats:
         trees = self.booster.predict(values, raw_score=True, num_threads=self.threads)
         return np.asarray(self.splines.predict(values) + trees)
 
@@ -67,22 +70,24 @@ class _Boosted:
 class SelfTuning:
     """Splines, then LightGBM on what they leave, stopped early on rows that it does not see."""
 
+    suits_threads = True
+
     def propensity(self, study: Study, fold: Fold) -> Floats:
-        predict = _boost(study, study.controls, study.treated * 1.0, fold, [()], logistic=True)
-        return np.asarray(expit(predict(study.controls.values[fold.test])))
+        model = _boost(study, study.controls, study.treated * 1.0, fold, [()], logistic=True)
+        return np.asarray(expit(model.predict(study.controls.values[fold.test])))
 
     def outcome(self, study: Study, outcome: Floats, fold: Fold) -> Floats:
         controls = study.controls_and_treatment
         treatment = Shape(len(controls.names) - 1, "level", 1)
-        predict = _boost(study, controls, outcome, fold, [(), (treatment,)], logistic=False)
+        model = _boost(study, controls, outcome, fold, [(), (treatment,)], logistic=False)
         asked = study.controls.take(fold.test)
         sides = [asked.beside(np.full(len(fold.test), side)).values for side in (False, True)]
-        expected = np.column_stack([predict(side) for side in sides])
+        expected = np.column_stack([model.predict(side) for side in sides])
         return expected.clip(0, 1) if is_yes_no(outcome) else expected
 
     def mean(self, study: Study, target: Floats, fold: Fold) -> Floats:
-        predict = _boost(study, study.controls, target, fold, [()], logistic=False)
-        return predict(study.controls.values[fold.test])
+        model = _boost(study, study.controls, target, fold, [()], logistic=False)
+        return model.predict(study.controls.values[fold.test])
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,10 @@ class Estimator:
     """A scikit-learn estimator. The outcome gets one copy for the treated, and one for the rest."""
 
     model: Any
+
+    @property
+    def suits_threads(self) -> bool:
+        return _can_share_bins(self.model) and self.model.n_jobs is None
 
     def propensity(self, study: Study, fold: Fold) -> Floats:
         return self._predict(study.controls, study.treated * 1.0, fold.train, fold.test)
@@ -109,18 +118,22 @@ class Estimator:
         if np.ptp(target[train]) == 0:
             return np.full(len(test), target[train[0]])
         if _can_share_bins(self.model):
-            params = self.model.get_params()
-            params["objective"] = "binary" if is_classifier(self.model) else "l2"
-            given = {name: value for name, value in params.items() if value is not None}
-            rounds = given.pop("n_estimators")
-            trees = lightgbm().train(REPRODUCIBLE | given, controls.binned(train, target), rounds)
-            return np.asarray(trees.predict(controls.values[test]))
-        columns = [column for _, column in controls.spelt_out(_LEVELS_FOR_ESTIMATORS)]
-        inputs = np.column_stack(columns).astype(float)
+            return self._predict_from_bins(controls, target, train, test)
+        inputs = controls.one_hot
         model = clone(self.model).fit(inputs[train], target[train])
         if is_classifier(model):
             return np.asarray(model.predict_proba(inputs[test])[:, 1])
         return np.asarray(model.predict(inputs[test]))
+
+    def _predict_from_bins(
+        self, controls: Controls, target: Floats, train: Ints, test: Ints
+    ) -> Floats:
+        given = {key: value for key, value in self.model.get_params().items() if value is not None}
+        rounds, threads = given.pop("n_estimators"), given.pop("n_jobs", controls.threads)
+        objective = "binary" if isinstance(self.model, lightgbm().LGBMClassifier) else "l2"
+        params = REPRODUCIBLE | given | {"objective": objective, "num_threads": threads}
+        trees = lightgbm().train(params, controls.bins.labelled(train, target), rounds)
+        return np.asarray(trees.predict(controls.values[test], num_threads=threads))
 
 
 def _can_share_bins(model: Any) -> bool:
@@ -146,31 +159,34 @@ def _boost(
     """Fit splines on a sample of the training rows, weigh them on more, then boost on all."""
     lgb = lightgbm()
     rng = np.random.default_rng(fold.seed)
-    watched = study.grouped_folds(fold.train, 5, rng) == 0
+    held_out = study.grouped_folds(fold.train, 5, rng) == 0
     shuffled = rng.permutation(len(fold.train))
     few, many = (np.sort(shuffled[:rows]) for rows in (_SPLINE_ROWS, _RIDGE_ROWS))
 
     rows = fold.train[few]
     sample = controls.take(rows)
-    shapes = shapes_of(sample, rng)
     strongest = _strongest(controls, target, rows)
+    shapes = shapes_of(sample, strongest, rng)
     candidates = [shape for shape in shapes if shape.column in strongest]
-    chosen = choose_terms(sample.values, target[rows], study.clusters[rows], candidates, given)
+    clusters = np.unique(study.clusters[rows], return_inverse=True)[1]
+    chosen = choose_terms(sample.values, target[rows], clusters, candidates, given)
 
     rows = fold.train[many]
     straight = [shape for shape in shapes if shape.kind not in ("bend", "step")]
     slopes: list[Term] = [(shape,) for shape in straight[:_MOST_SLOPES]]
-    smooth = fit_ridge(
-        chosen, slopes, controls.values[rows], target[rows], watched[many], logistic=logistic
+    splines = fit_ridge(
+        chosen, slopes, controls.values[rows], target[rows], held_out[many], logistic=logistic
     )
 
-    start = smooth.predict(controls.values)
-    grow, watch = (controls.binned(fold.train[rows], target, start) for rows in (~watched, watched))
+    bins, start = controls.bins, splines.predict(controls.values)
+    train, valid = (
+        bins.labelled(fold.train[part], target, start) for part in (~held_out, held_out)
+    )
     leaves = int(np.clip(np.sqrt(len(fold.train)) / 12, 4, 63))
     params = _params(controls, leaves) | {"objective": "binary" if logistic else "l2"}
     stop = lgb.early_stopping(_PATIENCE, verbose=False)
-    trees = lgb.train(params, grow, _MOST_TREES, [watch], callbacks=[stop])
-    return _Boosted(smooth, trees, controls.threads)
+    trees = lgb.train(params, train, _MOST_TREES, [valid], callbacks=[stop])
+    return _Boosted(splines, trees, controls.threads)
 
 
 def _params(controls: Controls, leaves: int) -> dict[str, Any]:
@@ -186,7 +202,7 @@ def _strongest(controls: Controls, target: Floats, rows: Ints) -> list[int]:
     """The columns worth a spline. The trees still see them all."""
     if len(controls.names) <= 1.5 * _SPLINE_CONTROLS:  # or choosing costs more than it saves
         return list(range(len(controls.names)))
-    params = _params(controls, 8) | {"learning_rate": 0.2}
-    trees = lightgbm().train(params, controls.binned(rows, target), 50)
+    params = _params(controls, 8) | {"learning_rate": 0.35}
+    trees = lightgbm().train(params, controls.bins.labelled(rows, target), 25)
     order = np.argsort(-trees.feature_importance("gain"), kind="stable")
     return sorted(order[:_SPLINE_CONTROLS].tolist())

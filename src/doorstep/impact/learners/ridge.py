@@ -31,15 +31,15 @@ def fit_ridge(
     slopes: list[Term],
     values: Floats,
     target: Floats,
-    watched: Flags,
+    held_out: Flags,
     *,
     logistic: bool,
 ) -> Ridge:
-    """The penalty that best predicts the `watched` rows is used. `logistic` gives log odds."""
+    """The penalty that best predicts the `held_out` rows is used. `logistic` gives log odds."""
     terms = list(dict.fromkeys(chosen + slopes))
     columns = columns_of(terms, values)
-    seen, unseen = columns[~watched], columns[watched]
-    gram, moments = seen.T @ seen, seen.T @ target[~watched]
+    seen, unseen = columns[~held_out], columns[held_out]
+    gram, moments = seen.T @ seen, seen.T @ target[~held_out]
 
     def penalty(on_slopes: float) -> Floats:
         on_chosen = [_ON_CHOSEN if term else 1e-9 for term in chosen]
@@ -47,7 +47,7 @@ def fit_ridge(
 
     def error(on_slopes: float) -> float:
         weights = np.linalg.solve(gram + penalty(on_slopes), moments)
-        return float(np.sum((target[watched] - unseen @ weights) ** 2))
+        return float(np.sum((target[held_out] - unseen @ weights) ** 2))
 
     best = min(_ON_SLOPES, key=error)
     if logistic:

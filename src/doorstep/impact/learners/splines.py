@@ -4,12 +4,11 @@ Trees draw a slope as many noisy steps, and that error becomes bias in an effect
 take the smooth part of a target first.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy import sparse
 
 from doorstep.core.arrays import Floats, Ints
 from doorstep.impact.learners.controls import Controls
@@ -51,81 +50,87 @@ Term = tuple[Shape, ...]
 """A product of shapes. The empty product is the intercept."""
 
 
-def shapes_of(controls: Controls, rng: np.random.Generator) -> list[Shape]:
-    """The candidates. Knots move with `rng`, so that averaging several fits smooths them."""
+def shapes_of(controls: Controls, splined: list[int], rng: np.random.Generator) -> list[Shape]:
+    """The candidates, with steps and bends for the `splined` columns only.
+
+    Knots move with `rng`, so that averaging several fits smooths them.
+    """
     shapes = []
-    for index, column in enumerate(controls.values.T):
+    for index, column in enumerate(np.sort(controls.values.T)):
         filled = column[~np.isnan(column)]
         if len(filled) < len(column):
             shapes.append(Shape(index, "gap"))
         if index in controls.levels:
             shapes += [Shape(index, "level", code) for code in np.unique(filled)[:_LEVELS].tolist()]
         elif len(filled):
-            places = (np.arange(_KNOTS) + rng.uniform(0.2, 0.8)) / _KNOTS
-            low, middle, high, *knots = np.quantile(
-                filled, [0.002, 0.5, 0.998, *places], method="nearest"
-            ).tolist()
+            shares = (np.arange(_KNOTS) + rng.uniform(0.2, 0.8)) / _KNOTS
+            ranks = np.rint(np.array([0.002, 0.5, 0.998, *shares]) * (len(filled) - 1))
+            low, middle, high, *knots = filled[ranks.astype(int)].tolist()
             if low < high:
                 shapes.append(Shape(index, "slope", middle, low, high))
-            two_valued = not np.any((low < filled) & (filled < high))
-            for knot in sorted(set(knots)):
-                if low <= knot < high and not two_valued:
-                    shapes.append(Shape(index, "step", knot))
-                if low < knot < high:
-                    shapes.append(Shape(index, "bend", knot, low, high))
+            if index in splined and np.any((low < filled) & (filled < high)):
+                shapes += _knotted(index, knots, low, high)
     return shapes
+
+
+def _knotted(column: int, knots: list[float], low: float, high: float) -> Iterator[Shape]:
+    for knot in sorted(set(knots)):
+        if low <= knot < high:
+            yield Shape(column, "step", knot)
+        if low < knot < high:
+            yield Shape(column, "bend", knot, low, high)
 
 
 def choose_terms(
     values: Floats, target: Floats, clusters: Ints, shapes: list[Shape], given: list[Term]
 ) -> list[Term]:
-    """Add, one at a time, the product of a chosen term and a shape that explains the most.
+    """Forward selection: add the product of a chosen term and a shape that explains the most.
 
     A term must pass a cluster-robust test, so that neither outliers nor one seller's many rows
     can earn it a place.
     """
     terms = list(given)
-    rows = len(target)
-    candidates = columns_of([(shape,) for shape in shapes], values).astype(np.float32)
-    slopes = np.flatnonzero([shape.kind == "slope" for shape in shapes])
-    by_cluster = sparse.csr_array(
-        (np.ones(rows, np.float32), (np.unique(clusters, return_inverse=True)[1], np.arange(rows)))
-    )
-    chosen = columns_of(terms, values).astype(np.float32)
-    span = np.linalg.qr(chosen)[0]
-    left = ((target - target.mean()) / (target.std() or 1)).astype(np.float32)
-    left -= span @ (span.T @ left)
+    # Each of these has a row for each shape or term.
+    candidates = columns_of([(shape,) for shape in shapes], values, np.float32).T
+    chosen = columns_of(terms, values, np.float32).T
+    basis = np.linalg.qr(chosen.T)[0].T
     squares = candidates**2
-    spreads = [_spread(column, candidates, squares) for column in chosen.T]
-    while shapes and len(terms) < _MOST_TERMS and left.var() > 1e-8:
-        # Every product gets a rough score; only a shortlist is tested exactly.
-        promise = ((chosen.T * left) @ candidates) ** 2 / np.array(spreads)
-        simple = promise[: len(given)]
-        shortlist = np.unique(np.r_[_largest(promise), _largest(simple), slopes])
-        parent, shape = np.unravel_index(shortlist, promise.shape)
-        products = chosen[:, parent] * candidates[:, shape]
-        new = products - span @ (span.T @ products)
-        fit = (left @ new) ** 2
-        gain = fit / (np.einsum("ij,ij->j", new, new) + 0.5)
-        sums = by_cluster @ (new * left[:, None])
+    spreads = [_spread(term, candidates, squares) for term in chosen]
+    slopes = np.flatnonzero([shape.kind == "slope" for shape in shapes])
+    residuals = ((target - target.mean()) / (target.std() or 1)).astype(np.float32)
+    residuals -= (basis @ residuals) @ basis
+    while shapes and len(terms) < _MOST_TERMS and residuals.var() > 1e-8:
+        # Every product gets a rough score, and a shortlist its exact fall in squared error.
+        fits = (candidates @ (chosen * residuals).T).T ** 2
+        rough = fits / np.array(spreads)
+        shortlist = np.unique(np.r_[_largest(rough), _largest(rough[: len(given)]), slopes])
+        parent, shape = np.unravel_index(shortlist, rough.shape)
+        products = chosen[parent] * candidates[shape]
+        projections = products @ basis.T
+        lengths = np.vecdot(products, products) - np.vecdot(projections, projections)
+        gain = fits[parent, shape] / (lengths.clip(0) + 0.5)
         is_slope = np.isin(shortlist, slopes)
         bar = np.where(is_slope, _T_SQUARED_FOR_A_SLOPE, _T_SQUARED_TO_ENTER)
-        passes = (fit > bar * np.einsum("ij,ij->j", sums, sums)) & (gain > bar * left.var())
-        if not passes.any():
-            break
         # Between near equals, the plainer term carries over better to rows that it has not seen.
-        plainness = np.select([is_slope, parent == 0], [2, 1.5], 1)
-        best = np.argmax(gain * passes * plainness)
+        order = np.argsort(-gain * np.select([is_slope, parent == 0], [2, 1.5], 1), kind="stable")
+        for best in order[(gain > bar * residuals.var())[order]]:
+            new = products[best] - projections[best] @ basis
+            sums = np.bincount(clusters, new * residuals)
+            if sums.sum() ** 2 > bar[best] * (sums @ sums):
+                break
+        else:
+            return terms
         terms.append((*terms[parent[best]], shapes[shape[best]]))
-        chosen = np.column_stack([chosen, products[:, best]])
-        spreads.append(_spread(products[:, best], candidates, squares))
-        span = np.column_stack([span, new[:, best] / np.linalg.norm(new[:, best])])
-        left -= span[:, -1] * (span[:, -1] @ left)
+        chosen = np.vstack([chosen, products[best]])
+        spreads.append(_spread(products[best], candidates, squares))
+        basis = np.vstack([basis, new / np.linalg.norm(new)])
+        residuals -= basis[-1] * (basis[-1] @ residuals)
     return terms
 
 
-def columns_of(terms: Sequence[Term], values: Floats) -> Floats:
-    columns = np.ones((len(values), len(terms)), order="F")
+def columns_of(terms: Sequence[Term], values: Floats, dtype: type = float) -> Floats:
+    values = np.asfortranarray(values)
+    columns: Floats = np.ones((len(values), len(terms)), dtype, order="F")
     for index, term in enumerate(terms):
         for shape in term:
             columns[:, index] *= shape(values)
@@ -134,9 +139,10 @@ def columns_of(terms: Sequence[Term], values: Floats) -> Floats:
 
 def _spread(column: Floats, candidates: Floats, squares: Floats) -> Floats:
     """The sum of squares, about its mean, of this column's product with each candidate."""
-    sums = column**2 @ squares - (column @ candidates) ** 2 / len(column)
+    sums = squares @ column**2 - (candidates @ column) ** 2 / len(column)
     return np.asarray(sums.clip(0) + 1)
 
 
 def _largest(scores: Floats) -> Ints:
-    return np.argsort(-scores, axis=None, kind="stable")[:_SHORTLIST]
+    count = min(_SHORTLIST, scores.size)
+    return np.argpartition(scores, -count, axis=None)[-count:]

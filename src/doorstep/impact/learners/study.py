@@ -26,7 +26,7 @@ class Study:
     def controls_and_treatment(self) -> Controls:
         return self.controls.beside(self.treated)
 
-    def take(self, rows: Ints | Flags) -> Study:
+    def take(self, rows: Ints | Flags | slice) -> Study:
         return Study(self.controls.take(rows), self.treated[rows], self.clusters[rows])
 
     def smaller_side(self, rows: Ints | Flags | slice = slice(None)) -> int:
@@ -36,8 +36,11 @@ class Study:
         """Give each of `rows` a fold, keeping clusters whole and stratifying by treatment."""
         _, cluster, sizes = np.unique(self.clusters[rows], return_inverse=True, return_counts=True)
         share_treated = np.bincount(cluster, self.treated[rows]) / sizes
-        order = np.lexsort([rng.random(len(sizes)), share_treated])
-        return (np.argsort(order) % parts)[cluster]
+        shuffled = np.argsort(rng.random(len(sizes)))
+        order = shuffled[np.argsort(share_treated[shuffled], kind="stable")]
+        folds = np.empty_like(order)
+        folds[order] = np.arange(len(order)) % parts
+        return folds[cluster]
 
 
 @dataclass(frozen=True)
