@@ -12,14 +12,12 @@ LEAST_DISPERSION = 1e-6
 
 
 def quantile(mean: Floats, dispersion: Floats, level: Floats | float) -> Floats:
-    from scipy.stats import nbinom  # slow to import
-
     mean, size, level = np.broadcast_arrays(mean, 1 / dispersion.clip(LEAST_DISPERSION), level)
     success = size / (size + mean.astype(float))
     counts = np.zeros(mean.shape)
     above_zero = success**size < level
-    counts[above_zero] = nbinom.ppf(level[above_zero], size[above_zero], success[above_zero])
-    return counts
+    counts[above_zero] = special.nbdtrik(level[above_zero], size[above_zero], success[above_zero])
+    return np.asarray(np.ceil(counts))
 
 
 def chance_below(count: Floats, mean: Floats, dispersion: Floats) -> Floats:

@@ -44,6 +44,10 @@ def counted(number: int, one: str, many: str | None = None) -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
+def period_name(step: int) -> str:
+    return "day" if step == 1 else "week"
+
+
 def period_from(first: date, days: int) -> str:
     return f"{first:%A} {day(first)}" if days == 1 else f"the week of {day(first)}"
 

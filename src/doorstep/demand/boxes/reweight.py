@@ -40,13 +40,13 @@ def balance(pool: sparse.csr_array, prior: Floats, shares: Floats, sizes: Ints) 
 def resample(
     pool: sparse.csr_array, weights: Floats, sizes: Ints, rng: np.random.Generator
 ) -> Ints:
-    """A basket of the right size for each box. Evenly spaced draws keep sampling noise low."""
+    """A basket of the right size for each box. Systematic resampling keeps the noise low."""
     size_of = np.asarray(pool.sum(axis=1))
     picked = np.empty(len(sizes), np.int64)
     for size in np.unique(sizes):
         boxes, baskets = np.flatnonzero(sizes == size), np.flatnonzero(size_of == size)
         baskets = rng.permutation(baskets)
-        ladder = weights[baskets].cumsum()
-        marks = (rng.permutation(len(boxes)) + rng.random()) / len(boxes) * ladder[-1]
-        picked[boxes] = baskets[np.searchsorted(ladder, marks)]
+        cumulative = weights[baskets].cumsum()
+        marks = (rng.permutation(len(boxes)) + rng.random()) / len(boxes) * cumulative[-1]
+        picked[boxes] = baskets[np.searchsorted(cumulative, marks)]
     return picked

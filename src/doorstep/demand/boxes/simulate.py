@@ -13,8 +13,9 @@ from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Config, Settings, read_settings
 from doorstep.demand.baskets import Baskets, read_lines
 from doorstep.demand.boxes.fill import apportion, check_count, fill_boxes, lines_of, simulated_ids
+from doorstep.demand.columns import optional
+from doorstep.demand.result import DemandResult
 from doorstep.demand.wording import counted
-from doorstep.reports import Result
 from doorstep.tables import Role, Schema, Source, Table, read_moment, read_table
 
 _USUAL_SIZE = 3
@@ -38,7 +39,7 @@ SIZES = Schema(
 
 
 @dataclass(frozen=True, repr=False)
-class Boxes(Result):
+class Boxes(DemandResult):
     lines: pl.DataFrame
     """order_id, item, quantity and is_real."""
     by_item: pl.DataFrame
@@ -67,12 +68,6 @@ class Boxes(Result):
 
     def tables(self) -> dict[str, pl.DataFrame]:
         return {"boxes.parquet": self.lines, "drawn.csv": self.by_item}
-
-    def inputs(self) -> Sequence[Table]:
-        return self.read
-
-    def notes(self) -> list[str]:
-        return [*super().notes(), *self.remarks]
 
 
 def simulate(
@@ -172,7 +167,7 @@ def _expected(sizes: Table | None, first_day: date | None) -> pl.DataFrame:
     if rows.is_empty():
         when = f" in the week of {first_day}" if first_day else ""
         raise DoorstepError(f"{sizes.name} has no orders{when}")
-    return rows.with_columns(recipes_per_box=pl.coalesce("^recipes_per_box$", None).cast(pl.Int64))
+    return rows.with_columns(recipes_per_box=optional("recipes_per_box", pl.Int64))
 
 
 def _size_weights(

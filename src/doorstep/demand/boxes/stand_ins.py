@@ -12,7 +12,7 @@ from doorstep.demand.recipes.similarity import term_rows
 _POOL = 40_000
 _MOST_PAIRS = 50_000_000
 _ACROSS_DIETS = 0.01
-_STRETCH = 3
+_MOST_REWEIGHTING = 3
 """Reweighting copes with a share that changes by this factor; beyond it, lines are rewritten."""
 
 
@@ -46,16 +46,16 @@ def _moves(baskets: Baskets, items: pl.Series, shares: Floats) -> Floats:
     affinity *= np.where(before[:, None] == now, 1, _ACROSS_DIETS)
     _, old, same = np.intersect1d(baskets.items.to_numpy(), items.to_numpy(), return_indices=True)
     moves = np.zeros_like(affinity)
-    moves[old, same] = np.minimum(had[old], _STRETCH * shares[same])
+    moves[old, same] = np.minimum(had[old], _MOST_REWEIGHTING * shares[same])
 
     # What is no longer wanted goes to similar items that are short.
     short = (shares - moves.sum(axis=0)).clip(0) + 1e-3 * shares
-    pull = affinity * short
-    moves += (had - moves.sum(axis=1))[:, None] * pull / pull.sum(axis=1, keepdims=True)
+    attraction = affinity * short
+    moves += (had - moves.sum(axis=1))[:, None] * attraction / attraction.sum(axis=1, keepdims=True)
 
     # Items that are still far short, such as new ones, take from similar items that remain.
     supplied = moves.sum(axis=0)
-    missing = np.where(supplied * _STRETCH < shares, shares - supplied, 0)
+    missing = np.where(supplied * _MOST_REWEIGHTING < shares, shares - supplied, 0)
     offer = affinity * had[:, None]
     taken = missing * offer / offer.sum(axis=0)
     return np.asarray(moves * (1 - taken.sum(axis=1) / had).clip(0.1)[:, None] + taken)
@@ -63,6 +63,6 @@ def _moves(baskets: Baskets, items: pl.Series, shares: Floats) -> Floats:
 
 def _pick(weights: Floats, rows: Ints, rng: np.random.Generator) -> Ints:
     """For each of `rows`, a column drawn by that row's weights."""
-    ladder = (weights / weights.sum(axis=1, keepdims=True)).cumsum()
-    places = np.searchsorted(ladder, rows + rng.uniform(1e-7, 1 - 1e-7, len(rows)))
+    cumulative = (weights / weights.sum(axis=1, keepdims=True)).cumsum()
+    places = np.searchsorted(cumulative, rows + rng.uniform(1e-7, 1 - 1e-7, len(rows)))
     return np.asarray(places % weights.shape[1])

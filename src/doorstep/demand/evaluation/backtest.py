@@ -167,8 +167,10 @@ def _weeks(files: Files, until: date, lead: int) -> list[date]:
     if "menu_sales" in files.given:
         sold = finished_before(files.sales, until).frame["week"].unique().sort()
         # A week in which everything sold out says nothing of shares.
-        telling = set(files.sales.frame.filter(~pl.col("sold_out"), pl.col("quantity") > 0)["week"])
-        weeks = [week for week in sold if week >= sold[0] + warm_up and week in telling]
+        informative = set(
+            files.sales.frame.filter(~pl.col("sold_out"), pl.col("quantity") > 0)["week"]
+        )
+        weeks = [week for week in sold if week >= sold[0] + warm_up and week in informative]
     if weeks is None or "volume" in files.given:
         volume = files.volume
         dates = volume.rows.filter(pl.col("orders") > 0)["date"].unique().sort()

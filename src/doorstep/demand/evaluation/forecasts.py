@@ -6,6 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
+from doorstep.core.arrays import Floats
 from doorstep.demand.recipes.menus import finished_before, with_zeros
 from doorstep.demand.recipes.model import forecast_menu
 from doorstep.demand.series.counts import Series, midnight
@@ -21,16 +22,16 @@ class RollingOrigin:
     """Each forecast is made once, however many ingredients share its lead time."""
 
     files: Files
-    _outlooks: dict[tuple[date, int], ScenarioForecast] = field(default_factory=dict)
+    _forecasts: dict[tuple[date, int], ScenarioForecast] = field(default_factory=dict)
     _shares: dict[tuple[date, int], pl.DataFrame] = field(default_factory=dict)
 
     def scenario_forecast(self, week: date, lead: int) -> ScenarioForecast:
-        if (week, lead) not in self._outlooks:
+        if (week, lead) not in self._forecasts:
             files, then = self.files, midnight(week - timedelta(lead))
             horizon = -(-(lead + 7) // files.volume.step)
             made = forecast_scenarios(files.volume, files.events, then, horizon, files.settings)
-            self._outlooks[week, lead] = made
-        return self._outlooks[week, lead]
+            self._forecasts[week, lead] = made
+        return self._forecasts[week, lead]
 
     def shares(self, week: date, lead: int) -> pl.DataFrame:
         """The week's items with `share`, `baseline` (as when last sold), `average` and sales."""
@@ -41,10 +42,8 @@ class RollingOrigin:
             menu, names = sold.drop("quantity", "sold_out"), baskets.names() if baskets else []
             rows = forecast_menu(past, menu, names, self.files.settings.seed).rows
             last = pl.col("last_share").fill_null(1 / pl.len()) + 1e-12
-            average = (
-                pl.lit(_average_sales(past, rows["item"])).fill_null(strategy="mean").fill_null(0)
-                + 1e-12
-            )
+            average = _average_sales(past, rows["item"]).fill_null(strategy="mean")
+            average = average.fill_null(0) + 1e-12
             self._shares[week, past.height] = rows.with_columns(
                 sold["quantity"],
                 sold["sold_out"],
@@ -72,9 +71,9 @@ class RollingOrigin:
         return rows.drop_nulls("actual")
 
 
-def _last_weeks(series: Series, weeks: int, horizon: int) -> np.ndarray:
+def _last_weeks(series: Series, weeks: int, horizon: int) -> Floats:
     """The mean of each weekday's last known counts."""
-    season = 7 // series.step
+    season = series.season
     by_weekday = (series.orders[::-1][season - 1 - phase :: season] for phase in range(season))
     latest = [counts[np.isfinite(counts)][:weeks] for counts in by_weekday]
     return np.resize([counts.mean() if len(counts) else 0 for counts in latest], horizon)

@@ -52,7 +52,7 @@ def pair_errors(earlier: Baskets, later: Baskets, seed: int) -> tuple[float, flo
         float(np.abs(rates(boxes) - true).sum() / max(true.sum(), 1e-9))
         for boxes in (
             fill_boxes(later.items, shares, sizes, earlier, rng),
-            plain_boxes(shares, sizes, False, rng),
+            plain_boxes(shares, sizes, are_distinct=False, rng=rng),
         )
     )
     return ours, independent

@@ -17,7 +17,7 @@ from doorstep.demand.supply.chain import unchosen_by_site
 from doorstep.demand.supply.coming import Choices, Periods, whole_sizes
 from doorstep.demand.supply.files import Files
 from doorstep.demand.supply.ingredients import Terms
-from doorstep.demand.supply.needs import Buying, Workload, plan_site
+from doorstep.demand.supply.needs import Workload, plan_site
 from doorstep.demand.supply.real_orders import NO_LINES
 
 METHODS = {
@@ -41,19 +41,17 @@ def quantities(past: RollingOrigin, week: date, terms: Sequence[Terms]) -> pl.Da
         bill.coverage(items, shares["share"])  # refuses a bill that covers nothing
         baskets = files.baskets_before(scenario_forecast.as_of.date())
         periods = Periods.of(scenario_forecast, shares["week"])
-        unchosen = unchosen_by_site(files, scenario_forecast, periods, baskets, pooled=True)[
-            ONLY_SITE
-        ]
+        pooled = unchosen_by_site(files, scenario_forecast, periods, baskets, pooled=True)
+        unchosen = pooled[ONLY_SITE]
         amounts = {key: bill.amounts(items, key)[:, chosen] for key in unchosen.boxes}
         choices = Choices.of(shares, periods, NO_LINES)
-        workload = Workload(
-            ONLY_SITE, periods, choices, unchosen, None, {}, amounts, files.settings.seed
-        )
-        cover = plan_site(Buying(workload, [terms[i] for i in chosen], settings)).cover
+        due = [terms[place] for place in chosen]
+        workload = Workload(ONLY_SITE, periods, choices, unchosen, None, {}, amounts, due)
+        cover = plan_site(settings, workload).cover
 
         week_before = scenario_forecast.dates[0] - timedelta(weeks=1)
-        baseline = _use(files, baskets, week_before, items, shares["baseline"].to_numpy(), True)
-        used = _use(files, baskets, week, items, shares["quantity"].to_numpy(), False)
+        baseline = _use(files, baskets, week_before, items, shares["baseline"], are_shares=True)
+        used = _use(files, baskets, week, items, shares["quantity"], are_shares=False)
         unit_cost = pl.Series([each.unit_cost for each in terms], dtype=pl.Float64)
         rows = files.bill.ingredients.with_columns(
             week=week, lead_days=lead, unit_cost=unit_cost, used=used, baseline=baseline
@@ -92,7 +90,8 @@ def _use(
     baskets: Baskets | None,
     week: date,
     items: pl.Series,
-    picks: Floats,
+    picks: pl.Series,
+    *,
     are_shares: bool,
 ) -> Floats:
     """The ingredients in `picks`, packed in the boxes that were ordered for `week`."""
@@ -107,6 +106,6 @@ def _use(
     units, portions = boxes * sizes["recipes_per_box"].to_numpy(), sizes["portions"].to_numpy()
     for number in np.unique(portions):
         part = units[portions == number].sum() / (1 if are_shares else units.sum())
-        taken = np.append(picks * part, boxes[portions == number].sum())
+        taken = np.append(picks.to_numpy() * part, boxes[portions == number].sum())
         use += taken @ files.bill.spelled_as(items).amounts(items, int(number))
     return use

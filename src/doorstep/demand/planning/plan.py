@@ -18,6 +18,7 @@ from doorstep.demand.planning.prices import with_menu_prices
 from doorstep.demand.planning.unpacked import spare_room, unpacked_boxes
 from doorstep.demand.recipes.menus import finished_before
 from doorstep.demand.recipes.shares import Shares
+from doorstep.demand.result import DemandResult
 from doorstep.demand.series.forecast import Forecast, moment_of
 from doorstep.demand.series.scenarios import forecast_scenarios
 from doorstep.demand.supply.advice import costing
@@ -27,7 +28,6 @@ from doorstep.demand.supply.ingredients import terms_by_site
 from doorstep.demand.supply.packing import boxes_by_site
 from doorstep.demand.supply.purchases import too_late, total_cost
 from doorstep.demand.wording import counted, day, listed
-from doorstep.reports import Result
 from doorstep.tables import Source, Table, write_workbook
 
 WORKBOOK = "plan.xlsx"
@@ -35,7 +35,7 @@ UNPACKED_IN_WORKBOOK = 50_000
 
 
 @dataclass(frozen=True, repr=False)
-class Plan(Result):
+class Plan(DemandResult):
     purchases: pl.DataFrame
     """What to order, by which date and for which site."""
     cover: pl.DataFrame
@@ -108,12 +108,6 @@ class Plan(Result):
         write_workbook(sheets, Path(folder) / WORKBOOK)
         return super().save(folder, simulated=simulated)
 
-    def inputs(self) -> Sequence[Table]:
-        return self.read
-
-    def notes(self) -> list[str]:
-        return [*super().notes(), *self.forecast.remarks, *self.shares.remarks, *self.remarks]
-
     def _sheets(self) -> dict[str, pl.DataFrame]:
         return {
             "purchases": self.purchases,
@@ -121,7 +115,7 @@ class Plan(Result):
             "cover": self.cover,
             "unpacked": self.unpacked.head(UNPACKED_IN_WORKBOOK),
             "forecast": self.forecast.by_site,
-            "shares": self.shares.by_item.drop("doubt"),
+            "shares": self.shares.by_item.drop("log_sd"),
         }
 
 
@@ -182,7 +176,7 @@ def plan(
         None if backtest_weeks is None else Backtest.of(files, backtest_weeks, now.date()),
         settings.demand,
         files.has_boxes,
-        [*made.remarks, *_unmatched(files, made)],
+        [*scenario_forecast.remarks, *shares.remarks, *made.remarks, *_unmatched(files, made)],
         files.tables(),
     )
 
@@ -236,9 +230,9 @@ def _unmatched(files: Files, made: Supply) -> list[str]:
                 f"{files.ingredients.name} lacks {listed(missing)}: no stock or lead time assumed"
             )
     if files.sites is not None:
-        homeless = made.items[np.flatnonzero(~files.sites.hosting(made.items).any(axis=1))]
-        if len(homeless):
-            remarks.append(f"{files.sites.table.name}: no site hosts {listed(homeless)}")
+        unhosted = made.items[np.flatnonzero(~files.sites.hosting(made.items).any(axis=1))]
+        if len(unhosted):
+            remarks.append(f"{files.sites.table.name}: no site hosts {listed(unhosted)}")
     return remarks
 
 

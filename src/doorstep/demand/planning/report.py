@@ -11,7 +11,7 @@ from doorstep.demand.recipes.report import shares_section
 from doorstep.demand.series.report import orders_section
 from doorstep.demand.supply.advice import buying_advice, expiring
 from doorstep.demand.supply.report import purchases_section
-from doorstep.demand.wording import counted, day, listed, period_from, with_unit
+from doorstep.demand.wording import counted, day, listed, period_from, period_name, with_unit
 from doorstep.reports import TO_DO, Figure, Listing, Report, Section, charts, report_of
 from doorstep.reports.page import Chart
 from doorstep.reports.style import SERIES
@@ -129,7 +129,7 @@ def _shortages(plan: Plan, late: pl.DataFrame, spoiling: pl.DataFrame) -> Iterat
 
 
 def _packing(plan: Plan) -> Section:
-    period = "day" if plan.forecast.step == 1 else "week"
+    period = period_name(plan.forecast.step)
     sites = plan.labour.group_by("site").agg(
         pl.sum("boxes"),
         pl.max("boxes").alias(f"busiest {period}"),

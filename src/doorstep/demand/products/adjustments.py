@@ -33,7 +33,7 @@ _MOST_DISPERSION = 0.5
 """Of an override, since the model's own may be vast where it expected next to nothing."""
 
 
-def supposing(table: Table, panel: Panel, offers: Offers) -> Offers:
+def with_what_if(table: Table, panel: Panel, offers: Offers) -> Offers:
     """The offers with each row's price, discount or promotion in place of the coming ones."""
     given = [name for name in ("price", "discount", "promotion") if name in table.frame]
     if not given:

@@ -10,11 +10,11 @@ from doorstep.core.arrays import Flags, Floats
 from doorstep.core.calendars import holidays_in
 from doorstep.core.settings.calendar import CalendarSettings
 from doorstep.demand.products.panel import Panel, summed
-from doorstep.demand.series.closures import closed_ahead, has_closed, is_part_finished, shut_periods
+from doorstep.demand.series.calendar import SiteCalendar, SiteHistory
 from doorstep.demand.series.counts import Series
-from doorstep.demand.series.effects import OFFSET, calendar_factors
+from doorstep.demand.series.effects import calendar_factors
 from doorstep.demand.series.events import Events
-from doorstep.demand.series.regressors import MARGIN, build_regressors, days_covered
+from doorstep.demand.series.regressors import MARGIN, days_covered
 from doorstep.demand.wording import by_site
 
 _MOST_EVENTS = 8
@@ -39,25 +39,15 @@ class Calendar:
         factors, inputs, remarks = [], [], []
         for series in sites:
             days = days_covered(series, panel.horizon)
-            happenings = events.at(series.site, days) if events else {}
-            values = np.log(np.where(shut_periods(series), np.nan, series.orders) + OFFSET)
-            regressors = build_regressors(
-                days, panel.step, np.isfinite(values), holidays, happenings
-            )
-            is_closed, said = closed_ahead(series, panel.horizon, regressors.occasions, settings)
-            if series.rows.height and has_closed(series, series.last_order):
-                is_closed[:] = True
-                said = [f"no sales since {series.last_order}, so none are forecast"]
-            on_occasion = np.any(list(regressors.occasions.values()), axis=0)
-            if not on_occasion[panel.past - 1] and is_part_finished(values, panel.step):
-                values[-1] = np.nan
-                said.append(f"{series.dates(-1, 0)[0]} looks part-finished, so it is not used")
-            is_open = np.concatenate([np.isfinite(values), ~is_closed])
-            factors.append(calendar_factors(regressors, values, panel.step) * is_open)
+            values = events.at(series.site, days) if events else {}
+            history = SiteHistory(series, panel.horizon, settings, holidays, values)
+            site = SiteCalendar.of(history, "sales")
+            is_open = np.concatenate([np.isfinite(site.values), ~site.is_closed])
+            factors.append(calendar_factors(site.regressors, site.values, panel.step) * is_open)
             is_holiday = days.is_in([holiday.day for holiday in holidays]).to_numpy()
-            daily = {"holiday": is_holiday * 1.0} | dict(list(happenings.items())[:_MOST_EVENTS])
+            daily = {"holiday": is_holiday * 1.0} | dict(list(values.items())[:_MOST_EVENTS])
             inputs.append(_inputs(daily, is_open, panel.step))
-            remarks.append([*said, *regressors.remarks])
+            remarks.append([*site.remarks, *site.regressors.remarks])
         stacked = {key: np.column_stack([site[key] for site in inputs]) for key in inputs[0]}
         return cls(
             np.column_stack(factors).astype(np.float32),
@@ -72,10 +62,8 @@ def _site_totals(panel: Panel) -> list[Series]:
     is_unknown = (totals == 0) & (summed(panel.is_sold_out, panel.site_of) > 0)
     is_unknown |= ~np.maximum.accumulate(totals > 0)
     is_unknown[panel.past - panel.unlogged :] = True
-    names, days = (
-        panel.keys["site"].unique(maintain_order=True),
-        panel.dates[: panel.past].to_frame(),
-    )
+    names = panel.keys["site"].unique(maintain_order=True)
+    days = panel.dates[: panel.past].to_frame()
     return [
         Series(
             name, panel.start, panel.step, total, days.with_columns(orders=total).filter(total > 0)

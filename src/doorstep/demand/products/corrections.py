@@ -1,4 +1,4 @@
-"""Boosted corrections to the plain forecast's mean and dispersion."""
+"""Boosted corrections to the smoothed forecast's mean (cross-fitted) and its dispersion."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ _DISPERSION_TREES = {
 }
 _MEAN_ROUNDS, _DISPERSION_ROUNDS = 60, 25
 _FEWEST_ROWS = 2000
-_TRUSTS = np.linspace(0, 1, 11)
+_SHRINKAGES = np.linspace(0, 1, 11)
 _LEAST_MEAN = 1e-4
 _MOST_DISPERSION = 200
 
@@ -44,8 +44,8 @@ _MOST_DISPERSION = 200
 @dataclass(frozen=True)
 class MeanCorrection:
     folds: Sequence[Trees]
-    trust: float
-    """How much of the trees' correction helped in weeks that they had not seen."""
+    shrinkage: float
+    """The power of the trees' correction that did best in weeks that they had not seen."""
 
     @classmethod
     def fit(cls, rows: Rows, actual: Floats, fold: Ints, seed: int) -> tuple[Self, Floats]:
@@ -64,15 +64,15 @@ class MeanCorrection:
         ratios = np.ones(len(actual))
         for trees, half in zip(folds, halves, strict=True):
             ratios[~half] = trees.predict(inputs[~half])
-        losses = [weight @ (ratios**t - actual / plain * t * np.log(ratios)) for t in _TRUSTS]
-        trust = float(_TRUSTS[np.argmin(losses)])
-        return cls(folds if trust else (), trust), plain * ratios**trust
+        losses = [weight @ (ratios**t - actual / plain * t * np.log(ratios)) for t in _SHRINKAGES]
+        shrinkage = float(_SHRINKAGES[np.argmin(losses)])
+        return cls(folds if shrinkage else (), shrinkage), plain * ratios**shrinkage
 
     def predict(self, rows: Rows) -> Floats:
         if not self.folds:
             return rows.plain
         inputs = _matrix(rows.inputs)
-        ratios = np.mean([trees.predict(inputs) ** self.trust for trees in self.folds], axis=0)
+        ratios = np.mean([trees.predict(inputs) ** self.shrinkage for trees in self.folds], axis=0)
         return np.asarray(rows.plain * ratios)
 
 
@@ -86,8 +86,10 @@ class Dispersion:
         """By the likelihood of sales, given means that were forecast without seeing them."""
         shift = 0.0
         for _ in range(8):
-            slope, curve = dispersion_derivatives(actual, mean, _scaled(rows.dispersion, shift))
-            shift -= float(np.clip((slope.sum() + 4 * shift) / (curve.sum() + 4), -1, 1))
+            gradient, hessian = dispersion_derivatives(
+                actual, mean, _scaled(rows.dispersion, shift)
+            )
+            shift -= float(np.clip((gradient.sum() + 4 * shift) / (hessian.sum() + 4), -1, 1))
         if len(actual) < _FEWEST_ROWS:
             return cls(shift, None)
 

@@ -15,8 +15,8 @@ _GROUPINGS = (("site",), ("site", "category"), ("item",))
 _BLEND = np.array([0.05, 0.15, 0.3, 0.35, 0.15])
 """The weight of each half-life's rate in the plain forecast."""
 _WITHDRAWALS_A_DAY = 0.001
-_PATIENCE = 6
-"""The shape of the gamma doubt about how often an item sells, which makes silence less telling."""
+_RATE_PRIOR_SHAPE = 6
+"""Of the gamma prior on how often an item sells, which makes a silence weaker evidence."""
 _RECENT_OFFERS = {1: 14, 7: 4}
 
 
@@ -54,7 +54,7 @@ class Features:
     calendar: Calendar
     origins: Ints
     series: Ints
-    """With `origins`, the views from which rows can be made."""
+    """With `origins`, the views: pairs of an origin and a series, which rows are made from."""
     own: _Level
     groups: dict[str, _Level]
 
@@ -84,7 +84,7 @@ class Features:
         weekday, rate = targets % panel.season, self.rates(views) + 1e-6
         calendar = self.calendar.factors[targets, sites]
         pattern = own.weekdays[-1, weekday, views]
-        is_still_sold = _chance_still_sold(own.surprise[views], own.silence[views] * panel.step)
+        is_still_sold = _chance_still_sold(own.surprisal[views], own.silence[views] * panel.step)
         plain = rate * is_still_sold * pattern * calendar * offers.lift(targets, series)
 
         inputs = {
@@ -94,11 +94,11 @@ class Features:
             "age": np.minimum((origins - panel.launch[series]) * panel.step, 120),
             "chance still sold": is_still_sold,
             "selling": own.selling[views],
-            "clump": own.clump[views],
+            "batch_size": own.batch_size[views],
             "dispersion": own.dispersion[views],
             "error": own.error[views],
             "silence": own.silence[views],
-            "surprise": own.surprise[views],
+            "surprisal": own.surprisal[views],
         }
         for name, level in {"own": self.own, **self.groups}.items():
             rates = level.records.rates[:, views]
@@ -140,7 +140,7 @@ class Features:
         return inputs
 
 
-def _chance_still_sold(surprise: Floats, silent_days: Floats) -> Floats:
+def _chance_still_sold(surprisal: Floats, silent_days: Floats) -> Floats:
     """By Bayes' rule: a silence is either chance, or the item was withdrawn when it began."""
-    by_chance = (1 + surprise / _PATIENCE) ** -_PATIENCE
+    by_chance = (1 + surprisal / _RATE_PRIOR_SHAPE) ** -_RATE_PRIOR_SHAPE
     return np.asarray(by_chance / (by_chance + _WITHDRAWALS_A_DAY * np.minimum(silent_days, 30)))

@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from doorstep.core.arrays import Floats
 from doorstep.core.settings import Config, Settings, read_settings
 from doorstep.demand.measures import read_whole
-from doorstep.demand.products.adjustments import OVERRIDES, WHAT_IF, overridden, supposing
+from doorstep.demand.products.adjustments import OVERRIDES, WHAT_IF, overridden, with_what_if
 from doorstep.demand.products.model import ItemModel
 from doorstep.demand.products.offers import Offers
 from doorstep.demand.products.panel import Panel
 from doorstep.demand.products.prediction import Prediction
 from doorstep.demand.products.sales import Sales, read_item_sales
+from doorstep.demand.result import DemandResult
 from doorstep.demand.series.events import read_events
 from doorstep.demand.weeks import first_weekday, week_of
-from doorstep.demand.wording import counted, day
-from doorstep.reports import Result
+from doorstep.demand.wording import counted, day, period_name
 from doorstep.tables import Source, Table, read_moment
 
 MOST_CSV_ROWS = 1_000_000
@@ -27,7 +28,7 @@ _DAYS_SHOWN = 91
 
 
 @dataclass(frozen=True, repr=False)
-class Items(Result):
+class Items(DemandResult):
     """Each table has `quantity`, the mean; `low`, `median` and `high` are its 10%, 50% and 90%."""
 
     by_date: pl.DataFrame
@@ -45,7 +46,7 @@ class Items(Result):
 
     def headline(self) -> str:
         dates, units = self.totals.drop_nulls("quantity")["date"], self.by_date["quantity"].sum()
-        span = counted(len(dates), "day" if self.step == 1 else "week")
+        span = counted(len(dates), period_name(self.step))
         items = counted(self.by_item["item"].n_unique(), "item")
         text = f"Expect to sell {units:,.0f} units of {items} in the {span} from {day(dates[0])}."
         if (gain := self.what_if_gain) is not None:
@@ -83,12 +84,6 @@ class Items(Result):
             if table.height <= MOST_CSV_ROWS
         }
 
-    def inputs(self) -> Sequence[Table]:
-        return self.read
-
-    def notes(self) -> list[str]:
-        return [*super().notes(), *self.remarks]
-
 
 def items(
     sales: Source,
@@ -116,17 +111,17 @@ def items(
     """
     settings = read_settings(config)
     sold = read_item_sales(sales, settings)
-    happenings = None if events is None else read_events(events, settings)
+    known_events = None if events is None else read_events(events, settings)
     supposed = None if what_if is None else read_whole(what_if, WHAT_IF, settings)
     planned = None if overrides is None else read_whole(overrides, OVERRIDES, settings)
     periods = 28 // sold.step if horizon is None else horizon
     panel = Panel.of(sold, sold.period_of(today(sold, as_of, settings)), periods)
-    model = ItemModel.fit(panel, happenings, settings)
+    model = ItemModel.fit(panel, known_events, settings)
 
     prediction, extras, takings = model.predict(), {}, None
     if supposed is not None:
         extras["baseline"] = pl.Series(prediction.quantity.ravel())
-        offers = supposing(supposed, panel, model.offers)
+        offers = with_what_if(supposed, panel, model.offers)
         baseline, prediction = prediction, model.predict(offers)
         if "price" in offers.values:
             takings = _takings(baseline, model.offers, panel), _takings(prediction, offers, panel)
@@ -145,7 +140,7 @@ def items(
         by_item.with_columns(prediction.keys["is_new"], recent=recent),
     )
     by_date, by_week, by_item = (each if sold.has_sites else each.drop("site") for each in tables)
-    read = [sold.table, happenings.table if happenings else None, supposed, planned]
+    read = [sold.table, known_events.table if known_events else None, supposed, planned]
     totals = _totals(panel, prediction.quantity.sum(axis=0))
     remarks = [*model.remarks, *staleness(sold, panel)]
     return Items(
@@ -169,7 +164,7 @@ def _takings(prediction: Prediction, offers: Offers, panel: Panel) -> float:
     return float(np.nansum(prediction.quantity * prices.T))
 
 
-def _totals(panel: Panel, coming: np.ndarray) -> pl.DataFrame:
+def _totals(panel: Panel, coming: Floats) -> pl.DataFrame:
     shown = slice(
         max(panel.past - _DAYS_SHOWN // min(panel.step, 2), 0), panel.past - panel.unlogged
     )

@@ -100,9 +100,9 @@ class ItemModel:
         is_new = panel.launch[wanted] == panel.past
         lasting = self.dependence.lasting(mean.mean(axis=1))
         if is_new.any():
-            rate, doubt = _like_their_peers(panel.keys[wanted], rates, is_new)
+            rate, variance = _like_their_peers(panel.keys[wanted], rates, is_new)
             mean[is_new] = rate[:, None] * self._from_launch(wanted[is_new])
-            dispersion[is_new], lasting[is_new] = doubt[:, None], 0.9
+            dispersion[is_new], lasting[is_new] = variance[:, None], 0.9
         keys = panel.keys[wanted].with_columns(is_new=is_new)
         dates = panel.dates[panel.past :]
         return Prediction(
@@ -160,9 +160,8 @@ def _past_rows(
     drawn = rng.random((panel.past, reach)).argsort(axis=1)[:, :_LEADS_A_VIEW]
     views, leads = np.repeat(np.arange(len(origins)), _LEADS_A_VIEW), drawn[origins].ravel()
     targets = origins[views] + leads
-    is_known = (targets < panel.past) & (
-        exposure[targets.clip(0, panel.past - 1), series[views]] > 0
-    )
+    is_exposed = exposure[targets.clip(0, panel.past - 1), series[views]] > 0
+    is_known = (targets < panel.past) & is_exposed
     return views[is_known], leads[is_known]
 
 
@@ -176,5 +175,5 @@ def _like_their_peers(keys: pl.DataFrame, rates: Floats, is_new: Flags) -> tuple
         return pl.coalesce(*(figure.over(columns) for columns in groups), figure)
 
     spread = nearest(rate.var() / rate.mean() ** 2).fill_null(1).fill_nan(1)
-    found = peers.select(nearest(rate.mean()), doubt=spread.clip(*_NEW_ITEM_DISPERSION))
-    return found["rate"].to_numpy()[is_new], found["doubt"].to_numpy()[is_new]
+    found = peers.select(nearest(rate.mean()), dispersion=spread.clip(*_NEW_ITEM_DISPERSION))
+    return found["rate"].to_numpy()[is_new], found["dispersion"].to_numpy()[is_new]

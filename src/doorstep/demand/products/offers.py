@@ -53,13 +53,9 @@ class Offers:
         return cls(values, usual, effects, is_dense)
 
     def lift(self, periods: slice | Ints, series: slice | Ints) -> Floats:
-        logs = sum(
-            (
-                effect[series] * self.values[name][periods, series]
-                for name, effect in self.effects.items()
-            ),
-            np.zeros(1, np.float32),
-        )
+        logs = np.zeros(1, np.float32)
+        for name, effect in self.effects.items():
+            logs = logs + effect[series] * self.values[name][periods, series]
         return np.asarray(np.exp(logs.clip(-3, 3)))
 
 
@@ -105,9 +101,9 @@ def _effects(
         for _ in range(_SWEEPS):
             for level, group in enumerate(levels):
                 others = np.sum(parts, axis=0) - parts[level] - before
-                pull = _pooled(gradient - np.einsum("sij,sj->si", curvature, others), group)
+                target = _pooled(gradient - np.einsum("sij,sj->si", curvature, others), group)
                 solved = np.linalg.solve(
-                    pooled[level] + np.diag(precisions[level]), pull[..., None]
+                    pooled[level] + np.diag(precisions[level]), target[..., None]
                 )
                 parts[level] = solved[group, :, 0]
     fitted = np.sum(parts, axis=0).astype(np.float32)

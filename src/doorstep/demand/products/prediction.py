@@ -29,14 +29,9 @@ class Dependence:
         """`misses` has site, origin, lead, view, mean, miss and dispersion."""
         mean, miss = pl.col("mean"), pl.col("miss")
         weight = 1 / (mean + pl.col("dispersion") * mean**2).sqrt()
-        rows = misses.select(
-            "site",
-            "origin",
-            "lead",
-            "view",
-            band=pl.Series(
-                np.searchsorted(_RATE_EDGES, misses.select(mean.mean().over("view"))["mean"])
-            ),
+        bands = np.searchsorted(_RATE_EDGES, misses.select(mean.mean().over("view"))["mean"])
+        rows = misses.with_columns(
+            band=bands,
             miss=miss * weight,
             mean=mean * weight,
             spread=pl.col("dispersion").sqrt() * mean * weight,

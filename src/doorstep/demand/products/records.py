@@ -4,7 +4,7 @@ A rate is units per unit of exposure, which is what the calendar, prices and pro
 period. Zero exposure leaves a period out.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -35,14 +35,14 @@ class Records:
     """Factors by half-life and period of the week, where the table's first period is 0."""
     selling: Floats
     """The part of periods with a sale."""
-    clump: Floats
+    batch_size: Floats
     """The size of the period's sale that a typical unit is in."""
     dispersion: Floats
     error: Floats
     """The absolute error of the middle rate, as a part of sales."""
     silence: Floats
     """The number of periods since the last sale."""
-    surprise: Floats
+    surprisal: Floats
     """Minus the log chance of that silence."""
 
     @classmethod
@@ -56,7 +56,8 @@ class Records:
                 taken.append(state.read(series[edges[period] : edges[period + 1]]))
             if period < len(sold):
                 state.advance(period, sold[period], exposure[period])
-        return cls(*(np.concatenate(parts, axis=-1) for parts in zip(*taken, strict=True)))
+        names = [field.name for field in fields(cls)]
+        return cls(*(np.concatenate([getattr(part, n) for part in taken], axis=-1) for n in names))
 
 
 class _State:
@@ -71,8 +72,9 @@ class _State:
         self.weekly_decay = 0.5 ** (1 / np.array(_WEEKDAY_HALF_LIVES, np.float32))[:, None]
         self.units, self.exposure = zeros(2, len(self.decay))
         self.by_weekday, self.due_by_weekday = zeros(2, len(self.weekly_decay), self.season)
-        self.moments = zeros(6)
-        self.silence, self.surprise = zeros(2)
+        self.known, self.selling, self.squares = zeros(3)
+        self.excess_variance, self.expected_squares, self.absolute_error = zeros(3)
+        self.silence, self.surprisal = zeros(2)
 
     def advance(self, period: int, sold: Floats, exposure: Floats) -> None:
         is_known = exposure > 0
@@ -82,50 +84,47 @@ class _State:
         factor = self._factor(self.by_weekday[-1, weekday], self.due_by_weekday[-1, weekday])
         if self.season > 1:
             # The first week's sales only set the level.
-            is_settled = self.moments[0] > 0.9 * self.season
+            is_settled = self.known > 0.9 * self.season
             for sums, value in ((self.by_weekday, sold), (self.due_by_weekday, due)):
                 sums[:, weekday] *= self.weekly_decay
                 sums[:, weekday] += value * is_settled
-        selling = np.minimum(self.moments[1] / (self.moments[0] + 1), _ALWAYS)
-        self.surprise = (self.surprise - is_known * np.log1p(-selling)) * ~has_sold
+        selling = np.minimum(self.selling / (self.known + 1), _ALWAYS)
+        self.surprisal = (self.surprisal - is_known * np.log1p(-selling)) * ~has_sold
         self.silence = (self.silence + is_known) * ~has_sold
 
         expected = due * factor
         miss = (sold - expected) * has_record
-        terms = (
-            is_known,
-            has_sold,
-            sold**2,
-            miss**2 - sold * has_record,
-            expected**2,
-            np.abs(miss),
-        )
-        self.moments *= self.decay[_SLOW]
-        self.moments += terms
+        for sums, value in (
+            (self.known, is_known),
+            (self.selling, has_sold),
+            (self.squares, sold**2),
+            (self.excess_variance, miss**2 - sold * has_record),
+            (self.expected_squares, expected**2),
+            (self.absolute_error, np.abs(miss)),
+        ):
+            sums *= self.decay[_SLOW]
+            sums += value
         for sums, value in ((self.units, sold), (self.exposure, exposure * factor)):
             sums *= self.decay
             sums += value
             sums[sums < _TINY**2] = 0  # arithmetic on subnormal numbers is slow
 
-    def read(self, series: Ints) -> tuple[Floats, ...]:
+    def read(self, series: Ints) -> Records:
         units, exposure = self.units[:, series], self.exposure[:, series]
         longest = units[-1] / (exposure[-1] + _TINY)
-        periods, selling, squares, excess, expected, error = self.moments[:, series]
         slow = units[_SLOW] + _TINY
         # Until a series has shown its own, its dispersion is that of a few noisy periods.
-        dispersion = (excess.clip(0) + 0.3 * longest**2 + _TINY) / (
-            expected + 2 * longest**2 + _TINY
-        )
-        return (
-            (units + 0.01 * longest) / (exposure + 0.01),
-            exposure[_SLOW],
-            self._factor(self.by_weekday[..., series], self.due_by_weekday[..., series]),
-            selling / (periods + _TINY),
-            squares / slow,
-            dispersion,
-            error / slow,
-            self.silence[series],
-            self.surprise[series],
+        excess = self.excess_variance[series].clip(0) + 0.3 * longest**2 + _TINY
+        return Records(
+            rates=(units + 0.01 * longest) / (exposure + 0.01),
+            evidence=exposure[_SLOW],
+            weekdays=self._factor(self.by_weekday[..., series], self.due_by_weekday[..., series]),
+            selling=self.selling[series] / (self.known[series] + _TINY),
+            batch_size=self.squares[series] / slow,
+            dispersion=excess / (self.expected_squares[series] + 2 * longest**2 + _TINY),
+            error=self.absolute_error[series] / slow,
+            silence=self.silence[series],
+            surprisal=self.surprisal[series],
         )
 
     @staticmethod

@@ -6,14 +6,14 @@ import polars as pl
 
 from doorstep.demand.products.forecast import MOST_CSV_ROWS, Items
 from doorstep.demand.products.score import AVERAGE, MODEL, OVERRIDDEN, OVERRIDES, Score
-from doorstep.demand.wording import listed, period_from, without_lone_site
+from doorstep.demand.wording import listed, period_from, period_name, without_lone_site
 from doorstep.reports import TO_DO, Figure, Listing, Report, Section, charts, report_of
 from doorstep.reports.style import GREY, OURS
 
 
 @report_of.register
 def items_report(items: Items) -> Report:
-    period, totals = "day" if items.step == 1 else "week", items.totals
+    period, totals = period_name(items.step), items.totals
     periods = totals["quantity"].count()
     peak = totals.drop_nulls("quantity").sort("quantity", descending=True, maintain_order=True)
     figures = [
@@ -70,13 +70,10 @@ def _items_advice(items: Items) -> Iterator[str]:
     name = pl.concat_str("item", "^site$", separator=" at ")
     rows, recent = items.by_item.with_columns(name=name), pl.col("recent")
     change = pl.col("quantity") - recent
+    rising, falling = rows.filter(recent < pl.col("low")), rows.filter(recent > pl.col("high"))
     steps = {
-        "Stock up on what should sell more than before:": rows.filter(recent < pl.col("low")).sort(
-            -change, "name"
-        ),
-        "Hold less of what should sell less:": rows.filter(recent > pl.col("high")).sort(
-            change, "name"
-        ),
+        "Stock up on what should sell more than before:": rising.sort(-change, "name"),
+        "Hold less of what should sell less:": falling.sort(change, "name"),
     }
     yield from (f"{step} {listed(rows['name'])}." for step, rows in steps.items() if rows.height)
 

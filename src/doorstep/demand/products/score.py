@@ -9,11 +9,12 @@ import polars as pl
 
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Config, read_settings
+from doorstep.demand.columns import optional
 from doorstep.demand.names import spelled_as
 from doorstep.demand.products.sales import Sales, read_item_sales
+from doorstep.demand.result import DemandResult
 from doorstep.demand.series.counts import with_sites
 from doorstep.demand.wording import counted, day
-from doorstep.reports import Result
 from doorstep.tables import Role, Schema, Source, Table, read_table
 from doorstep.tables.roles import amounts, texts
 
@@ -34,7 +35,7 @@ OVERRIDES, OVERRIDDEN = "the overrides", "doorstep where overridden"
 
 
 @dataclass(frozen=True, repr=False)
-class Score(Result):
+class Score(DemandResult):
     rows: pl.DataFrame
     """The issued rows whose dates are over, with `sold` and the `recent` weeks' average."""
     remarks: Sequence[str]
@@ -82,12 +83,6 @@ class Score(Result):
     def tables(self) -> dict[str, pl.DataFrame]:
         return {"scored.parquet": self.rows}
 
-    def inputs(self) -> Sequence[Table]:
-        return self.read
-
-    def notes(self) -> list[str]:
-        return [*super().notes(), *self.remarks]
-
 
 def score(issued: Source, sales: Source, config: Config = None) -> Score:
     """Score an issued item forecast against what then sold, with overrides apart.
@@ -103,19 +98,19 @@ def score(issued: Source, sales: Source, config: Config = None) -> Score:
     """
     settings = read_settings(config)
     table, sold = with_sites(read_table(issued, ISSUED, settings)), read_item_sales(sales, settings)
-    facts = sold.table.frame
+    lines = sold.table.frame
     rows = table.frame.filter(pl.col("date") < sold.end)
     if rows.is_empty():
         raise DoorstepError(
             f"{sold.table.name} ends before any date of {table.name}. Give the newer sales"
         )
     rows = rows.with_columns(
-        *(spelled_as(rows[name], facts[name].unique()) for name in ("site", "item")),
-        before_override=pl.coalesce("^before_override$", None).cast(pl.Float64),
+        *(spelled_as(rows[name], lines[name].unique()) for name in ("site", "item")),
+        before_override=optional("before_override", pl.Float64),
     )
-    if not rows["site"].is_in(facts["site"].unique().implode()).any():
+    if not rows["site"].is_in(lines["site"].unique().implode()).any():
         raise DoorstepError(f"{table.name} and {sold.table.name} have no site in common")
-    actual = facts.group_by(_KEYS).agg(
+    actual = lines.group_by(_KEYS).agg(
         sold=pl.sum("quantity").clip(0), sold_out=pl.coalesce("^sold_out$", False).any()
     )
     rows = _with_recent(rows.join(actual, on=_KEYS, how="left"), sold).sort(_KEYS)

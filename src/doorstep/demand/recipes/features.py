@@ -12,10 +12,10 @@ _NEIGHBOURS_WEIGHT = 0.15
 
 _turn = pl.col("week").dt.ordinal_day() * (2 * np.pi / 365.25)
 _winter, _spring = _turn.cos(), _turn.sin()
-_appeal = (pl.col("popularity") + pl.col("setting")).exp()
+_attraction = (pl.col("popularity") + pl.col("setting")).exp()
 _wanted = (
     pl.when("sold_out")
-    .then(_appeal * (pl.col("quantity") / _appeal).filter(~pl.col("sold_out")).mean())
+    .then(_attraction * (pl.col("quantity") / _attraction).filter(~pl.col("sold_out")).mean())
     .otherwise("quantity")
 )
 """Within a week: an item's sales, or what they would have been had it not sold out."""

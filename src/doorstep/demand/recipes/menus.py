@@ -7,6 +7,7 @@ import polars as pl
 
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
+from doorstep.demand.columns import optional
 from doorstep.demand.names import in_one_spelling
 from doorstep.demand.series.zeros import BUSY
 from doorstep.demand.weeks import first_weekday, week_of
@@ -99,9 +100,7 @@ def finished_before(sales: Table, day: date) -> Table:
 
 def _weekly(frame: pl.DataFrame, *totals: pl.Expr) -> pl.DataFrame:
     kinds = {name: pl.Float64 if name in NUMBERS else pl.String for name in TRAITS}
-    frame = frame.with_columns(
-        pl.coalesce(f"^{name}$", None).cast(kind).alias(name) for name, kind in kinds.items()
-    )
+    frame = frame.with_columns(optional(name, kind) for name, kind in kinds.items())
     frame = frame.with_columns(in_one_spelling(frame["item"]))
     traits = (pl.col(NUMBERS).median(), pl.col(*LABELS, "description").min())
     return frame.group_by("week", "item").agg(*traits, *totals).sort("week", "item")

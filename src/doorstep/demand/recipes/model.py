@@ -12,7 +12,7 @@ from doorstep.demand.recipes.menus import TRAITS, with_zeros
 from doorstep.demand.recipes.popularity import Popularity
 from doorstep.demand.recipes.seasons import seasonal_effects
 from doorstep.demand.recipes.similarity import Similarity
-from doorstep.demand.recipes.validation import best_weight, blended_share, doubt, doubt_of_new
+from doorstep.demand.recipes.validation import best_weight, blended_share, log_sd, log_sd_of_new
 from doorstep.learn.trees import grow_trees
 
 _TREES = {
@@ -29,13 +29,13 @@ _FEWEST_ROWS, _MOST_ROWS = 150, 200_000
 _WEEKS_PER_NEW_ITEM = 4
 _WEEKS_HELD_OUT = 12
 _WEEKS_FOR_PICKS = 4
-_MOST_DOUBT = 1.5
+_MOST_LOG_SD = 1.5
 
 
 @dataclass(frozen=True)
 class MenuForecast:
     rows: pl.DataFrame
-    """week, item, share, is_new, doubt (the standard deviation of its log), and `last_share`."""
+    """week, item, share, is_new, log_sd (the standard deviation of its log), and `last_share`."""
     cannibalisation: float
     uses_trees: bool
     picks: float
@@ -59,15 +59,15 @@ def forecast_menu(
     weeks_left = rows.select(pl.col("quantity").cum_count(reverse=True).over("item")).to_series()
     is_lately = (weeks_left <= _WEEKS_PER_NEW_ITEM).to_numpy()
 
-    known = _Learner(rows, inputs, "usual", _ROUNDS, seed)
+    known = _ResidualTrees(rows, inputs, "usual", _ROUNDS, seed)
     # Every past item stands in for a new one here: none of these inputs uses its own sales.
-    unseen = _Learner(rows, traits, "neighbours", _ROUNDS_FOR_NEW, seed)
+    unseen = _ResidualTrees(rows, traits, "neighbours", _ROUNDS_FOR_NEW, seed)
     popularity = np.zeros(rows.height)
-    for learner, taught, asked in (
+    for learner, train, test in (
         (known, is_reliable & ~is_new, ~is_past & ~is_new),
         (unseen, is_reliable & is_lately, ~is_past & is_new),
     ):
-        popularity[asked] = learner.predict(taught, asked)
+        popularity[test] = learner.predict(train, test)
 
     weeks = rows["week"].rank("dense").to_numpy().astype(int)
     last = weeks[is_reliable].max(initial=0)
@@ -87,9 +87,9 @@ def forecast_menu(
         "item",
         share=blended_share(weight),
         is_new=is_new,
-        doubt=doubt(held_out, weight, picks * blended_share(weight))
-        .fill_null(doubt_of_new(rows.filter(is_reliable)))
-        .clip(upper_bound=_MOST_DOUBT),
+        log_sd=log_sd(held_out, weight, picks * blended_share(weight))
+        .fill_null(log_sd_of_new(rows.filter(is_reliable)))
+        .clip(upper_bound=_MOST_LOG_SD),
         last_share=pl.col("past_share").forward_fill().over("item"),
     )
     uses_trees = bool(np.sum(is_reliable & ~is_new) >= _FEWEST_ROWS)
@@ -99,7 +99,7 @@ def forecast_menu(
 def _described(
     rows: pl.DataFrame, sold: int, baskets: Sequence[Sequence[str]], seed: int
 ) -> tuple[pl.DataFrame, Floats, float]:
-    """Add popularity, the effect of its setting, and its record; give word vectors and rivalry."""
+    """Add popularity, its setting and its record; give word vectors and cannibalisation."""
     weeks, items = (
         (rows[name].rank("dense") - 1).to_numpy().astype(int) for name in ("week", "item")
     )
@@ -126,7 +126,7 @@ def _described(
 
 
 @dataclass(frozen=True)
-class _Learner:
+class _ResidualTrees:
     """Trees that correct a plain estimate of popularity, when there are rows enough."""
 
     rows: pl.DataFrame
@@ -135,15 +135,15 @@ class _Learner:
     rounds: int
     seed: int
 
-    def predict(self, taught: Flags, asked: Flags) -> Floats:
+    def predict(self, train: Flags, test: Flags) -> Floats:
         start = self.rows[self.start].to_numpy()
-        lessons = np.flatnonzero(taught)[-_MOST_ROWS:]
-        if len(lessons) < _FEWEST_ROWS or not asked.any():
-            return np.asarray(start[asked])
+        sample = np.flatnonzero(train)[-_MOST_ROWS:]
+        if len(sample) < _FEWEST_ROWS or not test.any():
+            return np.asarray(start[test])
         target = self.rows["popularity"].to_numpy() - start
-        weight = np.exp(start[lessons] / 2)  # best sellers move the shares most
+        weight = np.exp(start[sample] / 2)  # best sellers move the shares most
         directions = [DIRECTIONS.get(name, 0) for name in self.inputs.columns]
         params = _TREES | {"seed": self.seed, "monotone_constraints": directions}
         inputs = self.inputs.cast(pl.Float64).to_numpy()
-        trees = grow_trees(inputs[lessons], target[lessons], params, self.rounds, weight=weight)
-        return np.asarray(start[asked] + trees.predict(inputs[asked]))
+        trees = grow_trees(inputs[sample], target[sample], params, self.rounds, weight=weight)
+        return np.asarray(start[test] + trees.predict(inputs[test]))

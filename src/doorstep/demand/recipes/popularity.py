@@ -1,7 +1,7 @@
 """Popularity: an item's sales with the week's volume and the rest of its menu taken out.
 
-log quantity = week + popularity - rivalry × crowding, where crowding counts the similar items on
-the same menu.
+log quantity = week + popularity - cannibalisation × crowding, where crowding counts the similar
+items on the same menu.
 """
 
 from dataclasses import dataclass
@@ -13,8 +13,9 @@ from scipy.sparse.linalg import lsqr
 
 from doorstep.core.arrays import Flags, Floats, Ints
 
-_USUAL_RIVALRY, _RIVALRY_DOUBT = 0.5, 0.4
-_LEAST_RIVALRY = 0.1
+_PRIOR_MEAN, _PRIOR_SD = 0.5, 0.4
+"""Of cannibalisation."""
+_LEAST_CANNIBALISATION = 0.1
 _WEEKLY_NOISE = 0.3
 _ITEM_RIDGE = 0.2
 
@@ -38,25 +39,24 @@ class Popularity:
             [
                 sparse.csr_array((np.ones(len(rows)), (rows, weeks))) * 100,
                 sparse.csr_array((np.ones(len(rows)), (rows, items))) / _ITEM_RIDGE,
-                -crowding[:, None] * _RIVALRY_DOUBT / _WEEKLY_NOISE,
+                -crowding[:, None] * _PRIOR_SD / _WEEKLY_NOISE,
             ]
         ).tocsr()
-        target = seen + _USUAL_RIVALRY * crowding
+        target = seen + _PRIOR_MEAN * crowding
         effects = ridge(design.multiply(weights[:, None]).tocsr(), target * weights)
-        cannibalisation = _USUAL_RIVALRY + effects[-1] * _RIVALRY_DOUBT / _WEEKLY_NOISE
+        cannibalisation = _PRIOR_MEAN + effects[-1] * _PRIOR_SD / _WEEKLY_NOISE
         misses = target - design @ effects
         wanted = np.where(sold_out, _at_least(misses), misses)
         values = effects[first_item + items] / _ITEM_RIDGE + wanted
-        kept = float(np.clip(cannibalisation, _LEAST_RIVALRY, 1))
+        kept = float(np.clip(cannibalisation, _LEAST_CANNIBALISATION, 1))
         return cls(values + (kept - cannibalisation) * (crowding - crowding.mean()), kept)
 
 
 def ridge(design: sparse.csr_array, target: Floats) -> Floats:
     """Columns are brought to one length, without which the solver would crawl."""
     lengths = np.sqrt(design.power(2).sum(axis=0) + 1)
-    stacked = sparse.vstack([design, sparse.eye_array(len(lengths))]) @ sparse.diags_array(
-        1 / lengths
-    )
+    stacked = sparse.vstack([design, sparse.eye_array(len(lengths))])
+    stacked = stacked @ sparse.diags_array(1 / lengths)
     padded = np.concatenate([target, np.zeros(len(lengths))])
     return np.asarray(lsqr(stacked, padded, atol=1e-9, btol=1e-9, iter_lim=1000)[0] / lengths)
 

@@ -14,15 +14,15 @@ from doorstep.demand.names import spelled_as
 from doorstep.demand.negative_binomial import quantile
 from doorstep.demand.recipes.menus import read_menu, read_sales
 from doorstep.demand.recipes.model import MenuForecast, forecast_menu
+from doorstep.demand.result import DemandResult
 from doorstep.demand.wording import counted, day
-from doorstep.reports import Result
 from doorstep.tables import Source, Table
 
 
 @dataclass(frozen=True, repr=False)
-class Shares(Result):
+class Shares(DemandResult):
     by_item: pl.DataFrame
-    """week, item, share, its 80% range, is_new, last_share, and `doubt` in log share."""
+    """week, item, share, its 80% range, is_new, last_share, and the `log_sd` of the share."""
     cannibalisation: float
     remarks: Sequence[str]
     read: Sequence[Table]
@@ -54,7 +54,7 @@ class Shares(Result):
             pl.max_horizontal("high", "share"),
             "is_new",
             "last_share",
-            "doubt",
+            "log_sd",
         )
         return cls(rows, found.cannibalisation, remarks, [sales, menu])
 
@@ -79,14 +79,8 @@ class Shares(Result):
         }
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        table = self.by_item.drop("doubt")
+        table = self.by_item.drop("log_sd")
         return {f"shares.{ending}": table for ending in ("parquet", "csv", "xlsx")}
-
-    def inputs(self) -> Sequence[Table]:
-        return self.read
-
-    def notes(self) -> list[str]:
-        return [*super().notes(), *self.remarks]
 
 
 def shares(
@@ -111,8 +105,8 @@ def shares(
 
 def _share_at(level: float, found: MenuForecast) -> pl.Series:
     """A quantile of the share that a week's count will show, luck of the picks included."""
-    share, doubt = (found.rows[name].to_numpy() for name in ("share", "doubt"))
+    share, log_sd = (found.rows[name].to_numpy() for name in ("share", "log_sd"))
     others = found.picks * (1 - share)
-    own = quantile(found.picks * share, doubt**2 + 1 / (others + 1), level)
+    own = quantile(found.picks * share, log_sd**2 + 1 / (others + 1), level)
     own = (own + np.sign(level - 0.5) / 2).clip(0)  # the continuity correction
     return (pl.Series(own) / pl.Series(own + others)).fill_nan(None)

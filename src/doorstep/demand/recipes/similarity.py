@@ -15,7 +15,7 @@ from doorstep.learn.words import WordVectors
 
 _VECTOR_SIZE = 12
 _MOST_NEIGHBOURS = 2000
-_IDIOSYNCRASIES = (0.1, 0.3, 1.0, 3.0)
+_PENALTIES = (0.1, 0.3, 1.0, 3.0)
 
 
 @dataclass(frozen=True)
@@ -54,22 +54,25 @@ class Similarity:
     def from_neighbours(self, sold: Ints, popularity: Floats) -> Floats:
         """Each item's popularity going by the other items alone: kernel ridge regression.
 
-        `sold` lists items with a known `popularity`, the latest last.
+        `sold` lists items with a known `popularity`, the latest last. The penalty is chosen by
+        leave-one-out error.
         """
         sold, popularity = sold[-_MOST_NEIGHBOURS:], popularity[-_MOST_NEIGHBOURS:]
         mean = popularity.mean()
         values, axes = np.linalg.eigh(self._kernel(sold, sold))
         fits = []
-        for idiosyncrasy in _IDIOSYNCRASIES:
-            inverse = 1 / (values + idiosyncrasy)
-            pull = axes @ (inverse * (axes.T @ (popularity - mean)))
-            fits.append((pull / (axes**2 @ inverse), pull))
-        left_out_misses, pull = min(fits, key=lambda fit: np.sum(fit[0] ** 2))
+        for penalty in _PENALTIES:
+            inverse = 1 / (values + penalty)
+            coefficients = axes @ (inverse * (axes.T @ (popularity - mean)))
+            fits.append((coefficients / (axes**2 @ inverse), coefficients))
+        left_out_misses, coefficients = min(fits, key=lambda fit: np.sum(fit[0] ** 2))
         everything = np.arange(len(self.prices))
         blocks = np.array_split(everything, 1 + len(everything) // _MOST_NEIGHBOURS)
-        guesses = mean + np.concatenate([self._kernel(block, sold) @ pull for block in blocks])
-        guesses[sold] = popularity - left_out_misses
-        return np.asarray(guesses)
+        predicted = mean + np.concatenate(
+            [self._kernel(block, sold) @ coefficients for block in blocks]
+        )
+        predicted[sold] = popularity - left_out_misses
+        return np.asarray(predicted)
 
     def _kernel(self, rows: Ints, columns: Ints) -> Floats:
         words = (self.terms[rows] @ self.terms[columns].T).toarray()

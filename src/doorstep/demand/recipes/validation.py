@@ -19,10 +19,10 @@ def blended_share(weight: float) -> pl.Expr:
 
     The average suits slow sellers better, for which a mean of logs is biased.
     """
-    appeal, counted = (pl.col("predicted") + pl.col("setting")).exp(), pl.col("counted_share")
-    modelled = appeal / appeal.sum().over("week")
+    attraction, counted = (pl.col("predicted") + pl.col("setting")).exp(), pl.col("counted_share")
+    modelled = attraction / attraction.sum().over("week")
     # New items keep their modelled shares, and the others divide the rest.
-    scale = appeal.filter(counted.is_not_null()).sum() / appeal.sum() / counted.sum()
+    scale = attraction.filter(counted.is_not_null()).sum() / attraction.sum() / counted.sum()
     return weight * modelled + (1 - weight) * (counted * scale.over("week")).fill_null(modelled)
 
 
@@ -33,7 +33,7 @@ def best_weight(held_out: pl.DataFrame) -> float:
     return min(_WEIGHTS, key=error)
 
 
-def doubt(held_out: pl.DataFrame, weight: float, expected: pl.Expr) -> pl.Expr:
+def log_sd(held_out: pl.DataFrame, weight: float, expected: pl.Expr) -> pl.Expr:
     """The standard deviation of a known item's log share, beyond that of single picks.
 
     It is negative binomial, with one part for wrong popularity and one for picks made in bunches.
@@ -50,7 +50,7 @@ def doubt(held_out: pl.DataFrame, weight: float, expected: pl.Expr) -> pl.Expr:
     return (_OPTIMISM**2 * wrong * _FEW_WEEKS + bunched / expected).sqrt()
 
 
-def doubt_of_new(sales: pl.DataFrame) -> float:
+def log_sd_of_new(sales: pl.DataFrame) -> float:
     """The same for a new item, from how far each past item lay from its neighbours."""
     misses = (pl.col("popularity") - pl.col("neighbours")) ** 2 - 1 / (pl.col("quantity") + 1)
     total = max(sales.select(misses.sum()).item(), 0) + _USUAL_MISS**2

@@ -20,6 +20,7 @@ from doorstep.demand.products.prediction import Prediction
 from doorstep.demand.products.sales import read_item_sales
 from doorstep.demand.replenishment.review import Position, days_to_cover, review_all
 from doorstep.demand.replenishment.usage import with_stockouts
+from doorstep.demand.result import DemandResult
 from doorstep.demand.series.counts import ONLY_SITE
 from doorstep.demand.series.events import read_events
 from doorstep.demand.supply.advice import costing
@@ -33,12 +34,11 @@ from doorstep.demand.supply.ingredients import (
 )
 from doorstep.demand.supply.purchases import Purchase, as_frame, too_late, total_cost
 from doorstep.demand.wording import counted, day, listed
-from doorstep.reports import Result
 from doorstep.tables import Source, Table
 
 
 @dataclass(frozen=True, repr=False)
-class Reorder(Result):
+class Reorder(DemandResult):
     purchases: pl.DataFrame
     """What to order, from which supplier and by which date."""
     cover: pl.DataFrame
@@ -117,12 +117,6 @@ class Reorder(Result):
             for ending in ("parquet", "csv", "xlsx")
         }
 
-    def inputs(self) -> Sequence[Table]:
-        return self.read
-
-    def notes(self) -> list[str]:
-        return [*super().notes(), *self.remarks]
-
 
 def reorder(
     sales: Source,
@@ -162,7 +156,7 @@ def reorder(
             'Name it under [columns] in doorstep.toml: on_hand = "Its header"'
         )
     dishes = None if recipes is None else read_bill(recipes, settings)
-    happenings = None if events is None else read_events(events, settings)
+    known_events = None if events is None else read_events(events, settings)
     planned = None if overrides is None else read_whole(overrides, OVERRIDES, settings)
     bill = with_resold(dishes, sheet, sold.table.frame, settings)
     held, now = in_units_of(sheet, bill), today(sold, as_of, settings)
@@ -172,10 +166,10 @@ def reorder(
     reaches = [days_to_cover(each, now, settings) for site in terms for each in site]
     days = max([28, *((now - start).days + reach for reach in reaches)])
     panel = with_stockouts(Panel.of(sold, start, -(-days // sold.step)), held)
-    model = ItemModel.fit(panel, happenings, settings)
+    model = ItemModel.fit(panel, known_events, settings)
     prediction = model.predict() if planned is None else overridden(planned, model.predict())
     remarks = [*model.remarks, *staleness(sold, panel), *_unmatched(sheet, bill, prediction)]
-    read = [sold.table, sheet, *(each.table for each in (dishes, happenings) if each), planned]
+    read = [sold.table, sheet, *(each.table for each in (dishes, known_events) if each), planned]
     return Reorder.of(prediction, bill, held, now, settings, remarks, list(filter(None, read)))
 
 

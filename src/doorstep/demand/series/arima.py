@@ -26,7 +26,7 @@ _DAMPED_TREND = ((0, 0), (0.999, 0.985), (0.997, 0.95))
 _FORMS_KEPT = 8
 _DAYS_SCORED = 365
 _USUAL_FORMS = (((0.6, 0.93), (0.9, 0.8), (0, 0)), ((0.8, 0.99), (0.9, 0.8), (0, 0)))
-_HEAD_START = 0.05
+_MARGIN_TO_BEAT = 0.05
 """The best of many forms is partly lucky, so it must beat those usual for daily orders by this."""
 
 
@@ -35,19 +35,19 @@ class Form:
     autoregressive: Floats
     """Lag polynomial, with the differencing multiplied in."""
     moving_average: Floats
-    handicap: float
+    error_scale: float
 
-    def shocks(self, values: Floats) -> Floats:
+    def innovations(self, values: Floats) -> Floats:
         return filtered(self.autoregressive, self.moving_average, values)
 
-    def response(self, shocks: Floats) -> Floats:
-        return filtered(self.moving_average, self.autoregressive, shocks)
+    def response(self, innovations: Floats) -> Floats:
+        return filtered(self.moving_average, self.autoregressive, innovations)
 
     def error(self, values: Floats, horizon: int, periods: int) -> float:
         """The mean absolute error of all forecasts made within the last `periods`."""
-        carried = np.triu(toeplitz(self.response(np.eye(horizon)[0])))
-        windows = sliding_window_view(self.shocks(values)[-periods:], horizon)
-        return float(np.abs(windows @ carried).mean())
+        psi_weights = np.triu(toeplitz(self.response(np.eye(horizon)[0])))
+        windows = sliding_window_view(self.innovations(values)[-periods:], horizon)
+        return float(np.abs(windows @ psi_weights).mean())
 
 
 @dataclass(frozen=True)
@@ -60,19 +60,21 @@ class Arima:
         forms = _forms(step)
         horizon = min(horizon, len(values) // 2)
         periods = min(len(values), _DAYS_SCORED // step)
-        centred = values - _opening(values)
-        errors = np.array([form.error(centred, horizon, periods) * form.handicap for form in forms])
+        centred = values - _initial_level(values)
+        errors = np.array(
+            [form.error(centred, horizon, periods) * form.error_scale for form in forms]
+        )
         best = np.argsort(errors, kind="stable")[:_FORMS_KEPT]
         return cls(tuple(forms[i] for i in best), weights_by_error(errors[best], periods / horizon))
 
     def forecast(self, values: Floats, horizon: int) -> Floats:
-        opening = _opening(values)
-        calm = np.zeros(horizon)
+        level = _initial_level(values)
+        future = np.zeros(horizon)
         paths = [
-            form.response(np.concatenate([form.shocks(values - opening), calm]))[-horizon:]
+            form.response(np.concatenate([form.innovations(values - level), future]))[-horizon:]
             for form in self.forms
         ]
-        return np.asarray(opening + self.weights @ paths)
+        return np.asarray(level + self.weights @ paths)
 
 
 def weights_by_error(errors: Floats, trials: float) -> Floats:
@@ -87,7 +89,7 @@ def filtered(numerator: Floats, denominator: Floats, values: Floats) -> Floats:
     return np.asarray(lfilter(numerator, denominator, values))
 
 
-def _opening(values: Floats) -> float:
+def _initial_level(values: Floats) -> float:
     return float(values[:4].mean())
 
 
@@ -103,6 +105,6 @@ def _forms(step: int) -> tuple[Form, ...]:
             reduce(np.convolve, [factor(short[i]), factor(weekly[i], 7), factor(trend[i] ** step)])
             for i in (0, 1)
         )
-        handicap = 1 - _HEAD_START * ((short, weekly, trend) in _USUAL_FORMS)
-        forms.append(Form(np.convolve(autoregressive, factor(1)), moving_average, handicap))
+        error_scale = 1 - _MARGIN_TO_BEAT * ((short, weekly, trend) in _USUAL_FORMS)
+        forms.append(Form(np.convolve(autoregressive, factor(1)), moving_average, error_scale))
     return tuple(forms)

@@ -21,7 +21,7 @@ class Bookings:
     growth: Floats
     """Log of final over placed orders at the same lead: a row for each past week, or NaN."""
 
-    def tighten(
+    def combined_with(
         self, logs: Floats, misses: Floats, rng: np.random.Generator
     ) -> tuple[Floats, Floats]:
         """Weigh the model's forecast and the bookings' by precision (the pick-up method)."""
@@ -30,14 +30,14 @@ class Bookings:
         growth = np.where(is_usable, self.growth, 0.0)
         usual = np.nanmean(growth, axis=0)
         # Both the mean and the spread come from few weeks, which widens the next week's miss.
-        surprises = (growth - usual) * np.sqrt((weeks + 1) / np.maximum(weeks - 3, 1))
-        variance = np.nanmean(surprises**2, axis=0)
-        trust = is_usable * misses.var(axis=0) / (misses.var(axis=0) + variance + 1e-12)
+        deviations = (growth - usual) * np.sqrt((weeks + 1) / np.maximum(weeks - 3, 1))
+        variance = np.nanmean(deviations**2, axis=0)
+        weight = is_usable * misses.var(axis=0) / (misses.var(axis=0) + variance + 1e-12)
         # Random sums of past weeks keep the way that neighbouring days surprise together.
         mixing = rng.normal(size=(len(misses), len(growth)))
-        drawn = mixing @ np.nan_to_num(surprises) / np.sqrt(np.maximum(weeks, 1))
+        drawn = mixing @ np.nan_to_num(deviations) / np.sqrt(np.maximum(weeks, 1))
         implied = np.log(self.placed + OFFSET) + usual
-        return logs + trust * (implied - logs), misses + trust * (drawn - misses)
+        return logs + weight * (implied - logs), misses + weight * (drawn - misses)
 
 
 def bookings(series: Series, as_of: datetime, horizon: int) -> Bookings:
@@ -45,7 +45,7 @@ def bookings(series: Series, as_of: datetime, horizon: int) -> Bookings:
     growth = np.full((_WEEKS_COMPARED, horizon), np.nan)
     # An export may stop at some delivery date, so only dates up to the last booking are read.
     reach = int(np.max(np.flatnonzero(placed), initial=-1)) + 1
-    season = 7 // series.step
+    season = series.season
     for row in range(_WEEKS_COMPARED if reach else 0):
         weeks = row - (-reach // season)
         back = weeks * season
@@ -57,8 +57,8 @@ def bookings(series: Series, as_of: datetime, horizon: int) -> Bookings:
         ratios = np.log((final + OFFSET) / (early + OFFSET))
         growth[row, :reach] = np.where(final > 0, ratios, np.nan)
     # Where nothing is usually booked yet, the ratio is only a cruder forecast from the past.
-    is_telling = np.nan_to_num(growth, nan=0).max(axis=0) < np.log(10)
-    return Bookings(placed, np.where(is_telling & (placed > 0), growth, np.nan))
+    is_informative = np.nan_to_num(growth, nan=0).max(axis=0) < np.log(10)
+    return Bookings(placed, np.where(is_informative & (placed > 0), growth, np.nan))
 
 
 def _by_period(series: Series, rows: pl.DataFrame, first: int, periods: int) -> Floats:

@@ -1,6 +1,5 @@
 """Periods that say nothing about demand: shut days, and a last period that is not over."""
 
-from collections.abc import Mapping
 from datetime import date, timedelta
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from doorstep.core.arrays import Flags, Floats
 from doorstep.core.settings.calendar import WEEKDAYS, CalendarSettings
 from doorstep.demand.series.counts import Series
+from doorstep.demand.series.regressors import Regressors
 from doorstep.demand.series.zeros import BUSY, is_intermittent
 
 _WEEKS = 8
@@ -18,7 +18,7 @@ _RARELY_MISSING = 0.02
 
 def shut_periods(series: Series) -> Flags:
     """Past periods with no orders at all, when that weekday is busy whenever it trades."""
-    season = 7 // series.step
+    season = series.season
     is_shut = series.orders == 0
     if is_intermittent(series.orders, series.step):
         is_shut &= ~np.resize(
@@ -38,7 +38,10 @@ def has_closed(series: Series, last_order_anywhere: date) -> bool:
     """
     counted = np.flatnonzero(np.isfinite(series.orders))[-1]
     last_count = series.dates(counted - len(series.orders), 0)[0]
-    until = min(max(last_order_anywhere, last_count), series.start - timedelta(series.step))
+    until = min(
+        max(last_order_anywhere, series.last_order, last_count),
+        series.start - timedelta(series.step),
+    )
     silence = until - series.last_order
     if silence < _SILENCE or _was_silent_a_year_ago(series, silence.days // series.step):
         return False
@@ -49,32 +52,33 @@ def has_closed(series: Series, last_order_anywhere: date) -> bool:
 
 
 def closed_ahead(
-    series: Series, horizon: int, occasions: Mapping[str, Flags], calendar: CalendarSettings
+    series: Series, horizon: int, regressors: Regressors, calendar: CalendarSettings
 ) -> tuple[Flags, list[str]]:
     """The coming periods with no deliveries, and remarks on those that were inferred."""
     past = len(series.orders)
     is_closed, remarks = np.zeros(horizon, bool), []
+    is_ordinary = ~regressors.on_occasion[:past]
     # A zero shows that a site was shut. A missing period may be chance, unless it recurs
     # or ordinary periods are hardly ever missing.
     has_opened = np.maximum.accumulate(series.orders > 0)
     evidence = shut_periods(series) + 0.5 * (np.isnan(series.orders) & has_opened)
-    is_telling = has_opened.copy()
+    is_informative = has_opened.copy()
     if series.step == 1:
         dates = series.dates(-past, horizon)
         weekday = dates.dt.weekday().to_numpy() - 1
-        is_idle = _idle_weekdays(series, weekday[:past], evidence, occasions)
+        is_idle = _idle_weekdays(series, weekday[:past], evidence, is_ordinary)
         is_declared = np.isin(WEEKDAYS, calendar.closed_weekdays)
         is_closed = (is_idle | is_declared)[weekday[past:]]
         is_closed |= dates[past:].is_in(list(calendar.closed_dates)).to_numpy()
-        is_telling &= ~is_idle[weekday[:past]]
+        is_informative &= ~is_idle[weekday[:past]]
         if idle := ", ".join(np.array(WEEKDAYS)[is_idle & ~is_declared]):
             remarks.append(f"no orders lately on {idle}, so none are forecast then")
-    ordinary = evidence[is_telling & ~np.any(list(occasions.values()), axis=0)[:past]]
+    ordinary = evidence[is_informative & is_ordinary]
     missing = (np.count_nonzero(ordinary) + 1) / (len(ordinary) + 1)
     # A week holds several occasions, and they fall in other weeks each year.
-    days = occasions if series.step == 1 else {}
+    days = regressors.occasions if series.step == 1 else {}
     for name, flags in {**days, **_yearly_breaks(series, horizon, evidence)}.items():
-        before = evidence[flags[:past] & is_telling]
+        before = evidence[flags[:past] & is_informative]
         is_proven = before.sum() >= 1 or (len(before) and missing < _RARELY_MISSING)
         if before.all() and is_proven and (flags[past:] & ~is_closed).any():
             is_closed |= flags[past:]
@@ -82,14 +86,12 @@ def closed_ahead(
     return is_closed, remarks
 
 
-def _idle_weekdays(
-    series: Series, weekday: Floats, evidence: Floats, occasions: Mapping[str, Flags]
-) -> Flags:
+def _idle_weekdays(series: Series, weekday: Floats, evidence: Floats, is_ordinary: Flags) -> Flags:
     """Those shut in their last two ordinary weeks, or with no row in three, while others traded."""
     past = len(weekday)
     traded = np.concatenate([[0], np.cumsum(series.orders > 0)])
     around = traded[np.minimum(np.arange(past) + 4, past)] - traded[(np.arange(past) - 6).clip(0)]
-    is_ordinary = ~np.any(list(occasions.values()), axis=0)[:past] & (around > 0)
+    is_ordinary = is_ordinary & (around > 0)
     is_idle = np.zeros(7, bool)
     for day in range(7):
         seen = evidence[(weekday == day) & is_ordinary]

@@ -10,6 +10,7 @@ import polars as pl
 from doorstep.core.arrays import Floats
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
+from doorstep.demand.columns import optional
 from doorstep.demand.lines import CANCELLATION, without_cancelled
 from doorstep.demand.names import in_one_spelling
 from doorstep.demand.series.zeros import lists_only_orders
@@ -49,6 +50,11 @@ class Series:
     """NaN where unknown."""
     rows: pl.DataFrame
     """The site's rows as known at the time, with those for later dates."""
+
+    @property
+    def season(self) -> int:
+        """Periods in a week."""
+        return 7 // self.step
 
     @property
     def last_order(self) -> date:
@@ -138,7 +144,7 @@ def read_volume(source: Source, settings: Settings) -> Volume:
     rows = frame.select(
         "site",
         "date",
-        *(pl.coalesce(f"^{name}$", None).cast(pl.Int32).alias(name) for name in SIZE),
+        *(optional(name, pl.Int32) for name in SIZE),
         "orders",
         "^known_at$",
     ).drop_nulls("date")

@@ -16,13 +16,13 @@ SEASON_SIZES = (0.02, 0.15)
 _STIFFNESS_DAYS = 20
 _HUBER = 1.5
 _OUTLIER = 2.5
-_FREEDOM = 4
-"""Of the Student t prior on an occasion's effect."""
+_PRIOR_DEGREES = 4
+"""Of freedom, in the Student t prior on an occasion's effect."""
 _LEAST_FACTOR = 0.02
 
 
 @dataclass(frozen=True)
-class Split:
+class Decomposition:
     calendar: Floats
     """The regressors' effect on every period, past and coming."""
     remainder: Floats
@@ -44,38 +44,39 @@ class Regression:
 
     @classmethod
     def fit(cls, regressors: Regressors, values: Floats, step: int) -> Self:
+        """By iteratively reweighted least squares, with Huber's weights."""
         known = np.isfinite(values)
         sizes = np.ones(len(regressors.is_yearly))
         fitted = cls(regressors, np.nan_to_num(values), known * 1.0, sizes, 0.05, step)
         for _ in range(2):
-            split = fitted.splits(len(values))[0]
-            misses = np.abs(split.residuals)
+            parts = fitted.decompositions(len(values))[0]
+            misses = np.abs(parts.residuals)
             noise = max(1.48 * float(np.median(misses[known])), 0.2 * misses[known].mean(), 1e-3)
             weights = known * np.minimum(1, _HUBER * noise / (misses + 1e-12))
             # A large effect widens its own prior, or it would be taken for an outlier.
-            widened = np.sqrt((_FREEDOM + split.effects**2) / (_FREEDOM + 1)).clip(1)
+            widened = np.sqrt((_PRIOR_DEGREES + parts.effects**2) / (_PRIOR_DEGREES + 1)).clip(1)
             sizes = np.where(regressors.is_occasion, widened, 1)
             fitted = cls(regressors, fitted.values, weights, sizes, noise, step)
         return fitted
 
-    def splits(self, periods: int) -> list[Split]:
+    def decompositions(self, periods: int) -> list[Decomposition]:
         """Fit the first `periods`, once for each of `SEASON_SIZES`."""
         values, weights = self.values[:periods], self.weights[:periods]
         both = np.column_stack([self.regressors.columns[:periods], values])
         weighted = both * weights[:, None]
         # Taking the level out of every column is generalised least squares under a random walk.
-        wiggles = both - _smoothed(weighted, weights, _STIFFNESS_DAYS / np.sqrt(self.step))
-        products = weighted.T @ wiggles
-        splits = []
+        detrended = both - _smoothed(weighted, weights, _STIFFNESS_DAYS / np.sqrt(self.step))
+        products = weighted.T @ detrended
+        decompositions = []
         for size in SEASON_SIZES:
             penalty = (self.noise / np.where(self.regressors.is_yearly, size, self.sizes)) ** 2
             effects = np.linalg.solve(products[:-1, :-1] + np.diag(penalty), products[:-1, -1])
             calendar = self.regressors.columns @ effects
-            residuals = wiggles[:, -1] - wiggles[:, :-1] @ effects
+            residuals = detrended[:, -1] - detrended[:, :-1] @ effects
             level = values - calendar[:periods] - residuals
             kept = residuals.clip(-_OUTLIER * self.noise, _OUTLIER * self.noise) * (weights > 0)
-            splits.append(Split(calendar, level + kept, residuals, effects))
-        return splits
+            decompositions.append(Decomposition(calendar, level + kept, residuals, effects))
+        return decompositions
 
 
 def calendar_factors(regressors: Regressors, values: Floats, step: int) -> Floats:
@@ -83,8 +84,8 @@ def calendar_factors(regressors: Regressors, values: Floats, step: int) -> Float
     known = np.flatnonzero(np.isfinite(values))
     if len(known) < 2:
         return np.ones(len(regressors.columns))
-    splits = Regression.fit(regressors, values, step).splits(len(values))
-    ratios = np.exp(np.mean([split.calendar for split in splits], axis=0))
+    decompositions = Regression.fit(regressors, values, step).decompositions(len(values))
+    ratios = np.exp(np.mean([parts.calendar for parts in decompositions], axis=0))
     mean = np.exp(values[known]).mean()
     orders = mean * ratios / ratios[known].mean() - OFFSET
     factors = np.maximum(orders / max(mean - OFFSET, 1e-6), _LEAST_FACTOR)

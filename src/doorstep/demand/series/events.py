@@ -9,6 +9,7 @@ import polars as pl
 from doorstep.core.arrays import Floats
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
+from doorstep.demand.columns import optional
 from doorstep.demand.names import spelled_as
 from doorstep.tables import Role, Schema, Source, Table, read_table
 
@@ -56,5 +57,5 @@ def read_events(source: Source, settings: Settings) -> Events:
             columns.append(is_named.cast(pl.Float64).alias(f"{column.name}: {name}"))
     if not columns:
         raise DoorstepError(f"{table.name} has no event columns. Add one, with 1 on its dates")
-    site = pl.coalesce("^site$", None).cast(pl.String).alias("site")
+    site = optional("site", pl.String)
     return Events(table, frame.select("date", site, *columns))

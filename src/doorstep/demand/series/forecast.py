@@ -1,4 +1,4 @@
-"""`demand forecast`: the outlook as tables that add up."""
+"""`demand forecast`: the scenarios as tables that add up."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,13 +10,13 @@ import polars as pl
 
 from doorstep.core.arrays import Floats
 from doorstep.core.settings import Config, Settings, read_settings
+from doorstep.demand.result import DemandResult
 from doorstep.demand.series.counts import SIZE, Volume, read_volume
-from doorstep.demand.series.events import Events, read_events
+from doorstep.demand.series.events import read_events
 from doorstep.demand.series.model import MODELS
 from doorstep.demand.series.scenarios import ScenarioForecast, SiteForecast, forecast_scenarios
 from doorstep.demand.weeks import first_weekday, week_of
-from doorstep.demand.wording import counted, day
-from doorstep.reports import Result
+from doorstep.demand.wording import counted, day, period_name
 from doorstep.tables import Source, Table, read_moment
 
 RANGE = (0.1, 0.9)
@@ -24,7 +24,7 @@ _DAYS_SHOWN = 91
 
 
 @dataclass(frozen=True, repr=False)
-class Forecast(Result):
+class Forecast(DemandResult):
     """Each table has `orders`, and `low` and `high` for the 80% range."""
 
     by_site: pl.DataFrame
@@ -82,7 +82,7 @@ class Forecast(Result):
 
     def headline(self) -> str:
         start, orders, low, high = self.total.row(0)
-        span = counted(self.by_date.height, "day" if self.step == 1 else "week")
+        span = counted(self.by_date.height, period_name(self.step))
         return (
             f"Expect {orders:,.0f} orders in the {span} from {day(start)} "
             f"(80% range {low:,.0f} to {high:,.0f})."
@@ -104,12 +104,6 @@ class Forecast(Result):
             "weeks.parquet": self.by_week,
             "breakdown.parquet": self.by_size,
         }
-
-    def inputs(self) -> Sequence[Table]:
-        return self.read
-
-    def notes(self) -> list[str]:
-        return [*super().notes(), *self.remarks]
 
 
 def forecast(
@@ -134,20 +128,17 @@ def forecast(
     """
     settings = read_settings(config)
     orders = read_volume(volume, settings)
-    happenings = None if events is None else read_events(events, settings)
+    known_events = None if events is None else read_events(events, settings)
     periods = 28 // orders.step if horizon is None else horizon
     scenario_forecast = forecast_scenarios(
-        orders, happenings, moment_of(as_of, orders, settings), periods, settings
+        orders, known_events, moment_of(as_of, orders, settings), periods, settings
     )
-    return Forecast.of(scenario_forecast, first_weekday(settings), tables_of(orders, happenings))
+    read = [each.table for each in (orders, known_events) if each]
+    return Forecast.of(scenario_forecast, first_weekday(settings), read)
 
 
 def moment_of(as_of: str | date | datetime | None, volume: Volume, settings: Settings) -> datetime:
     return volume.latest if as_of is None else read_moment(as_of, settings).replace(tzinfo=None)
-
-
-def tables_of(volume: Volume, events: Events | None) -> list[Table]:
-    return [volume.table, events.table] if events else [volume.table]
 
 
 def _ranged(keys: pl.DataFrame, paths: Floats) -> pl.DataFrame:

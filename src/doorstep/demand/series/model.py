@@ -1,29 +1,25 @@
-"""One site's forecast: a blend of the models that did best from its own past origins."""
+"""One site's forecast: a blend of models, weighted by their rolling-origin errors."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import date
 
 import numpy as np
 
 from doorstep.core.arrays import Flags, Floats
-from doorstep.core.calendars import Holiday
-from doorstep.core.settings.calendar import CalendarSettings
 from doorstep.demand.series.arima import Arima, weights_by_error
-from doorstep.demand.series.closures import closed_ahead, has_closed, is_part_finished, shut_periods
-from doorstep.demand.series.counts import Series
+from doorstep.demand.series.calendar import SiteCalendar, SiteHistory
 from doorstep.demand.series.effects import OFFSET, Regression, calendar_factors
-from doorstep.demand.series.regressors import Regressors, build_regressors, days_covered
+from doorstep.demand.series.regressors import Regressors
 from doorstep.demand.series.sparse import CountForecast
-from doorstep.demand.series.spread import Spread
+from doorstep.demand.series.spread import ErrorVariance
 from doorstep.demand.series.zeros import BUSY, is_intermittent
 
 MODELS = ("ARIMA, mild seasons", "ARIMA, strong seasons", "recent average")
-_TRIALS = 26
+_ORIGINS = 26
 _SCORED = {1: 28, 7: 6}
 _ENOUGH_FOR_ARIMA = {1: 28, 7: 12}
 _LASTING = {1: 7, 7: 2}
-_LEAST_STEP = 0.2
+_LEAST_SHIFT = 0.2
 _LATELY = 91
 
 Models = Callable[[int, int], Floats]
@@ -31,54 +27,32 @@ Models = Callable[[int, int], Floats]
 
 
 @dataclass(frozen=True)
-class Task:
-    series: Series
-    horizon: int
-    calendar: CalendarSettings
-    holidays: Sequence[Holiday]
-    events: Mapping[str, Floats]
-    """Values on `days_covered`."""
-    may_be_part_finished: bool
-    last_order_anywhere: date
-
-
-@dataclass(frozen=True)
-class Fit:
+class SiteFit:
     logs: Floats
     """Of the expected orders, plus OFFSET."""
     is_closed: Flags
     on_occasion: Flags
-    spread: Spread | CountForecast
+    spread: ErrorVariance | CountForecast
     misses: Floats
     """A row for each past origin, newest first; NaN where there is nothing to compare."""
     weights: Floats
     remarks: Sequence[str]
 
 
-def fit_site(task: Task) -> Fit:
-    series, horizon, step = task.series, task.horizon, task.series.step
-    past = len(series.orders)
-    values = np.log(np.where(shut_periods(series), np.nan, series.orders) + OFFSET)
-    days = days_covered(series, horizon)
-    regressors = build_regressors(days, step, np.isfinite(values), task.holidays, task.events)
-    on_occasion = np.any(list(regressors.occasions.values()), axis=0)
-    is_closed, remarks = closed_ahead(series, horizon, regressors.occasions, task.calendar)
-    if has_closed(series, task.last_order_anywhere):
-        is_closed[:] = True
-        remarks = [f"no orders since {series.last_order}, so none are forecast"]
-    if task.may_be_part_finished and not on_occasion[past - 1] and is_part_finished(values, step):
-        values[-1] = np.nan
-        remarks.append(f"{series.dates(-1, 0)[0]} looks part-finished, so it is not used")
+def fit_site(site: SiteHistory) -> SiteFit:
+    series, horizon, step = site.series, site.horizon, site.series.step
+    calendar = SiteCalendar.of(site, "orders")
+    values, regressors, is_closed = calendar.values, calendar.regressors, calendar.is_closed
+    past, on_occasion, remarks = len(values), regressors.on_occasion, list(calendar.remarks)
 
     orders = np.where(np.isfinite(values), series.orders, np.nan)
-    if np.nanmean(orders[np.isfinite(orders)][-_LATELY // step :]) < BUSY or is_intermittent(
-        orders, step
-    ):
+    lately = orders[np.isfinite(orders)][-_LATELY // step :]
+    if lately.mean() < BUSY or is_intermittent(orders, step):
         counts = CountForecast.fit(orders, calendar_factors(regressors, values, step), step)
-        untried = np.full((_TRIALS, _SCORED[step]), np.nan)
+        untried = np.full((_ORIGINS, _SCORED[step]), np.nan)
         weights = (np.array(MODELS) == "recent average") * 1.0
         logs, remarks = np.log(counts.mean + OFFSET), remarks + list(regressors.remarks)
-        return Fit(logs, is_closed, on_occasion[past:], counts, untried, weights, remarks)
+        return SiteFit(logs, is_closed, on_occasion[past:], counts, untried, weights, remarks)
 
     if np.isfinite(values).sum() >= _ENOUGH_FOR_ARIMA[step]:
         models, is_used = _all_models(values, regressors, step), np.ones(len(MODELS), bool)
@@ -87,33 +61,37 @@ def fit_site(task: Task) -> Fit:
         models, is_used = _average_only(values, step), np.array(MODELS) == "recent average"
         remarks.append("the history is short, so the forecast is a recent average without events")
 
-    misses, missed_on_occasion = _past_misses(models, values, on_occasion, step)
+    misses, missed_on_occasion = _rolling_origin_misses(models, values, on_occasion, step)
     weights = is_used * _blend(misses)
     weights /= weights.sum()
     blended = np.einsum("m,omh->oh", weights, misses)
     tried = np.isfinite(blended).any(axis=1)
-    spread = Spread.of(blended[tried], missed_on_occasion[tried], step, _guess(values, step))
+    spread = ErrorVariance.of(
+        blended[tried], missed_on_occasion[tried], step, _prior_variance(values, step)
+    )
     logs = weights @ models(past, horizon)
-    if (stepped := _after_step(models, weights, values, on_occasion, step)) is not None:
-        logs = stepped
+    if (shifted := _after_level_shift(models, weights, values, on_occasion, step)) is not None:
+        logs = shifted
         remarks.append("orders have moved sharply of late, so the forecast starts from there")
     logs = logs + spread.log_bias
-    return Fit(logs, is_closed, on_occasion[past:], spread, blended, weights, remarks)
+    return SiteFit(logs, is_closed, on_occasion[past:], spread, blended, weights, remarks)
 
 
 def _all_models(values: Floats, regressors: Regressors, step: int) -> Models:
     regression = Regression.fit(regressors, values, step)
     arimas = [
-        Arima.fit(split.remainder, step, _SCORED[step]) for split in regression.splits(len(values))
+        Arima.fit(parts.remainder, step, _SCORED[step])
+        for parts in regression.decompositions(len(values))
     ]
 
     def models(periods: int, horizon: int) -> Floats:
-        splits, coming = regression.splits(periods), slice(periods, periods + horizon)
+        mild, strong = regression.decompositions(periods)
+        coming = slice(periods, periods + horizon)
         paths = [
-            arima.forecast(split.remainder, horizon) + split.calendar[coming]
-            for arima, split in zip(arimas, splits, strict=True)
+            arima.forecast(parts.remainder, horizon) + parts.calendar[coming]
+            for arima, parts in zip(arimas, (mild, strong), strict=True)
         ]
-        average = _recent_average(splits[0].remainder, step, horizon) + splits[0].calendar[coming]
+        average = _recent_average(mild.remainder, step, horizon) + mild.calendar[coming]
         return np.array([*paths, average])
 
     return models
@@ -137,15 +115,15 @@ def _recent_average(values: Floats, step: int, horizon: int) -> Floats:
     return np.resize(totals / (np.bincount(phase, weights, season) + 1e-3), horizon)
 
 
-def _past_misses(
+def _rolling_origin_misses(
     models: Models, values: Floats, on_occasion: Flags, step: int
 ) -> tuple[Floats, Flags]:
     """Refit at earlier origins, over up to a year. Misses are by origin, model and lead."""
     scored, season = _SCORED[step], 7 // step
     apart = season * (2 if len(values) * step > 400 else 1)
-    misses = np.full((_TRIALS, len(MODELS), scored), np.nan)
-    occasions = np.zeros((_TRIALS, scored), bool)
-    for trial in range(_TRIALS):
+    misses = np.full((_ORIGINS, len(MODELS), scored), np.nan)
+    occasions = np.zeros((_ORIGINS, scored), bool)
+    for trial in range(_ORIGINS):
         origin = len(values) - apart * (trial + 1)
         if np.isfinite(values[: max(origin, 0)]).sum() < max(season, 2):
             break
@@ -155,7 +133,7 @@ def _past_misses(
     return misses, occasions
 
 
-def _after_step(
+def _after_level_shift(
     models: Models, weights: Floats, values: Floats, on_occasion: Flags, step: int
 ) -> Floats | None:
     """The forecast moved to a new level, if all the latest periods missed far and the same way.
@@ -173,7 +151,7 @@ def _after_step(
     misses = values[origin:] - path[:lasting]
     misses = misses[np.isfinite(misses)]
     # Two weeks miss together by chance more easily than seven days do.
-    far = max(_LEAST_STEP, 4 * np.median(changes) / np.sqrt(lasting))
+    far = max(_LEAST_SHIFT, 4 * np.median(changes) / np.sqrt(lasting))
     if len(misses) <= lasting / 2 or not ((misses > far).all() or (misses < -far).all()):
         return None
     return np.asarray(path[lasting:] + np.median(misses))
@@ -186,7 +164,7 @@ def _blend(misses: Floats) -> Floats:
     return weights_by_error(errors, independent_trials) + 1e-12
 
 
-def _guess(values: Floats, step: int) -> float:
+def _prior_variance(values: Floats, step: int) -> float:
     """A period's variance, from week-on-week changes, for sites with few past forecasts."""
     season = 7 // step
     changes = values[season:] - values[:-season]

@@ -29,6 +29,10 @@ class Regressors:
     """The periods of each holiday, year-end day and short event."""
     remarks: Sequence[str]
 
+    @property
+    def on_occasion(self) -> Flags:
+        return np.asarray(np.any(list(self.occasions.values()), axis=0))
+
 
 def days_covered(series: Series, horizon: int) -> pl.Series:
     first = -len(series.orders) * series.step - MARGIN

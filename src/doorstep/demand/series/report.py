@@ -6,7 +6,7 @@ import polars as pl
 
 from doorstep.demand.series.counts import SIZE
 from doorstep.demand.series.forecast import Forecast
-from doorstep.demand.wording import period_from
+from doorstep.demand.wording import period_from, period_name
 from doorstep.reports import TO_DO, Figure, Listing, Report, Section, charts, report_of
 from doorstep.reports.page import Chart
 from doorstep.reports.style import GREY, OURS
@@ -20,7 +20,7 @@ def forecast_report(forecast: Forecast) -> Report:
     peak = forecast.by_date.sort("orders", "date", descending=[True, False]).row(0, named=True)
     last_week = forecast.recent.filter(pl.col("date") > pl.max("date") - pl.duration(days=7))
     repeated = float(last_week["orders"].sum()) * forecast.by_date.height * forecast.step / 7
-    period = "day" if forecast.step == 1 else "week"
+    period = period_name(forecast.step)
     figures = [
         Figure(f"{orders:,.0f}", "orders expected", f"80% range {low:,.0f} to {high:,.0f}"),
         Figure(f"{repeated:,.0f}", "orders if every week were like the last"),
@@ -53,7 +53,7 @@ def _chart(forecast: Forecast) -> Chart:
     coming = forecast.by_date.select("date", Forecast="orders")
     return charts.lines(
         pl.concat([past.rename({"orders": "Actual"}), coming], how="diagonal"),
-        "Orders a day" if forecast.step == 1 else "Orders a week",
+        f"Orders a {period_name(forecast.step)}",
         colours={"Actual": GREY, "Forecast": OURS},
         band=forecast.by_date.select("date", "low", "high"),
     )

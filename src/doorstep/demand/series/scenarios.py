@@ -13,15 +13,16 @@ from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
 from doorstep.demand.names import spelled_as
 from doorstep.demand.series.booked import bookings
+from doorstep.demand.series.calendar import SiteHistory
 from doorstep.demand.series.counts import Series, Volume
 from doorstep.demand.series.effects import OFFSET
 from doorstep.demand.series.events import Events
-from doorstep.demand.series.model import Fit, Task, fit_site
+from doorstep.demand.series.model import SiteFit, fit_site
 from doorstep.demand.series.regressors import days_covered
 from doorstep.demand.series.sizes import SizeMix
 from doorstep.demand.series.sparse import CountForecast
 from doorstep.demand.series.spread import correlation
-from doorstep.demand.wording import by_site, listed
+from doorstep.demand.wording import by_site, counted, listed, period_name
 from doorstep.parallel import each
 
 LONGEST_HORIZON_DAYS = 730
@@ -30,7 +31,7 @@ LONGEST_HORIZON_DAYS = 730
 @dataclass(frozen=True)
 class SiteForecast:
     series: Series
-    fit: Fit
+    fit: SiteFit
     orders: Floats
     placed: Floats
     scenarios: Floats
@@ -45,7 +46,7 @@ class ScenarioForecast:
     as_of: datetime
     dates: pl.Series
     series: Sequence[Series]
-    fits: Sequence[Fit]
+    fits: Sequence[SiteFit]
     has_bookings: bool
     settings: Settings
     remarks: Sequence[str]
@@ -60,22 +61,22 @@ class ScenarioForecast:
         shape = (3, count, len(self.dates))
         rng = np.random.default_rng([seed, self.as_of.toordinal()])
         common = rng.normal(size=shape)
-        chances = rng.permutation(np.arange(count) + 0.5) / count
-        alike = correlation([fit.misses for fit in self.fits])
+        uniforms = rng.permutation(np.arange(count) + 0.5) / count
+        rho = correlation([fit.misses for fit in self.fits])
         for series, fit in zip(self.series, self.fits, strict=True):
-            normals = np.sqrt(alike) * common + np.sqrt(1 - alike) * rng.normal(size=shape)
+            normals = np.sqrt(rho) * common + np.sqrt(1 - rho) * rng.normal(size=shape)
             if isinstance(fit.spread, CountForecast):
                 misses = np.log(fit.spread.draw(normals[1], rng) + OFFSET) - fit.logs
             else:
-                misses = fit.spread.draw(normals, chances, fit.on_occasion, self.step)
+                misses = fit.spread.draw(normals, uniforms, fit.on_occasion, self.step)
                 misses -= fit.spread.log_bias
             yield self._site(series, fit, misses, rng)
 
     def _site(
-        self, series: Series, fit: Fit, misses: Floats, rng: np.random.Generator
+        self, series: Series, fit: SiteFit, misses: Floats, rng: np.random.Generator
     ) -> SiteForecast:
         booked = bookings(series, self.as_of, len(self.dates))
-        logs, misses = booked.tighten(fit.logs, misses, rng)
+        logs, misses = booked.combined_with(fit.logs, misses, rng)
         is_final = self.has_bookings & self.is_past_cutoff() & (booked.placed > 0)
         is_settled = fit.is_closed | is_final
         paths = (np.exp(logs + np.vstack([0 * logs, misses.clip(-5, 5)])) - OFFSET).round(9)
@@ -94,10 +95,8 @@ class ScenarioForecast:
 
 def check_horizon(horizon: int, step: int) -> None:
     if not 1 <= horizon * step <= LONGEST_HORIZON_DAYS:
-        unit = "days" if step == 1 else "weeks"
-        raise DoorstepError(
-            f"the horizon must be 1 to {LONGEST_HORIZON_DAYS // step} {unit}, not {horizon}"
-        )
+        longest = counted(LONGEST_HORIZON_DAYS // step, period_name(step))
+        raise DoorstepError(f"the horizon must be 1 to {longest}, not {horizon}")
 
 
 def forecast_scenarios(
@@ -109,8 +108,8 @@ def forecast_scenarios(
     start = sites[0].start
     holidays = holidays_in(settings.calendar, range(start.year - 5, start.year + 3), regional=True)
     last_order = max(series.last_order for series in sites)
-    tasks = [
-        Task(
+    histories = [
+        SiteHistory(
             series,
             horizon,
             settings.calendar,
@@ -121,14 +120,18 @@ def forecast_scenarios(
         )
         for series in sites
     ]
-    fits = list(each(fit_site, tasks, "Forecasting sites"))
+    fits = list(each(fit_site, histories, "Forecasting sites"))
     remarks = _remarks(volume, events, start, sites, fits)
     dates = sites[0].dates(0, horizon)
     return ScenarioForecast(as_of, dates, sites, fits, volume.has_bookings, settings, remarks)
 
 
 def _remarks(
-    volume: Volume, events: Events | None, start: date, sites: Sequence[Series], fits: Sequence[Fit]
+    volume: Volume,
+    events: Events | None,
+    start: date,
+    sites: Sequence[Series],
+    fits: Sequence[SiteFit],
 ) -> list[str]:
     remarks = by_site([series.site for series in sites], [fit.remarks for fit in fits])
     names = {series.site for series in sites}

@@ -17,7 +17,7 @@ _OPTIMISM = 1.25
 
 
 @dataclass(frozen=True)
-class Spread:
+class ErrorVariance:
     """Variances of a miss in log orders: a wrong level, which drifts, plus each day's noise."""
 
     level: float
@@ -25,26 +25,25 @@ class Spread:
     """Added to the level's variance each week."""
     noise: float
     occasion_noise: float
-    freedom: int
-    """Of the Student t that gives the tails: heavier when there are few past forecasts."""
+    degrees: int
+    """Of freedom, in the Student t that gives the tails: heavier with few past forecasts."""
 
     @classmethod
-    def of(cls, misses: Floats, on_occasion: Flags, step: int, guess: float) -> Self:
-        """`misses` has a row an origin. The variance `guess` counts when there are few of them."""
+    def of(cls, misses: Floats, on_occasion: Flags, step: int, prior: float) -> Self:
+        """`misses` has a row an origin. The `prior` variance counts when there are few of them."""
         by_week = misses.reshape(len(misses), misses.shape[1] * step // 7, 7 // step)
         is_ordinary = ~on_occasion.reshape(by_week.shape) | (step > 1)
         is_counted = np.isfinite(by_week) & is_ordinary
         days = is_counted.sum(axis=2, keepdims=True)
-        means = np.sum(by_week, axis=2, where=is_counted, keepdims=True) / np.where(
-            days, days, np.nan
-        )
+        totals = np.sum(by_week, axis=2, where=is_counted, keepdims=True)
+        means = totals / np.where(days, days, np.nan)
         deviations = by_week - means
         unbiased = deviations * np.sqrt(days / np.where(days > 1, days - 1, np.nan))
-        noise = _variance(unbiased[is_ordinary], guess) if step == 1 else 0.0
+        noise = _variance(unbiased[is_ordinary], prior) if step == 1 else 0.0
         occasion_noise = max(noise, _variance(deviations[~is_ordinary], 4 * noise))
 
         weeks = np.arange(by_week.shape[1]) + 0.5
-        weekly = np.array([_variance(means[:, int(w)], guess * (1 + w / 2)) for w in weeks])
+        weekly = np.array([_variance(means[:, int(w)], prior * (1 + w / 2)) for w in weeks])
         from_noise = noise / max(days.max(initial=0), 1)
         line = np.column_stack([np.ones_like(weeks), weeks])
         level, drift = optimize.nnls(line, _OPTIMISM * weekly - from_noise)[0]
@@ -55,13 +54,13 @@ class Spread:
         """How far the mean of a period's log falls short of the log of its mean."""
         return min(self.noise or self.level, _MOST_VARIANCE) / 2
 
-    def draw(self, normals: Floats, chances: Floats, on_occasion: Flags, step: int) -> Floats:
+    def draw(self, normals: Floats, uniforms: Floats, on_occasion: Flags, step: int) -> Floats:
         """A row of misses a scenario, from three layers of normal draws and a uniform one."""
         level = np.sqrt(self.level) * normals[0][:, :1]
         drift = np.sqrt(self.drift * step / 7) * normals[1].cumsum(axis=1)
         noise = np.sqrt(np.where(on_occasion, self.occasion_noise, self.noise)) * normals[2]
-        stretch = np.sqrt(self.freedom / special.chdtri(self.freedom, chances))
-        keeping_80 = _Z80 / special.stdtrit(self.freedom, 0.9)
+        stretch = np.sqrt(self.degrees / special.chdtri(self.degrees, uniforms))
+        keeping_80 = _Z80 / special.stdtrit(self.degrees, 0.9)
         return np.asarray((level + drift + noise) * stretch[:, None] * keeping_80)
 
 
@@ -75,11 +74,11 @@ def correlation(misses: Sequence[Floats]) -> float:
     return float(np.clip(np.sum(total**2 - squares) / pairs, 0, 1)) if pairs > 0 else 0.5
 
 
-def _variance(misses: Floats, guess: float) -> float:
+def _variance(misses: Floats, prior: float) -> float:
     """The variance of the normal distribution that has the same 80% range."""
     sizes = np.abs(misses[np.isfinite(misses)])
     if not len(sizes):
-        return guess
+        return prior
     measured = (np.quantile(sizes, 0.8, method="weibull") / _Z80) ** 2
-    trust = len(sizes) ** 2 / (len(sizes) ** 2 + _PRIOR_TRIALS**2)
-    return float(trust * measured + (1 - trust) * guess)
+    weight = len(sizes) ** 2 / (len(sizes) ** 2 + _PRIOR_TRIALS**2)
+    return float(weight * measured + (1 - weight) * prior)

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
+from doorstep.demand.columns import optional
 from doorstep.demand.measures import measure_of, read_measured
 from doorstep.demand.names import in_one_spelling, spelled_as
 from doorstep.demand.supply.sub_recipes import resolved
@@ -44,11 +45,10 @@ class Bill:
     ) -> Self:
         """A bill in which each item of `units` is bought as it is sold, beside any recipes."""
         items = pl.Series(list(units), dtype=pl.String)
+        bought = items if beside is None else spelled_as(items, beside.ingredients["ingredient"])
         rows = items.to_frame("item").with_columns(
             portions=pl.lit(None, pl.Int32),
-            ingredient=items
-            if beside is None
-            else spelled_as(items, beside.ingredients["ingredient"]),
+            ingredient=bought,
             amount=1.0,
             unit=pl.Series(list(units.values()), dtype=pl.String),
         )
@@ -78,12 +78,8 @@ class Bill:
         amount = (pl.col("amount") * pl.col("scale")).sort().sum()
         smallest = pairs.sort("ingredient", "size", "unit").unique("ingredient", keep="first")
         ingredients = smallest.select("ingredient", "unit").sort("ingredient")
-        return cls(
-            table,
-            rows.group_by("item", "ingredient", "portions").agg(amount),
-            ingredients,
-            box_item,
-        )
+        rows = rows.group_by("item", "ingredient", "portions").agg(amount)
+        return cls(table, rows, ingredients, box_item)
 
     def spelled_as(self, items: pl.Series) -> Self:
         known = pl.concat([pl.Series([self.box_item]), items])
@@ -135,10 +131,10 @@ def read_bill(source: Source, settings: Settings) -> Bill:
     frame = frame.with_columns(
         spelled_as(frame["ingredient"], frame["item"].unique()),
         unit=pl.coalesce("amount_unit", "^unit$"),
-        portions=pl.coalesce("^portions$", None).cast(pl.Int32),
+        portions=optional("portions", pl.Int32),
         amount=pl.col("amount") / pl.coalesce("^yield$", 1.0),
-        makes=pl.coalesce("^makes$", None).cast(pl.Float64),
-        makes_unit=pl.coalesce("^makes_unit$", None).cast(pl.String),
+        makes=optional("makes", pl.Float64),
+        makes_unit=optional("makes_unit", pl.String),
     )
     if (bare := frame.filter(pl.col("unit").is_null())).height:
         item, ingredient = bare["item", "ingredient"].row(0)

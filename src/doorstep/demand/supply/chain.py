@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -15,7 +16,7 @@ from doorstep.demand.series.scenarios import ScenarioForecast
 from doorstep.demand.supply.coming import Choices, Periods, Unchosen, whole_sizes
 from doorstep.demand.supply.files import Files
 from doorstep.demand.supply.ingredients import overdue, terms_by_site
-from doorstep.demand.supply.needs import Buying, Load, SitePlan, Workload, plan_site
+from doorstep.demand.supply.needs import Load, SitePlan, Workload, plan_site
 from doorstep.demand.supply.packing import Filler, Packing, boxes_by_site, loads
 from doorstep.demand.supply.real_orders import real_lines
 from doorstep.parallel import each
@@ -57,9 +58,8 @@ def supply(
     bill = files.bill.spelled_as(choices.items)
     _, gaps = bill.coverage(choices.items, pl.Series(choices.shares.mean(axis=0)))
     remarks += [*gaps, *overdue(files.ingredients, periods.today)]
-    is_past_cutoff = scenario_forecast.is_past_cutoff()[periods.places] & (
-        not scenario_forecast.has_bookings
-    )
+    is_past_cutoff = scenario_forecast.is_past_cutoff()[periods.places]
+    is_past_cutoff &= not scenario_forecast.has_bookings
     in_hand = boxes_by_site(real.unique("order_id"), list(unchosen), len(periods))
     for site, placed in zip(unchosen, in_hand, strict=True):
         unchosen[site] = unchosen[site].beyond(placed, is_past_cutoff & (placed > 0))
@@ -80,24 +80,21 @@ def supply(
     portions = {*real["portions"], *(key for rest in unchosen.values() for key in rest.boxes)}
     amounts = {number: bill.amounts(choices.items, number) for number in portions}
     real_by_site = packing.real_by_site(len(periods))
-    tasks = [
-        Buying(
-            Workload(
-                name,
-                periods,
-                choices,
-                unchosen[name],
-                load.get(name),
-                real_by_site.get(name, {}),
-                amounts,
-                settings.seed,
-            ),
+    workloads = [
+        Workload(
+            name,
+            periods,
+            choices,
+            unchosen[name],
+            load.get(name),
+            real_by_site.get(name, {}),
+            amounts,
             terms[name],
-            settings,
         )
         for name in names
     ]
-    plans = dict(zip(names, each(plan_site, tasks, "Running scenarios"), strict=True))
+    planned = each(partial(plan_site, settings), workloads, "Running scenarios")
+    plans = dict(zip(names, planned, strict=True))
     return Supply(periods, choices.items, packing, plans, limits, remarks)
 
 

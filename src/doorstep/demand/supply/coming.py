@@ -1,7 +1,7 @@
 """Coming demand: the volume and share forecasts on one calendar, less the orders in hand."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from typing import Self
 
@@ -67,31 +67,31 @@ class Choices:
 
     items: pl.Series
     shares: Floats
-    doubts: Floats
+    log_sds: Floats
 
     @classmethod
     def of(cls, forecast: pl.DataFrame, periods: Periods, real: pl.DataFrame) -> Self:
-        """Real orders pull the forecast towards their own shares, as far as their number allows."""
+        """The forecast is a prior, which real orders update as far as their number allows."""
         forecast = forecast.filter(pl.col("week").is_in(periods.weeks.implode()))
         items = pl.concat([forecast["item"], real["item"]]).unique().sort()
-        shares, doubts, picked = np.zeros((3, len(periods.weeks), len(items)))
+        shares, log_sds, picked = np.zeros((3, len(periods.weeks), len(items)))
         cells = periods.weeks.search_sorted(forecast["week"]), items.search_sorted(forecast["item"])
-        shares[cells], doubts[cells] = forecast["share"], forecast["doubt"]
+        shares[cells], log_sds[cells] = forecast["share"], forecast["log_sd"]
         cells = periods.week_of[real["period"].to_numpy()], items.search_sorted(real["item"])
         np.add.at(picked, cells, real["quantity"].to_numpy())
 
         expected = shares * np.sum(picked * (shares > 0), axis=1, keepdims=True)
-        prior = doubts**2 * expected
-        trust = prior / (prior + 1 + _EARLY_CHOOSERS**2 * expected)
-        shares *= (1 + trust * (picked / expected.clip(1e-9) - 1)) * (shares > 0)
-        return cls(items, shares / shares.sum(axis=1, keepdims=True), doubts * np.sqrt(1 - trust))
+        prior = log_sds**2 * expected
+        weight = prior / (prior + 1 + _EARLY_CHOOSERS**2 * expected)
+        shares *= (1 + weight * (picked / expected.clip(1e-9) - 1)) * (shares > 0)
+        return cls(items, shares / shares.sum(axis=1, keepdims=True), log_sds * np.sqrt(1 - weight))
 
     def scenarios(self, week: int, count: int, seed: int) -> Floats:
         """The same draws for every site: a dish that takes off does so everywhere."""
-        surprises = np.random.default_rng([seed, week]).normal(size=(count, len(self.items)))
-        spread = np.sqrt(np.log1p(self.doubts[week] ** 2))
-        appeal = self.shares[week] * np.exp(spread * surprises - spread**2 / 2)
-        return np.asarray(appeal / appeal.sum(axis=1, keepdims=True))
+        normals = np.random.default_rng([seed, week]).normal(size=(count, len(self.items)))
+        spread = np.sqrt(np.log1p(self.log_sds[week] ** 2))
+        attraction = self.shares[week] * np.exp(spread * normals - spread**2 / 2)
+        return np.asarray(attraction / attraction.sum(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True)
@@ -140,8 +140,7 @@ class Unchosen:
         period = self.expected["period"].to_numpy()
         totals = np.bincount(period, self.expected["orders"])
         expected_left = ~is_final * (1 - real / totals.clip(1e-9)).clip(0)
-        return replace(
-            self,
+        return type(self)(
             expected=self.expected.with_columns(pl.col("orders") * expected_left[period]),
             boxes={portions: left * values for portions, values in self.boxes.items()},
             picks={portions: left * values for portions, values in self.picks.items()},

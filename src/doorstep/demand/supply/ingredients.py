@@ -11,6 +11,7 @@ import polars as pl
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
 from doorstep.core.settings.calendar import CalendarSettings
+from doorstep.demand.columns import optional
 from doorstep.demand.measures import EACH, conversion, measure_of, read_measured
 from doorstep.demand.names import in_one_spelling, spelled_as
 from doorstep.demand.series.counts import ONLY_SITE
@@ -190,7 +191,7 @@ def _given(table: Table) -> dict[tuple[str | None, str], dict[str, Any]]:
 
 
 def _with_sites(table: Table, sites: Sequence[str]) -> Table:
-    frame = table.frame.with_columns(site=pl.coalesce("^site$", None).cast(pl.String))
+    frame = table.frame.with_columns(site=optional("site", pl.String))
     frame = frame.with_columns(spelled_as(frame["site"], pl.Series(sites)))
     if unknown := sorted(set(frame["site"].drop_nulls()) - set(sites)):
         known = "no site" if ONLY_SITE in sites else f"only {listed(sites)}"

@@ -43,17 +43,18 @@ class Workload:
     """For each number of portions, real orders by period: units of each item, then boxes."""
     amounts: Mapping[int, sparse.csr_array]
     """For each number of portions, `Bill.amounts`."""
-    seed: int
+    terms: Sequence[Terms]
+    """For each column of `amounts`."""
 
-    def scenarios(self) -> tuple[Floats, Floats]:
+    def scenarios(self, seed: int) -> tuple[Floats, Floats]:
         """Needs by ingredient, period and scenario; and boxes by period and scenario."""
         totals = self.unchosen.total
         ingredients = next(iter(self.amounts.values())).shape[1]
         needs = np.zeros((ingredients, *totals.T.shape), np.float32)
         boxes = np.zeros(totals.T.shape)
-        rng = np.random.default_rng([self.seed, *self.site.encode()])
+        rng = np.random.default_rng([seed, *self.site.encode()])
         for week in range(len(self.periods.weeks)):
-            shares = self.choices.scenarios(week, len(totals), self.seed)
+            shares = self.choices.scenarios(week, len(totals), seed)
             for period in np.flatnonzero(self.periods.week_of == week).tolist():
                 drawn = self._drawn(period, shares, totals[:, period], rng)
                 real = [(portions, used[period][None]) for portions, used in self.real.items()]
@@ -88,21 +89,14 @@ class SitePlan:
     """Boxes in each period, in the scenario that one in ten exceeds."""
 
 
-@dataclass(frozen=True)
-class Buying:
-    workload: Workload
-    terms: Sequence[Terms]
-    settings: Settings
-
-
-def plan_site(buying: Buying) -> SitePlan:
-    needs, boxes = buying.workload.scenarios()
-    schedule = buying.workload.periods.schedule()
+def plan_site(settings: Settings, workload: Workload) -> SitePlan:
+    needs, boxes = workload.scenarios(settings.seed)
+    schedule = workload.periods.schedule()
     purchases: list[Purchase] = []
     cover: list[Cover] = []
-    for terms, need in zip(buying.terms, needs, strict=True):
+    for terms, need in zip(workload.terms, needs, strict=True):
         if need.any():
-            buyer = Buyer(buying.workload.site, schedule, terms, buying.settings)
+            buyer = Buyer(workload.site, schedule, terms, settings)
             bought, weeks = buyer.plan(need.astype(float))
             purchases += bought
             cover += weeks

@@ -79,11 +79,8 @@ class Packing:
             site[boxes] = route(today, is_real[boxes], capacity, sites.cost)
         unpacked = np.flatnonzero(site == UNPACKED)
         reasons = [_why(able, sites.names) for able in kinds.can_pack]
-        reason = (
-            self.boxes["reason"]
-            .clone()
-            .scatter(unpacked, pl.Series(reasons, dtype=pl.String).gather(kinds.of_box[unpacked]))
-        )
+        why = pl.Series(reasons, dtype=pl.String).gather(kinds.of_box[unpacked])
+        reason = self.boxes["reason"].clone().scatter(unpacked, why)
         names = pl.Series([*sites.names, None]).gather(site)
         return replace(self, boxes=self.boxes.with_columns(site=names, reason=reason))
 

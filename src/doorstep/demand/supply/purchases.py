@@ -83,7 +83,7 @@ class Buyer:
         return self.terms.supplier_from(self.schedule.today, self.settings.calendar)
 
     def plan(self, needs: Floats) -> tuple[list[Purchase], list[Cover]]:
-        """Top the stock up at each delivery. `needs` has a row a period and a column a scenario."""
+        """An order-up-to policy. `needs` has a row a period and a column a scenario."""
         days, step = self.schedule.days, self.schedule.step
         stock, purchases, cover = self._opening(needs), [], []
         for first_day, cycle in self.schedule.cycles.items():

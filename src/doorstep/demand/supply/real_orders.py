@@ -5,6 +5,7 @@ from datetime import datetime
 import polars as pl
 
 from doorstep.core.errors import DoorstepError
+from doorstep.demand.columns import optional
 from doorstep.demand.names import spelled_as
 from doorstep.demand.supply.coming import Periods
 from doorstep.demand.wording import counted, listed
@@ -34,9 +35,9 @@ def real_lines(
     if hidden_from is not None and "placed_at" in lines.columns:
         is_hidden = pl.col("placed_at").dt.replace_time_zone(None) >= hidden_from
         lines = lines.filter(~is_hidden.fill_null(False))
-    site = pl.lit(sites[0]) if len(sites) == 1 else pl.coalesce("^site$", None)
-    lines = lines.with_columns(site=site, portions=pl.coalesce("^portions$", None).cast(pl.Int32))
-    lines = lines.with_columns(spelled_as(lines["site"].cast(pl.String), pl.Series(sites)))
+    site = pl.lit(sites[0]) if len(sites) == 1 else optional("site", pl.String)
+    lines = lines.with_columns(site=site, portions=optional("portions", pl.Int32))
+    lines = lines.with_columns(spelled_as(lines["site"], pl.Series(sites)))
     lines = lines.with_columns(pl.col("date", "site", "portions").min().over("order_id"))
     calendar = periods.dates.to_frame().with_row_index("period")
     dated = lines.drop_nulls("date").sort("date")

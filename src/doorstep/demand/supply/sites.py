@@ -8,6 +8,7 @@ import polars as pl
 from doorstep.core.arrays import Flags, Floats
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
+from doorstep.demand.columns import optional
 from doorstep.demand.measures import read_whole
 from doorstep.demand.names import in_one_spelling, spelled_as
 from doorstep.demand.wording import listed
@@ -35,14 +36,9 @@ class Sites:
 
     def hosting(self, items: pl.Series) -> Flags:
         """A row an item and a column a site."""
+        hosted = (spelled_as(pl.Series(names, dtype=pl.String), items) for names in self.ranges)
         return np.column_stack(
-            [
-                items.is_in(
-                    spelled_as(pl.Series(hosted, dtype=pl.String), items).implode()
-                ).to_numpy()
-                | (not hosted)
-                for hosted in self.ranges
-            ]
+            [items.is_in(names.implode()).to_numpy() | names.is_empty() for names in hosted]
         )
 
 
@@ -50,9 +46,9 @@ def read_sites(source: Source, settings: Settings) -> Sites:
     """A site has a row for each item that it hosts, and its figures on any of them."""
     table = read_whole(source, SITES, settings)
     frame = table.frame.with_columns(
-        *(pl.coalesce(f"^{name}$", None).cast(pl.Float64).alias(name) for name in _FIGURES),
+        *(optional(name, pl.Float64) for name in _FIGURES),
         site=in_one_spelling(table.frame["site"]),
-        item=pl.coalesce("^item$", None).cast(pl.String),
+        item=optional("item", pl.String),
     )
     sites = frame.group_by("site").agg(pl.col("item", *_FIGURES).drop_nulls().unique()).sort("site")
     if not 1 <= sites.height <= MOST_PACKING_SITES:

@@ -4,8 +4,8 @@ import math
 import re
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cache
-from typing import Self
+from functools import cache, lru_cache
+from typing import Self, cast
 
 import numpy as np
 
@@ -60,9 +60,13 @@ class Supplier:
         return self.today + timedelta(day)
 
     def _rolled(self, day: int, days: np.busdaycalendar, *, forward: bool) -> int:
-        roll = "forward" if forward else "backward"
-        found = np.busday_offset(self.date_of(day), 0, roll, busdaycal=days)  # type: ignore[call-overload]
-        return int((found.item() - self.today).days)
+        return (_working_day(self.date_of(day), days, forward) - self.today).days
+
+
+@lru_cache(10_000)
+def _working_day(day: date, days: np.busdaycalendar, forward: bool) -> date:
+    found = np.busday_offset(day, 0, "forward" if forward else "backward", busdaycal=days)
+    return cast(date, found.item())
 
 
 @cache
