@@ -1,21 +1,25 @@
 """How often a plan covers the true need, over many simulated meal-kit businesses.
 
-python benchmarks/demand_service.py --businesses 30
+python benchmarks/demand_service.py --businesses 52
+
+Each plans in another week of the year: on any one date, all would share that season's error.
 """
 
 import argparse
+from datetime import timedelta
 
 import polars as pl
 
 from doorstep import demand
-from doorstep.simulate.meal_kits import meal_kits
+from doorstep.simulate.meal_kits import TODAY, meal_kits
 
 CONFIG = {"calendar": {"country": "GB"}, "demand": {"cutoff_days": 3}}
 
 
 def covered(seed, boxes, service_level, with_log):
     """One site, no stock and no rounding to packs, so that only the forecast's spread counts."""
-    business = meal_kits(boxes_a_week=boxes, seed=seed)
+    today = TODAY + timedelta(weeks=seed % 52)
+    business = meal_kits(boxes_a_week=boxes, seed=seed, today=today)
     plan = demand.plan(
         CONFIG,
         service_level=service_level,
@@ -37,7 +41,7 @@ def covered(seed, boxes, service_level, with_log):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--businesses", type=int, default=30)
+    parser.add_argument("--businesses", type=int, default=52)
     parser.add_argument("--first-seed", type=int, default=100)
     parser.add_argument("--boxes", type=int, default=5000, help="a week")
     parser.add_argument("--service-level", type=float, default=0.95)

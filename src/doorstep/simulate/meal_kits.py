@@ -1,6 +1,6 @@
 """A simulated meal-kit business: a rotating menu, households that choose from it, and stock.
 
-The weeks after `TODAY` are simulated too, and kept apart as the truth to judge a plan by.
+The coming weeks are simulated too, and kept apart as the truth to judge a plan by.
 """
 
 from dataclasses import dataclass
@@ -28,6 +28,7 @@ _PROTEINS = {
 }
 _MEATLESS = ("Halloumi", "Tofu", "Chickpea")
 _FISH = ("Salmon", "Prawn")
+_DIETS = dict.fromkeys(_MEATLESS, "vegetarian") | dict.fromkeys(_FISH, "fish")
 # Appeal, extra appeal in winter, cuisine, staple and vegetable.
 _DISHES = {
     "curry": (0.3, 0.1, "Indian", "rice", "spinach"),
@@ -71,12 +72,16 @@ class MealKits:
 
 
 def meal_kits(
-    weeks: int = 104, boxes_a_week: int = 5000, menu_size: int = 24, seed: int = 0
+    weeks: int = 104,
+    boxes_a_week: int = 5000,
+    menu_size: int = 24,
+    seed: int = 0,
+    today: date = TODAY,
 ) -> MealKits:
-    """Simulate `weeks` of history. The menu may have up to 64 recipes."""
+    """Simulate `weeks` of history up to `today`, a Saturday. The menu may have up to 64 recipes."""
     rng = np.random.default_rng(seed)
-    first = TODAY - timedelta(weeks=weeks)
-    planned = TODAY + timedelta(weeks=1)
+    first = today - timedelta(weeks=weeks)
+    planned = today + timedelta(weeks=1)
     days = _days(first, weeks + 1 + _PLANNED_WEEKS, boxes_a_week, rng)
     boxes = _boxes(days, rng)
     recipes = _recipes(4 * menu_size, rng)
@@ -87,12 +92,12 @@ def meal_kits(
         lines.append(_choose(ordered, menu, rng))
     chosen, menu = pl.concat(lines), pl.concat(menus)
 
-    is_past, is_placed = pl.col("date") < TODAY, pl.col("placed_at") < TODAY
+    is_past, is_placed = pl.col("date") < today, pl.col("placed_at") < today
     sold = chosen.filter(is_past).group_by("week", "item").agg(pl.sum("quantity"))
     counts = boxes.filter(is_past).group_by("date", "recipes_per_box", "portions")
     true_lines = chosen.filter(pl.col("week") >= planned)
     line_columns = ("order_id", "date", "portions", "item", "quantity")
-    latest = chosen.filter(is_past, pl.col("week") >= TODAY - timedelta(weeks=2))
+    latest = chosen.filter(is_past, pl.col("week") >= today - timedelta(weeks=2))
     bill = _bill(recipes)
     return MealKits(
         volume=counts.len("orders").sort(pl.all()),
@@ -114,17 +119,18 @@ def _days(first: date, weeks: int, boxes_a_week: int, rng: np.random.Generator) 
     count = 7 * weeks
     dates = pl.date_range(first, first + timedelta(count - 1), eager=True)
     day_of_year = dates.dt.ordinal_day().to_numpy()
+    month_day = dates.dt.strftime("%m-%d").to_numpy()
     promotion = np.repeat(rng.random(weeks) < 0.1, 7)
     level = rng.normal(0.0003, 0.006, count).cumsum()
     logs = (
         level
         - level[-1]
         + 0.1 * np.cos(2 * np.pi * (day_of_year - 30) / 365.25)
-        - 0.35 * (day_of_year > 357)
+        - 0.35 * (month_day >= "12-24")
         + 0.18 * promotion
         + rng.normal(0, 0.03, count)
     )
-    is_open = dates.dt.strftime("%m-%d").to_numpy() != "12-25"
+    is_open = month_day != "12-25"
     orders = rng.poisson(boxes_a_week / 7 * np.tile(_WEEKDAYS, weeks) * np.exp(logs) * is_open)
     week = dates.gather(np.arange(count) // 7 * 7)
     return pl.DataFrame({"date": dates, "week": week, "promotion": promotion, "orders": orders})
@@ -159,11 +165,7 @@ def _recipes(count: int, rng: np.random.Generator) -> pl.DataFrame:
                 "description": f"{protein} with {staple}, {vegetable} and {_FLAVOURS[flavour]}",
                 "category": dish,
                 "cuisine": cuisine,
-                "diet": "vegetarian"
-                if protein in _MEATLESS
-                else "fish"
-                if protein in _FISH
-                else "meat",
+                "diet": _DIETS.get(protein, "meat"),
                 "rating": round(min(4.2 + quality + rng.normal(0, 0.15), 5), 1),
                 "appeal": _PROTEINS[protein][0] + appeal + quality,
                 "winter": winter,
@@ -182,13 +184,13 @@ def _menu(
     menu = recipes[[*rng.permutation(launched - 2)[: size - 2], launched - 2, launched - 1]]
     surcharge = 2.0 * (rng.random(size) < 0.15)
     winter = np.cos(2 * np.pi * (week.timetuple().tm_yday - 15) / 365.25)
-    rivals = pl.len().over("category").log()
-    moods = pl.lit(rng.normal(0, 0.12, size) - 0.15 * surcharge)
+    crowding = pl.len().over("category").log()
+    noise = pl.lit(rng.normal(0, 0.12, size) - 0.15 * surcharge)
     return menu.select(
         pl.lit(week).alias("week"),
         *("item", "description", "category", "cuisine", "diet", "rating"),
         surcharge=surcharge,
-        appeal=pl.col("appeal") + winter * pl.col("winter") - 0.3 * rivals + moods,
+        appeal=pl.col("appeal") + winter * pl.col("winter") - 0.3 * crowding + noise,
     ).sort("item")
 
 
@@ -203,13 +205,11 @@ def _choose(boxes: pl.DataFrame, menu: pl.DataFrame, rng: np.random.Generator) -
 
 
 def _bill(recipes: pl.DataFrame) -> pl.DataFrame:
-    rows = []
+    rows, dishes = [], recipes["item", "category", "protein", "flavour"].rows()
     for portions in (2, 4):
         rows += [("box", "cardboard boxes", 1.0, "each", portions, 1.0)]
         rows += [("box", "ice packs", portions / 2 + 1, "each", portions, 1.0)]
-        for item, dish, protein, flavour in recipes[
-            "item", "category", "protein", "flavour"
-        ].rows():
+        for item, dish, protein, flavour in dishes:
             *_, staple, vegetable = _DISHES[dish]
             rows += [
                 (item, protein.lower(), _PROTEINS[protein][1] * portions, "kg", portions, 0.97),
@@ -235,15 +235,8 @@ def _ingredients(bill: pl.DataFrame, boxes_a_week: int) -> pl.DataFrame:
         else:
             terms = (100, 200, 6, None, 0.4) if unit == "each" else (10, 10, 6, 180, 2.0)
         rows.append((name, *terms, 4 * terms[-1]))
-    columns = [
-        "pack_size",
-        "minimum_order",
-        "lead_days",
-        "shelf_days",
-        "unit_cost",
-        "shortage_cost",
-    ]
-    table = pl.DataFrame(rows, ["ingredient", *columns], orient="row")
+    columns = "ingredient pack_size minimum_order lead_days shelf_days unit_cost shortage_cost"
+    table = pl.DataFrame(rows, columns.split(), orient="row")
     stock = table.filter(lead_days=6).select(
         "ingredient", site=pl.lit("Leicester"), on_hand=pl.col("pack_size") * (boxes_a_week // 1000)
     )

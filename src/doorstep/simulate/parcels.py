@@ -44,40 +44,34 @@ def simulate_parcels(
 
     Nothing moves on Sundays or public holidays, and vendors pack on weekdays only.
     """
-    draw = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     first = END - timedelta(days=days)
     dates = [first.date() + timedelta(days=n) for n in range(days + 400)]
-    shut = {
-        h.day
-        for h in holidays_in(
-            CalendarSettings.model_validate(SETTINGS["calendar"]), range(first.year, 2028)
-        )
-    }
+    calendar = CalendarSettings.model_validate(SETTINGS["calendar"])
+    shut = {holiday.day for holiday in holidays_in(calendar, range(first.year, 2028))}
     carrying = np.array([day.weekday() < 6 and day not in shut for day in dates], float)
     packing = carrying * [day.weekday() < 5 for day in dates]
     peak, storm = (np.array([start <= day <= end for day in dates]) for start, end in (PEAK, STORM))
 
     demand = 1 + peak[:days]
-    placed = draw.choice(days, orders, p=demand / demand.sum()) + draw.random(orders) / 24
-    placed = np.sort(placed + draw.choice(24, orders, p=_HOURLY / _HOURLY.sum()) / 24)
-    vendor = (draw.random(orders) ** 2 * vendors).astype(int)
-    product = vendor * _PRODUCTS_EACH + draw.integers(_PRODUCTS_EACH, size=orders)
-    origin, dest = _places(draw, vendors)[vendor], _places(draw, orders)
+    placed = rng.choice(days, orders, p=demand / demand.sum()) + rng.random(orders) / 24
+    placed = np.sort(placed + rng.choice(24, orders, p=_HOURLY / _HOURLY.sum()) / 24)
+    vendor = (rng.random(orders) ** 2 * vendors).astype(int)
+    product = vendor * _PRODUCTS_EACH + rng.integers(_PRODUCTS_EACH, size=orders)
+    origin, dest = _places(rng, vendors)[vendor], _places(rng, orders)
     km = np.hypot(111 * (origin["lat"] - dest["lat"]), 66 * (origin["lon"] - dest["lon"]))
-    carrier = draw.choice(len(CARRIERS), orders, p=[share for share, _, _ in CARRIERS.values()])
-    in_stock = draw.random(orders) > 0.06
-    restock = np.where(in_stock, 0, draw.integers(2, 7, orders))
-    items = 1 + draw.poisson(1.5, orders)
+    carrier = rng.choice(len(CARRIERS), orders, p=[share for share, _, _ in CARRIERS.values()])
+    in_stock = rng.random(orders) > 0.06
+    restock = np.where(in_stock, 0, rng.integers(2, 7, orders))
+    items = 1 + rng.poisson(1.5, orders)
 
-    work = draw.lognormal(-0.9, 0.7, vendors)[vendor] * items**0.2 * draw.lognormal(0, 0.35, orders)
+    work = rng.lognormal(-0.9, 0.7, vendors)[vendor] * items**0.2 * rng.lognormal(0, 0.35, orders)
     packed = _after(placed + restock, work, packing * np.where(peak, 0.6, 1))
     shipped = _collected(packed, carrier, carrying)
-    transit = (0.9 + np.asarray(km) / 220) * np.array([pace for _, _, pace in CARRIERS.values()])[
-        carrier
-    ]
-    transit *= draw.lognormal(0, 0.18, orders) * np.where(
-        draw.random(orders) < 0.05, draw.uniform(1.3, 2.5, orders), 1
-    )
+    pace = np.array([pace for _, _, pace in CARRIERS.values()])[carrier]
+    noise, is_delayed = rng.lognormal(0, 0.18, orders), rng.random(orders) < 0.05
+    transit = (0.9 + np.asarray(km) / 220) * pace
+    transit *= noise * np.where(is_delayed, rng.uniform(1.3, 2.5, orders), 1)
     stormy = _after(shipped, transit, carrying * np.where(storm, 0.4, 1))
     reached = np.where(dest["region"] == STORM_REGION, stormy, _after(shipped, transit, carrying))
     delivered = np.maximum(np.floor(reached) + (9 + 10 * (reached % 1)) / 24, shipped + 0.02)
@@ -85,8 +79,8 @@ def simulate_parcels(
     # Today's promise is a cautious rule of thumb.
     allowed = 5 + (dest["region"] == STORM_REGION).to_numpy() * 2 + (carrier == 2) + 4 * ~in_stock
     promised = np.floor(_after(np.floor(placed) + 0.5, allowed, packing))
-    cancelled, rating = _reactions(draw, placed, promised, delivered)
-    lost = np.isnan(cancelled) & (draw.random(orders) < 0.004)
+    cancelled, rating = _reactions(rng, placed, promised, delivered)
+    lost = np.isnan(cancelled) & (rng.random(orders) < 0.004)
     arrives = np.isnan(cancelled) & ~lost
 
     def at(days: Floats, happened: Ints | bool = True) -> pl.Series:
@@ -96,7 +90,7 @@ def simulate_parcels(
     def named(prefix: str, numbers: Ints) -> pl.Series:
         return prefix + pl.Series(numbers + 1).cast(pl.String)
 
-    rated = arrives & (draw.random(orders) < 0.5)
+    rated = arrives & (rng.random(orders) < 0.5)
     return pl.DataFrame(
         {
             "order_id": named("P", np.arange(orders) + 10_000_000),
@@ -110,7 +104,7 @@ def simulate_parcels(
             "product_id": named("SKU", product),
             "category": pl.Series(CATEGORIES)[product % len(CATEGORIES)],
             "item_count": items,
-            "price": (items * draw.lognormal(2.2, 0.4, vendors * _PRODUCTS_EACH)[product]).round(2),
+            "price": (items * rng.lognormal(2.2, 0.4, vendors * _PRODUCTS_EACH)[product]).round(2),
             "in_stock": in_stock,
             "restock_days": restock,
             "carrier": pl.Series(list(CARRIERS))[carrier],
@@ -136,10 +130,10 @@ def exported(parcels: pl.DataFrame, at: datetime = END) -> pl.DataFrame:
     return known.insert_column(2, pl.coalesce(*ended, pl.lit("open")).alias("status"))
 
 
-def _places(draw: np.random.Generator, count: int) -> pl.DataFrame:
+def _places(rng: np.random.Generator, count: int) -> pl.DataFrame:
     shares, lats, lons, areas = zip(*REGIONS.values(), strict=True)
-    region, area = draw.choice(len(REGIONS), count, p=shares), draw.integers(3, size=count)
-    district = draw.integers(1, 10, count)
+    region, area = rng.choice(len(REGIONS), count, p=shares), rng.integers(3, size=count)
+    district = rng.integers(1, 10, count)
     return pl.DataFrame(
         {
             "postcode": pl.Series(np.ravel(areas))[3 * region + area]
@@ -168,13 +162,13 @@ def _collected(packed: Floats, carrier: Ints, carrying: Floats) -> Floats:
 
 
 def _reactions(
-    draw: np.random.Generator, placed: Floats, promised: Floats, delivered: Floats
+    rng: np.random.Generator, placed: Floats, promised: Floats, delivered: Floats
 ) -> tuple[Floats, Floats]:
     """When each order is cancelled, if ever, and its rating. Long and broken promises cost both."""
     count, length, late = len(placed), promised - np.floor(placed), delivered >= promised + 1
-    put_off = draw.random(count) < 0.002 * length
-    gives_up = late & (draw.random(count) < 0.2)
+    put_off = rng.random(count) < 0.002 * length
+    gives_up = late & (rng.random(count) < 0.2)
     cancelled = np.where(gives_up, promised + 1 + (delivered - promised - 1) / 2, np.nan)
-    cancelled = np.where(put_off, placed + draw.exponential(0.04, count), cancelled)
+    cancelled = np.where(put_off, placed + rng.exponential(0.04, count), cancelled)
     mood = 5.1 - 0.05 * length - 1.8 * late + 0.2 * (delivered < promised - 1)
-    return cancelled, np.clip(np.round(mood + draw.normal(0, 0.8, count)), 1, 5)
+    return cancelled, np.clip(np.round(mood + rng.normal(0, 0.8, count)), 1, 5)

@@ -114,9 +114,8 @@ def simulate_rollout(
     """
     rng = np.random.default_rng(seed)
     week = np.arange(weeks)
-    level, exposure, noise = rng.lognormal([1.5, 0, -1.6], [0.2, 0.3, 0.4], (cities, 3)).T[
-        ..., None
-    ]
+    traits = rng.lognormal([1.5, 0, -1.6], [0.2, 0.3, 0.4], (cities, 3))
+    level, exposure, noise = traits.T[..., None]
     season = np.sin(week / 5 + rng.uniform(0, 7)) * 0.6
     shocks = lfilter([1], [1, -persistence], rng.normal(size=(cities, 2 * weeks)))[:, weeks:]
     live = week >= np.r_[starts, [weeks] * (cities - len(starts))][:, None]
