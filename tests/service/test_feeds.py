@@ -44,3 +44,15 @@ def test_a_quiet_feed_makes_no_order_late_and_leaves_the_rate_alone(serve, shop,
     few, many = (status["eta"]["record"][0] for status in (quiet, heard))
     assert 50 < few["judged"] < many["judged"] - 50
     assert few["on_time"] > many["on_time"] - 0.03
+
+
+def test_no_feed_is_shown_as_coming_once_nothing_has_been_heard_for_days(serve, shop):
+    client = serve()
+
+    def states():
+        return {row["state"] for row in client.ok("/v1/console/lists/feeds")["rows"]}
+
+    client.feed(shop.orders(0, 1).head(3), shop.events(0, 1))  # all long ago
+    assert states() == {"quiet"}
+    client.ok("/v1/orders", {"order_id": "new", "carrier": "Another"})
+    assert "coming" in states()

@@ -52,7 +52,7 @@ def add_console_routes(app: FastAPI, registry: ModelRegistry, simulated: bool) -
     def status() -> dict[str, Any]:
         """What the console shows: each job's figures, the models, and what is amiss."""
         models = [
-            {"name": name, "version": entry.live.version, "about": repr(entry.live.saved)}
+            {"seat": name, "version": entry.live.version, "about": repr(entry.live.saved)}
             for name, entry in registry.served.items()
         ]
         return {

@@ -1,11 +1,17 @@
 """What an operator should know about a running service."""
 
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from doorstep.service.registry import CHALLENGER, ModelRegistry
+from doorstep.workflows.follow import Follower
 
-LONG_SILENCE = timedelta(days=2)
+_LONG_SILENCE = timedelta(days=2)
 _ADVICE = "Check the feed. No order counts as late for this"
+
+
+def is_silent(live: Follower[Any]) -> bool:
+    return datetime.now(UTC) - live.last_news > _LONG_SILENCE
 
 
 def warnings_about(registry: ModelRegistry) -> list[str]:
@@ -15,7 +21,6 @@ def warnings_about(registry: ModelRegistry) -> list[str]:
     if fault := registry.ledger.write_fault:
         found.append(f"the last write was refused, as {fault}")
     found += registry.webhooks.faults.copy().values()
-    now = datetime.now(UTC)
     for name, entry in registry.served.items():
         live = entry.live
         if entry.refusal:
@@ -24,8 +29,8 @@ def warnings_about(registry: ModelRegistry) -> list[str]:
             found.append(f"{name}: the latest news could not be taken in; see the log")
         if name == CHALLENGER:
             continue
-        heard = live.last_news.astimezone(registry.zone)
-        if now - heard > LONG_SILENCE:
+        if is_silent(live):
+            heard = live.last_news.astimezone(registry.zone)
             found.append(f"{name}: nothing heard since {heard:%Y-%m-%d %H:%M}. {_ADVICE}")
         quiet = live.quiet_feeds()
         found += [f"{name}: no events are coming from {who}. {_ADVICE}" for who in quiet]

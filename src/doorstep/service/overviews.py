@@ -15,6 +15,7 @@ from doorstep.ledger.outbox import Outbox
 from doorstep.prep import PrepFollower
 from doorstep.reports import charts
 from doorstep.risk import RiskFollower
+from doorstep.service.health import is_silent
 from doorstep.service.registry import ModelRegistry
 from doorstep.workflows.follow import Follower
 from doorstep.workflows.notices import dates_told
@@ -95,7 +96,9 @@ def _deliveries(live: EtaFollower, ledger: Ledger) -> Overview:
     orders = orders.sort(pl.col("state").cast(pl.Enum(_STATES)), maintain_order=True)
     guesses = pl.col("latest", "breach_chance", "lost_chance")
     orders = orders.with_columns(pl.when(pl.col("state") != "no news").then(guesses))
-    state = pl.when("quiet").then(pl.lit("quiet")).otherwise(pl.lit("coming"))
+    state = (
+        pl.when(pl.col("quiet") | is_silent(live)).then(pl.lit("quiet")).otherwise(pl.lit("coming"))
+    )
     lists = {
         "orders": orders.select(_ORDER_COLUMNS),
         "lanes": model.slow_lanes(),

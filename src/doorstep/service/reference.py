@@ -21,7 +21,7 @@ _REFUSALS = {
     "403": "The quote-only key, or another site's page",
     "404": "No such order, or no model for that job",
     "409": "That order_id or event_id is on record with other contents",
-    "413": "Over 2 MB, 1,000 items in a list or 100 options",
+    "413": "Over 2 MB, 1,000 items in a list, or 100 lines or options",
     "422": "A bad field, which the detail names",
     "503": "The ledger cannot be used just now. Send it again later",
 }

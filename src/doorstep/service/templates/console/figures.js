@@ -57,7 +57,7 @@ function showDispatches({ judged, failed, expected, caught, waiting, record_days
 function showStatus({ warnings, models, unmatched, eta, prep, risk }) {
   showNotice(byId("strays"), unmatched ? `${count(unmatched)} unmatched` : null);
   show(byId("warnings"), ...warnings.map((line) => say(capitalised(line.replace(/^eta: /, "")), "notice warning")));
-  show(byId("models"), table(["Model", "Version"], models.map((model) => [`${model.name}: ${model.about}`, model.version])));
+  show(byId("models"), table(["Model", "Version"], models.map((model) => [`${model.seat}: ${model.about}`, model.version])));
   if (eta) showDeliveries(eta);
   if (prep) showKitchens(prep);
   if (risk) showDispatches(risk);
