@@ -55,7 +55,9 @@ def backtest(
 ) -> None:
     """Report how much sooner you could have promised."""
     from doorstep import eta
+    from doorstep.learn.trees import import_without_wrappers
 
+    import_without_wrappers()
     result = eta.backtest(
         file,
         found(config),
@@ -87,7 +89,9 @@ def compare(
 ) -> None:
     """Backtest the methods side by side."""
     from doorstep import eta
+    from doorstep.learn.trees import import_without_wrappers
 
+    import_without_wrappers()
     result = eta.compare(
         file,
         found(config),

@@ -84,7 +84,8 @@ def load_model(path: Path, job: str, config: Path | None) -> Any:
     from doorstep.learn.trees import import_without_wrappers
     from doorstep.workflows.job import load
 
-    import_without_wrappers()
+    if job != "eta":  # its trees are scored without LightGBM
+        import_without_wrappers()
     model = load(path, job).configured(config)
     if not lock_of(path).is_locked:  # an update speaks for the model that it saves
         tell(model.stale_notes())

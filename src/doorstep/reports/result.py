@@ -57,13 +57,13 @@ class Result(ABC):
     def charts(self) -> dict[str, list[Chart]]:
         return self.report().charts()
 
-    def html(self, *, simulated: bool = False) -> str:
-        return self._whole_report(simulated).html()
+    def html(self) -> str:
+        return self._whole_report().html()
 
     def save(self, folder: str | Path, *, simulated: bool = False) -> Path:
         """Write the tables, `summary.json` and `report.html`, and return the report's path."""
         folder = Path(folder)
-        report, tables = self._whole_report(simulated), dict(self.tables())
+        report, tables = replace(self._whole_report(), simulated=simulated), dict(self.tables())
         if set_aside := [table.set_aside for table in self.inputs() if table.set_aside.height]:
             tables["set_aside.csv"] = pl.concat(set_aside)
         else:
@@ -85,13 +85,13 @@ class Result(ABC):
         page, style = html.escape(self.html()), "width:100%;height:720px;border:0"
         return f'<iframe title="Report" srcdoc="{page}" sandbox style="{style}"></iframe>'
 
-    def _whole_report(self, simulated: bool) -> Report:
+    def _whole_report(self) -> Report:
         parts = [f"Rows used from {table.name}: {table.frame.height:,}." for table in self.inputs()]
         parts += self.notes()
         if any(table.set_aside.height for table in self.inputs()):
             parts.append("Every value that was set aside is listed in set_aside.csv.")
         report, data = self.report(), Section("The data, and what was set aside", parts)
-        return replace(report, sections=[*report.sections, data], simulated=simulated)
+        return replace(report, sections=[*report.sections, data])
 
 
 @singledispatch
