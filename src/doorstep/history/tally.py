@@ -34,16 +34,16 @@ class Tally:
     @classmethod
     def of(cls, keys: Ints, at: Floats, values: Floats, half_lives: Floats) -> Self:
         """Tally events. One with a negative key or no time is left out."""
-        usable = (keys >= 0) & ~np.isnan(at)
+        usable = np.flatnonzero((keys >= 0) & ~np.isnan(at))
         stamps = _stamp(keys[usable], at[usable])
         order = np.argsort(stamps, kind="stable")
-        stamps, totals = stamps[order], np.asfortranarray(values[usable][order], np.float64)
+        stamps, totals = stamps[order], values.take(usable[order], axis=0).astype(float, copy=False)
         gaps, carries = np.diff(stamps), _same_key(stamps[1:], stamps[:-1])
         for half_life in np.unique(half_lives) if carries.any() else ():
             columns = half_lives == half_life
             kept = np.exp2(-gaps * carries / half_life) * carries
             totals[:, columns] = _running_totals(totals[:, columns], kept)
-        return cls(stamps, np.ascontiguousarray(totals), half_lives)
+        return cls(stamps, totals, half_lives)
 
     def before(self, keys: Ints, at: Floats) -> Floats:
         """Each key's totals from the events strictly before its time; zero for an unseen key."""

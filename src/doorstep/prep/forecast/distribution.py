@@ -73,10 +73,8 @@ class Forecast:
         """Minutes, a row for each order. Rising `shares` are interpolated between a few."""
         odds = logit(shares)
         knots = np.linspace(odds[0], odds[-1], _KNOTS)
-        place = np.interp(odds, knots, np.arange(_KNOTS))
-        left = np.minimum(place.astype(int), _KNOTS - 2)
-        minutes = self.quantiles(*expit(knots)).T
-        return np.asarray(minutes[:, left] + np.diff(minutes)[:, left] * (place - left))
+        weights = np.maximum(1 - abs(odds - knots[:, None]) / (knots[1] - knots[0]), 0)
+        return np.asarray(self.quantiles(*expit(knots)).T @ weights)
 
     def pooled(self, owner: Ints) -> Self:
         """One forecast for the draws of each order, with the `RANGE` of their mixture."""

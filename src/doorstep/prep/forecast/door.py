@@ -115,7 +115,9 @@ class Door:
     ) -> Floats:
         """Each order's scenarios, rising, if its courier is `advised` to arrive after so long."""
         distance = arrays.distance[:, None]
-        inputs = _inputs(forecast, np.where(np.isnan(distance), self.distances, distance))
+        if np.isnan(distance).any():
+            distance = np.where(np.isnan(distance), self.distances, distance)
+        inputs = _inputs(forecast, distance)
 
         def part(name: str, assumed: Floats | float) -> Floats:
             if leg := self.legs.get(name):

@@ -1,29 +1,35 @@
 """Point estimates of the three times, from boosted trees, the network or a blend of both."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from doorstep.core.arrays import Floats
+from doorstep.core.arrays import Floats, Ints
 from doorstep.core.settings.prep import PrepSettings
 from doorstep.learn.trees import Trees, grow_trees
-from doorstep.prep.data.outcomes import PREP, TARGETS
+from doorstep.prep.data.outcomes import HANDOVER, PREP, TARGETS, WAIT
 from doorstep.prep.features.encoding import Inputs, picked
-from doorstep.prep.methods.losses import losses
+from doorstep.prep.methods.losses import Loss, losses
 from doorstep.prep.methods.network import Network
 
-_TREES = {"feature_fraction": 0.5, "max_bin": 127}
-_LEAVES = (8, 32)
-_RATE, _MOST_ROUNDS, _PATIENCE = 0.07, 500, 25
-_PICKUP_TREES = (20, 60)
-"""Leaves and rounds for waits and hand-overs, which hold little signal."""
+_TREES = {"feature_fraction": 0.5, "max_bin": 127, "learning_rate": 0.07}
+_SIZES = ({"num_leaves": 8}, {"num_leaves": 32})
+_HUBER = {"objective": "huber", "metric": "l1", "num_leaves": 16, "max_bin": 63}
+_HUBER_RATE, _HUBER_WIDTH, _LITTLE_SKEW = 0.2, 0.6, 0.45
+"""The width, and the skew as the mean less the median, are in median absolute deviations."""
+_MOST_ROUNDS, _PATIENCE = 500, 25
+_PICKUP_SIZE, _PICKUP_ROUNDS, _PICKUP_ORDERS = {"num_leaves": 20}, 60, 30_000
+"""Waits and hand-overs hold little signal, so their trees are few and learn from the latest."""
 _LABELS_FOR_TREES = 150
 _EPOCHS = (10, 40)
 """Longer training is tried only while the network keeps gaining."""
 _SHARES = np.linspace(0, 1, 5)
 _WORTH_A_NETWORK = 0.998
 _LEAST = 0.02
+
+Params = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -35,9 +41,12 @@ class Sample:
     def __getitem__(self, rows: Floats | slice) -> Self:
         return type(self)(picked(self.inputs, rows), self.targets[rows])
 
+    def labelled(self, target: int) -> Ints:
+        return np.flatnonzero(~np.isnan(self.targets[:, target]))
+
     def for_trees(self, target: int) -> tuple[Floats, Floats, Floats]:
         """Inputs, multiples of the usual time, and weights that make errors count in minutes."""
-        known = ~np.isnan(self.targets[:, target])
+        known = self.labelled(target)
         usual = self.inputs["usual"][known, target]
         return _flat(self.inputs, target)[known], self.targets[known, target] / usual, usual
 
@@ -46,7 +55,8 @@ class Sample:
 class Capacity:
     """What did best on held-out orders."""
 
-    leaves: int
+    params: Params
+    """LightGBM's, for the preparation time."""
     rounds: int
     epochs: int
     network_shares: Floats
@@ -80,16 +90,16 @@ class Learner:
         """Learn from `earlier`, with the size of trees and the blend that do best on `later`."""
         model = self.settings.model
         shares = np.full(len(TARGETS), float(model == "network"))
-        best, capacity = Scorer({}, None, shares), Capacity(0, 0, 0, shares)
+        best, capacity = Scorer({}, None, shares), Capacity({}, 0, 0, shares)
         if model in ("trees", "blend"):
-            tried = {n: self._grown(earlier, PREP, n, _MOST_ROUNDS, later) for n in _LEAVES}
-            errors = {
-                leaves: self._loss(replace(best, trees={PREP: trees}).predict(later.inputs), later)
-                for leaves, trees in tried.items()
-            }
-            leaves = min(errors, key=lambda leaves: errors[leaves][PREP])
-            best = replace(best, trees={PREP: tried[leaves]} | self._pickup_trees(earlier))
-            capacity = Capacity(leaves, len(tried[leaves]), 0, shares)
+            candidates = self._candidates(earlier)
+            tried = [self._grown(earlier, PREP, each, _MOST_ROUNDS, later) for each in candidates]
+            estimates = (
+                replace(best, trees={PREP: trees}).predict(later.inputs) for trees in tried
+            )
+            chosen = np.argmin([self._loss(each, later)[PREP] for each in estimates])
+            best = replace(best, trees={PREP: tried[chosen]} | self._pickup_trees(earlier))
+            capacity = Capacity(candidates[chosen], len(tried[chosen]), 0, shares)
         if model not in ("network", "blend"):
             return best, capacity
         others = best.predict(later.inputs)
@@ -107,18 +117,28 @@ class Learner:
         return best, capacity
 
     def fitted(self, capacity: Capacity, sample: Sample) -> Scorer:
-        trees, shares = {}, capacity.network_shares
-        if capacity.rounds and (~np.isnan(sample.targets[:, PREP])).sum() >= _LABELS_FOR_TREES:
-            trees[PREP] = self._grown(sample, PREP, capacity.leaves, capacity.rounds)
+        trees = {}
+        if capacity.rounds and len(sample.labelled(PREP)) >= _LABELS_FOR_TREES:
+            trees[PREP] = self._grown(sample, PREP, capacity.params, capacity.rounds)
             trees |= self._pickup_trees(sample)
         network = self._network(sample, capacity.epochs) if capacity.epochs else None
-        return Scorer(trees, network, shares)
+        return Scorer(trees, network, capacity.network_shares)
+
+    def _candidates(self, sample: Sample) -> Sequence[Params]:
+        """With little skew, Huber's loss finds the median too, in a fraction of the time."""
+        ratios = sample.for_trees(PREP)[1]
+        median = np.median(ratios)
+        deviation = float(np.median(abs(ratios - median)))
+        is_symmetric = abs(ratios.mean() - median) < _LITTLE_SKEW * deviation
+        if is_symmetric and losses(self.settings)[PREP] == Loss():
+            return [_HUBER | {"alpha": _HUBER_WIDTH * deviation, "learning_rate": _HUBER_RATE}]
+        return _SIZES
 
     def _grown(
-        self, sample: Sample, target: int, leaves: int, rounds: int, later: Sample | None = None
+        self, sample: Sample, target: int, params: Params, rounds: int, later: Sample | None = None
     ) -> Trees:
-        params = _TREES | losses(self.settings)[target].for_trees()
-        params |= {"num_leaves": leaves, "learning_rate": _RATE, "seed": self.seed}
+        loss = losses(self.settings)[target].for_trees()
+        params = {**_TREES, **loss, **params, "seed": self.seed}
         inputs, ratios, weight = sample.for_trees(target)
         held_out = None if later is None else later.for_trees(target)[:2]
         return grow_trees(
@@ -126,12 +146,12 @@ class Learner:
         )
 
     def _pickup_trees(self, sample: Sample) -> dict[int, Trees]:
-        labels = (~np.isnan(sample.targets)).sum(axis=0)
-        return {
-            target: self._grown(sample, target, *_PICKUP_TREES)
-            for target in range(len(TARGETS))
-            if target != PREP and labels[target] >= _LABELS_FOR_TREES
-        }
+        trees = {}
+        for target in (WAIT, HANDOVER):
+            latest = sample.labelled(target)[-_PICKUP_ORDERS:]
+            if len(latest) >= _LABELS_FOR_TREES:
+                trees[target] = self._grown(sample[latest], target, _PICKUP_SIZE, _PICKUP_ROUNDS)
+        return trees
 
     def _network(self, sample: Sample, epochs: int) -> Network:
         return Network.train(
