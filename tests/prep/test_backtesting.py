@@ -102,3 +102,12 @@ def test_the_report_shows_every_part(result, page, tmp_path):
         assert part in text
     assert f"{result.figures['quote_error']:.2f} min" in text
     assert page.locator("section > .chart").count() == 3
+
+
+def test_an_outlet_has_one_median_however_its_id_is_spelt(kitchens, cut):
+    vendor = pl.col("vendor_id")
+    orders = kitchens.orders.with_columns(
+        pl.when(pl.col("placed_at") >= cut).then(vendor.str.to_uppercase()).otherwise(vendor)
+    )
+    scored = prep.backtest(orders, model="simple", start=cut, every="1d", folds=1).scored
+    assert scored["prep_baseline"].n_unique() == 3

@@ -1,10 +1,14 @@
-"""One spelling for a name that people type in many ways, and for an order's number."""
+"""One spelling for a name that people type in many ways, a phone number and an order's id."""
 
+import re
 import unicodedata
 
 import polars as pl
 
 from doorstep.core.distinct import by_distinct
+
+_NOT_DIGITS = re.compile(r"\D+")
+_FEWEST_DIGITS, _NATIONAL_DIGITS = 7, 10
 
 
 def folded(name: str) -> str:
@@ -24,6 +28,12 @@ def all_folded(names: pl.Series) -> pl.Series:
 
 def _each_folded(names: pl.Series) -> pl.Series:
     return pl.Series([folded(name) for name in names])
+
+
+def phone_number(text: str | None) -> str | None:
+    """One spelling for a number, with or without its country code, spaces or first zero."""
+    digits = _NOT_DIGITS.sub("", text or "")[-_NATIONAL_DIGITS:]
+    return digits if len(digits) >= _FEWEST_DIGITS else None
 
 
 def bare_id(order_id: str) -> str:

@@ -7,9 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from doorstep.core.names import bare_id, folded
+from doorstep.core.names import bare_id, folded, phone_number
 
-IDENTITIES = ("customer_id", "customer_email", "customer_phone")
+IDENTITIES = ("customer_id", "customer_phone", "customer_email")
+"""What names a customer, the surest first."""
 IMPERSONAL = frozenset(
     (
         *("placed_at", "jobs", "on_time", "parcels", "source", "updated_at", "shipped_with"),
@@ -21,7 +22,6 @@ IMPERSONAL = frozenset(
     )
 )
 """The sender's side of an order, and its region. A field that is not listed here is erased."""
-_PHONE_DIGITS = 10
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,5 @@ def blanked(rows: pl.DataFrame, covered: pl.Series, kept: set[str]) -> pl.DataFr
 
 
 def _spelled(name: str, value: str) -> str:
-    digits = "".join(filter(str.isdigit, value))
-    is_phone = name == "customer_phone" and len(digits) >= 7 and "@" not in value
-    return digits[-_PHONE_DIGITS:] if is_phone else folded(value)
+    may_be_phone = name == "customer_phone" and "@" not in value
+    return (may_be_phone and phone_number(value)) or folded(value)

@@ -11,7 +11,7 @@ from doorstep.core.arrays import Floats, Ints
 DAY = 86_400.0
 """In seconds, as all times and half-lives here are."""
 _EPOCH = np.datetime64(0, "us")
-_MANY = 1_000
+_MANY_LOOK_UPS = 1_000
 _TIME_BITS = 34
 _TIME_MASK = (1 << _TIME_BITS) - 1
 
@@ -32,6 +32,10 @@ class Tally:
     """In seconds, one for each column of values. Infinity never fades."""
 
     @classmethod
+    def empty(cls, half_lives: Floats) -> Self:
+        return cls(np.empty(0, np.int64), np.empty((0, len(half_lives))), half_lives)
+
+    @classmethod
     def of(cls, keys: Ints, at: Floats, values: Floats, half_lives: Floats) -> Self:
         """Tally events. One with a negative key or no time is left out."""
         usable = np.flatnonzero((keys >= 0) & ~np.isnan(at))
@@ -49,7 +53,7 @@ class Tally:
         """Each key's totals from the events strictly before its time; zero for an unseen key."""
         if not self.stamps.size:
             return np.zeros((len(keys), len(self.half_lives)))
-        if len(keys) > _MANY and len(keys) > keys.max() + 2 and np.ptp(at) == 0:
+        if len(keys) > _MANY_LOOK_UPS and len(keys) > keys.max() + 2 and np.ptp(at) == 0:
             every_key = np.arange(-1, keys.max() + 1)  # at one moment, each is looked up once
             return self.before(every_key, at[: len(every_key)]).take(keys + 1, axis=0)
         asked = _stamp(keys, at)

@@ -1,7 +1,6 @@
 """A trained model: fixed parameters, and a snapshot of the kitchens that events move forward."""
 
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cached_property
@@ -149,7 +148,8 @@ class PrepModel(LiveModel):
         )
 
     def answer(self, rows: pl.DataFrame) -> pl.DataFrame:
-        parts = [pl.DataFrame(self._answers(self.layout.arrays(part))) for part in _parts(rows)]
+        arrays = map(self.layout.arrays, rows.iter_slices(_ORDERS_AT_ONCE))
+        parts = [pl.DataFrame(self._answers(each)) for each in arrays]
         table = pl.concat([pl.DataFrame(schema=ANSWERS), *parts]).fill_nan(None)
         return table.insert_column(0, rows["order_id"])
 
@@ -170,20 +170,19 @@ class PrepModel(LiveModel):
     def advance(self, news: pl.DataFrame, as_of: datetime | None) -> Self:
         """The model with `news` replayed, still able to answer as of any time since the last."""
         recent = KitchenLog(self.recent, self.settings).merge(news).frame
-        placed = _whole(recent)
-        state = self.state.replayed(*self._unpacked(placed), self.state.since)
-        clock = max(
-            self.as_of,
-            as_of or (KitchenLog(placed, self.settings).clock() if placed.height else self.as_of),
-        )
+        placed = _placed(recent)
+        state = self.state.replayed(*self._with_outcomes(placed), self.state.since)
+        if as_of is None and placed.height:
+            as_of = KitchenLog(placed, self.settings).clock()
+        clock = max(self.as_of, as_of or self.as_of)
         model = replace(self, as_of=clock, state=state, recent=recent)
         times, first = seconds(placed["placed_at"]), max(state.since, self.trained_at.timestamp())
         settling = placed.filter((times >= first) & (times < checkpoint(clock.timestamp())))
-        return replace(model, feedback=model._judged(settling))
+        return replace(model, feedback=model._feedback_after(settling))
 
     def believed(self, orders: pl.DataFrame) -> Floats:
         """The minutes of each target, with the wild and badly marked ones emptied."""
-        return self.state.bounds.trusted(*self._unpacked(orders))
+        return self.state.bounds.trusted(*self._with_outcomes(orders))
 
     def compacted(self) -> Self:
         """Fold the days that can no longer be replayed into the checkpoint."""
@@ -192,7 +191,7 @@ class PrepModel(LiveModel):
             return self
         start = since - 2 * self.state.bounds.horizon
         recent = self.recent.filter(begun().dt.epoch("s") >= start)
-        state = self.state.replayed(*self._unpacked(_whole(recent)), since)
+        state = self.state.replayed(*self._with_outcomes(_placed(recent)), since)
         return replace(self, state=state, recent=recent)
 
     def succeeding(self, previous: Self) -> Self:
@@ -203,7 +202,7 @@ class PrepModel(LiveModel):
         known = log.as_of(end)
         recent = known.between(start, end)
         # Bounds from the period itself, so that every model is judged on the same orders.
-        arrays, outcomes = self._unpacked(recent)
+        arrays, outcomes = self._with_outcomes(recent)
         minutes = LabelBounds.of(arrays, outcomes).trusted(arrays, outcomes)[:, PREP]
         model = self.advance(known.between(self._since, end), end)
         errors = abs(model.answer(recent)["prep_median"].to_numpy() - minutes)
@@ -235,10 +234,10 @@ class PrepModel(LiveModel):
         prep = self.settings.prep
         return answers(self.predictor, arrays, forecast, is_unfamiliar, self.feedback, prep)
 
-    def _judged(self, orders: pl.DataFrame) -> Feedback:
+    def _feedback_after(self, orders: pl.DataFrame) -> Feedback:
         """An order counts towards the breach rates once its day can no longer be replayed."""
         feedback, prep, door = self.feedback, self.settings.prep, self.predictor.door
-        for part in _parts(orders):
+        for part in orders.iter_slices(_ORDERS_AT_ONCE):
             arrays, minutes = self.layout.arrays(part), self.believed(part)[:, PREP]
             forecast, known = self._forecast(arrays)[0], ~np.isnan(minutes)
             breached = policy.breaches(forecast, minutes, prep.within, feedback.grid)
@@ -253,7 +252,7 @@ class PrepModel(LiveModel):
                 feedback = feedback.advance(arrays.placed[known], late, at_door=True)
         return feedback
 
-    def _unpacked(self, orders: pl.DataFrame) -> tuple[OrderArrays, Outcomes]:
+    def _with_outcomes(self, orders: pl.DataFrame) -> tuple[OrderArrays, Outcomes]:
         arrays = self._imputer.filled(self.layout.arrays(orders))
         return arrays, Outcomes.of(orders, self.settings.prep.bad_labels)
 
@@ -262,13 +261,9 @@ class PrepModel(LiveModel):
         return datetime.fromtimestamp(self.state.since, self.settings.calendar.zone)
 
 
-def _whole(orders: pl.DataFrame) -> pl.DataFrame:
+def _placed(orders: pl.DataFrame) -> pl.DataFrame:
     """Leave out news of orders that have not themselves arrived."""
     return orders.drop_nulls(["placed_at", "vendor_id"])
-
-
-def _parts(orders: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    return orders.iter_slices(_ORDERS_AT_ONCE)
 
 
 def _plain(value: float) -> float | None:

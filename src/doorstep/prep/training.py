@@ -39,8 +39,10 @@ _BLIND_SHARE = 0.04
 
 def fit(log: KitchenLog, moment: datetime) -> PrepModel:
     orders, features, settings = log.as_of(moment).frame, log.features, log.settings
-    notes = [f"learned from the latest {MOST_ORDERS:,} orders"] * (orders.height > MOST_ORDERS)
-    orders = orders.tail(MOST_ORDERS)
+    notes = []
+    if orders.height > MOST_ORDERS:
+        orders = orders.tail(MOST_ORDERS)
+        notes.append(f"learned from the latest {MOST_ORDERS:,} orders")
     layout = Layout.of(orders, features)
     donors, given = donors_among(orders, layout), layout.arrays(orders)
     imputer = Imputer.of(layout.arrays(donors), layout)
@@ -48,7 +50,7 @@ def fit(log: KitchenLog, moment: datetime) -> PrepModel:
     bounds = LabelBounds.of(arrays, outcomes)
     minutes = bounds.trusted(arrays, outcomes)
     labelled = ~np.isnan(minutes[:, PREP])
-    settings, simpler = _fitting_the_data(settings, int(labelled.sum()), moment)
+    settings, simpler = _supported_model(settings, int(labelled.sum()), moment)
     notes += simpler + _label_notes(arrays, outcomes, bounds)
     if absurd := imputer.is_absurd(given).sum():
         notes.append(f"{absurd:,} orders have an absurdly large number, which was taken as missing")
@@ -144,7 +146,7 @@ class _TrainingSet:
         return bool(gains.mean() > 2 * gains.std() / np.sqrt(len(gains)))
 
 
-def _fitting_the_data(
+def _supported_model(
     settings: Settings, labels: int, moment: datetime
 ) -> tuple[Settings, list[str]]:
     """Fall back to the best model that this many preparation times can support."""
@@ -155,7 +157,7 @@ def _fitting_the_data(
                 f'{labels:,} preparation times are too few for the "{asked}" model, which needs '
                 f'{FEWEST_LABELS[asked]:,}, so "{model}" was used'
             )
-            return settings.overriding("prep", model=model), [note] * (model != asked)
+            return settings.overriding("prep", model=model), [] if model == asked else [note]
     when = f" before {moment:%Y-%m-%d %H:%M}"
     raise DoorstepError(
         f"only {labels} orders have a believable preparation time{when}, and a model needs "

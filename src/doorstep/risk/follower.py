@@ -10,10 +10,11 @@ from typing import Any
 import polars as pl
 
 from doorstep.core.names import ids_like
+from doorstep.history.personal import IDENTITIES
 from doorstep.history.records import OrderRecord
 from doorstep.risk.data.action_log import ACTION_ROLES
 from doorstep.risk.data.log import DISPATCHES
-from doorstep.risk.data.raw_features import IDENTITIES, feature
+from doorstep.risk.data.raw_features import feature
 from doorstep.risk.decisions.actions import columns_used
 from doorstep.risk.live.effects import risk_left
 from doorstep.risk.model import RiskModel
@@ -132,8 +133,7 @@ def _attempts(record: OrderRecord, sent: list[datetime]) -> Iterator[dict[str, A
     outcomes = [event for event in record.happened if event.event in _OUTCOMES]
     for start, end in zip_longest(starts, starts[1:]):
         row = order | actions.get(start, {}) | {"dispatched_at": start}
-        if own := [
-            event for event in outcomes if start <= event.at and not (end and end <= event.at)
-        ]:
+        own = [event for event in outcomes if start <= event.at and not (end and end <= event.at)]
+        if own:
             row |= {"delivered": _OUTCOMES[own[0].event], "outcome_at": own[0].at}
         yield row

@@ -40,7 +40,7 @@ def read_batches(
     An order's lines are merged where they stand together; rows far apart are never compared.
     """
     spelling = None
-    parts = _filled(gather(source, schema, settings, others=False, batch=rows), rows)
+    parts = _rebatched(gather(source, schema, settings, others=False, batch=rows), rows)
     for raw in _whole_orders(parts, schema):
         spelling = spelling_of(raw, settings, spelling)
         table = table_of(raw, schema, spelling, settings)
@@ -74,9 +74,8 @@ def table_of(raw: Raw, schema: Schema, spelling: Spelling, settings: Settings) -
     records.keep_newest_file(rows)
     choose.keep_wanted(rows, settings)
     screen.account_for_faults(rows)
-    if any(
-        role.needed and not role.outcome and role.name not in rows.frame for role in schema.roles
-    ):
+    needed = {role.name for role in schema.roles if role.needed and not role.outcome}
+    if not needed <= set(rows.frame.columns):
         raise_together(rows.problems)
     flags = [as_flag(rows.frame[role.name]) for role in rows.raw.roles if role.kind == "flag"]
     rows.frame = rows.frame.with_columns(flags)
@@ -106,7 +105,7 @@ def table_of(raw: Raw, schema: Schema, spelling: Spelling, settings: Settings) -
     )
 
 
-def _filled(parts: Iterator[Raw], rows: int) -> Iterator[Raw]:
+def _rebatched(parts: Iterator[Raw], rows: int) -> Iterator[Raw]:
     """Join small parts, up to so many rows."""
     held = [next(parts)]
     for part in parts:

@@ -116,8 +116,8 @@ def by_last_parcel(role: Role, columns: Sequence[str]) -> pl.Expr:
         is_parcel = pl.col("placed_at").is_not_null() if "placed_at" in columns else True
         status = by_time.when(is_parcel).then(pl.lit("open"))
     if role.name == "status":
-        weightiest_first = ("open", "lost", "returned", "delivered", "cancelled")
-        held = (pl.when((status == word).any()).then(pl.lit(word)) for word in weightiest_first)
+        by_precedence = ("open", "lost", "returned", "delivered", "cancelled")
+        held = (pl.when((status == word).any()).then(pl.lit(word)) for word in by_precedence)
         return pl.coalesce(held).alias("status")
     if role.name == "delivered_at":
         # The time on a returned parcel is when it reached the sender.

@@ -85,9 +85,8 @@ def _screen_early(rows: Rows, role: Role, start: str) -> None:
     early = (times < (starts.dt.date() if role.kind == "date" else starts)).arg_true()
     if early.is_empty():
         return
-    if role.kind == "time" and rows.raw.headers.get(role.name, role.name) == rows.raw.headers.get(
-        start
-    ):
+    headers = rows.raw.headers
+    if role.kind == "time" and headers.get(role.name, role.name) == headers.get(start):
         mended = times.gather(early).dt.offset_by("1d")  # past midnight, on the order's own date
     else:
         mended = _mended(times.gather(early), starts.gather(early))

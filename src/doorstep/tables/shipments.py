@@ -156,10 +156,9 @@ def _is_unsent(orders: pl.DataFrame, is_tracked: pl.Series) -> pl.Series:
         return pl.repeat(False, orders.height, eager=True)
     placed, is_blank = pl.col("placed_at"), pl.col("shipped_at").is_null()
     is_recent = placed > placed.filter(~is_blank).max() - _LONGEST_UNSENT
-    is_telling = is_blank.filter(is_tracked).mean() < 0.5
-    return (
-        orders.select(is_blank & is_recent & is_telling).to_series().fill_null(False) & ~is_tracked
-    )
+    is_usually_given = is_blank.filter(is_tracked).mean() < 0.5
+    is_unsent = orders.select(is_blank & is_recent & is_usually_given).to_series()
+    return is_unsent.fill_null(False) & ~is_tracked
 
 
 def _outcome(frame: pl.DataFrame, tracked: pl.Series, is_unknown: pl.Series) -> list[pl.Expr]:

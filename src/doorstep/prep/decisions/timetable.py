@@ -55,19 +55,21 @@ class Timetable:
         typical = np.median(minutes[known])
         logs = np.clip(np.log(np.where(known, minutes, typical) / typical), -1, 1)
 
-        def learned(values: Floats, rows: Flags, half_life: float, caution: float = 1) -> Floats:
+        def learned(values: Floats, rows: Flags, half_life: float, shrinkage: float = 1) -> Floats:
             newest = np.quantile(arrays.placed[rows], 0.99) if rows.any() else 0
             weight = np.exp2((arrays.placed - newest).clip(max=0) / half_life) * (rows & known)
-            priors = [caution * prior for prior in _PRIOR_ORDERS.values()]
+            priors = [shrinkage * prior for prior in _PRIOR_ORDERS.values()]
             effects = shrunk_effects(groups, priors, values, weight)
             return np.asarray(sum(each[group] for each, group in zip(effects, groups, strict=True)))
 
-        def crossed(values: Floats, half_life: float, caution: float = 1) -> tuple[Floats, Floats]:
+        def cross_fitted(
+            values: Floats, half_life: float, shrinkage: float = 1
+        ) -> tuple[Floats, Floats]:
             """For the orders, from the other days alone; and for the cells."""
             is_odd = arrays.placed // DAY % 2 == 1
-            halves = (learned(values, rows, half_life, caution) for rows in (~is_odd, is_odd))
+            halves = (learned(values, rows, half_life, shrinkage) for rows in (~is_odd, is_odd))
             unseen = np.where(is_odd, *(half[:count] for half in halves))
-            return unseen, learned(values, known, half_life, caution)[count:]
+            return unseen, learned(values, known, half_life, shrinkage)[count:]
 
         is_early = arrays.placed < np.quantile(arrays.placed, 0.8)
         half_life = min(
@@ -76,9 +78,9 @@ class Timetable:
                 abs(learned(logs, is_early, life)[:count] - logs) @ (known & ~is_early)
             ),
         )
-        unseen, usual = crossed(logs, half_life)
+        unseen, usual = cross_fitted(logs, half_life)
         misses = abs(logs - unseen)
-        unseen_scatter, scatter = crossed(misses - misses[known].mean(), _HALF_LIVES[-1], 4)
+        unseen_scatter, scatter = cross_fitted(misses - misses[known].mean(), _HALF_LIVES[-1], 4)
 
         judged = np.flatnonzero(known)[-_ORDERS_TO_JUDGE:]
         past = typical * np.exp(unseen[judged, None]), unseen_scatter[judged, None]
@@ -117,10 +119,8 @@ def cells_of(arrays: OrderArrays) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Each order's `CELL`, with its outlet folded, and the sizes that there are."""
     counts, sizes = arrays.item_count, _SIZES
     if np.isnan(counts).all():
-        counts, sizes = (
-            np.ones(len(counts)),
-            _SIZES.head(1).with_columns(items_to=pl.lit(None, pl.Int64)),
-        )
+        counts = np.ones(len(counts))
+        sizes = _SIZES.head(1).with_columns(items_to=pl.lit(None, pl.Int64))
     counts, starts = np.nan_to_num(counts, nan=np.nanmedian(counts)), sizes["items_from"].to_numpy()
     size = starts[np.searchsorted(starts[1:], counts, side="right")]
     columns = arrays.texts["vendor_id"], arrays.hour.astype(np.int64), size

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from doorstep.core.names import all_folded
 from doorstep.prep.data.log import KitchenLog
 from doorstep.prep.data.outcomes import DOOR_MINUTES, MINUTES, TARGETS
 from doorstep.prep.evaluation.tables import table_quotes
@@ -15,10 +16,11 @@ def score_fold(log: KitchenLog, model: PrepModel, fold: Fold) -> tuple[PrepModel
     after = model.advance(pl.concat([earlier, placed]), fold.end)
     actual = model.believed(placed)
     past = log.as_of(fold.start).frame
-    known = past.with_columns(**MINUTES)
+    known = past.with_columns(all_folded(past["vendor_id"]), **MINUTES)
     medians = known.group_by("vendor_id").agg(pl.col(*MINUTES).median())
     overall = known.select(pl.col(*MINUTES).median())
-    baselines = placed.select("vendor_id").join(medians, "vendor_id", "left", maintain_order="left")
+    outlets = all_folded(placed["vendor_id"]).to_frame()
+    baselines = outlets.join(medians, "vendor_id", "left", maintain_order="left")
     return after, after.answer(placed).with_columns(
         *placed.select("placed_at", "vendor_id", "lines", prep_recorded=MINUTES["prep_minutes"]),
         *table_quotes(model, past, placed),

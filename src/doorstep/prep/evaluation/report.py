@@ -22,8 +22,9 @@ def prep_report(result: Backtest) -> Report:
         _courier(result),
         *_door(result),
         _confidence(result),
+        _accuracy(result),
+        _tables(result),
     ]
-    sections += [_accuracy(result), _tables(result)]
     return Report(
         "Preparation times",
         result.headline(),

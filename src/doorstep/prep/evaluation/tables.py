@@ -42,10 +42,8 @@ def _looked_up(
     asked: pl.DataFrame, rows: pl.DataFrame, quote: pl.Expr, *groupings: tuple[str, ...]
 ) -> pl.Series:
     """From the first grouping that has the order's cell, or else by its size, or else overall."""
-    found = [
-        asked.join(rows.group_by(keys).agg(quote=quote), keys, "left", maintain_order="left")[
-            "quote"
-        ]
-        for keys in (*groupings, ("items_from",))
-    ]
+    found = []
+    for keys in (*groupings, ("items_from",)):
+        cells = rows.group_by(keys).agg(quote=quote)
+        found.append(asked.join(cells, keys, "left", maintain_order="left")["quote"])
     return pl.select(pl.coalesce(*found, rows.select(quote).item()).round()).to_series()

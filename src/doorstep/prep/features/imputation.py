@@ -15,7 +15,7 @@ import polars as pl
 
 from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.prep.data.label_bounds import signed_log
-from doorstep.prep.data.orders import OUTLET_FIELDS, Layout, OrderArrays
+from doorstep.prep.data.orders import OUTLET_FIELDS, Layout, OrderArrays, Texts
 
 DRAWS = 16
 _NEIGHBOURS = 96
@@ -152,10 +152,7 @@ class Imputer:
             places = np.flatnonzero(borrows[owner])
             arrays = arrays.with_lines_of(self.donors[donor[places]], places)
         completed = {name: [value or None for value in values] for name, values in texts.items()}
-        for name in OUTLET_FIELDS:
-            ours, theirs = (np.array(each.texts[name], object) for each in (arrays, self.donors))
-            is_lent = new_outlets[owner] & ~ours.astype(bool)
-            completed[name] = np.where(is_lent, theirs[donor], ours).tolist()
+        completed |= self._outlet_fields(arrays, new_outlets[owner], donor)
         return replace(arrays, texts=arrays.texts | completed), owner
 
     def is_absurd(self, arrays: OrderArrays) -> Flags:
@@ -163,6 +160,14 @@ class Imputer:
         numbers = arrays.numbers | {_ITEMS: arrays.item_count}
         beyond = [abs(values) > self.limits[name] for name, values in numbers.items()]
         return np.asarray(np.any(beyond, axis=0))
+
+    def _outlet_fields(self, arrays: OrderArrays, is_new: Flags, donor: Ints) -> dict[str, Texts]:
+        """A new outlet takes from its donor those that it does not give."""
+        fields = {}
+        for name in OUTLET_FIELDS:
+            ours, theirs = (np.array(each.texts[name], object) for each in (arrays, self.donors))
+            fields[name] = np.where(is_new & ~ours.astype(bool), theirs[donor], ours).tolist()
+        return fields
 
     def _screened(self, arrays: OrderArrays) -> OrderArrays:
         lines, limits = arrays.lines, self.limits
@@ -186,9 +191,8 @@ class Imputer:
 
     def _logs(self, arrays: OrderArrays) -> Floats:
         numbers = self._numbers(arrays)
-        table = (
-            np.array([numbers[name] for name in self.names]).reshape(len(self.names), len(arrays)).T
-        )
+        columns = np.array([numbers[name] for name in self.names])
+        table = columns.reshape(len(self.names), len(arrays)).T
         return np.asarray(signed_log(table) - self.means)
 
     def _with_logs(self, arrays: OrderArrays, logs: Floats, gaps: Flags) -> OrderArrays:

@@ -10,6 +10,8 @@ from doorstep.core.arrays import Floats, Ints
 _DEPTH = np.arange(1, 13)
 """How far back among a kitchen's latest orders to look in detail. All of them are counted."""
 _KEY = 2.0**34
+BACKLOG = slice(1, 3)
+"""The columns of `Queue.signals` for the worst overrun and the work yet to start."""
 
 
 @dataclass(frozen=True)

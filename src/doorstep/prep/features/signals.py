@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from doorstep.core.arrays import Flags, Floats
 from doorstep.prep.features.track_records import TrackRecords
 
+STRAIN_SIGNALS = 8
+
 
 @dataclass(frozen=True)
 class Signals:

@@ -17,6 +17,10 @@ _LEAST_WEIGHT, _MOST_WEIGHT = 0.5, 50
 _CLEARLY = 0.997
 _PRIOR_ORDERS = 4
 _PRIOR_LINES = 10
+TOTALS = ORDERS, _SUM, _SQUARES, _CLIPPED_SUM = range(4)
+"""The columns of a record, from `record_values`."""
+_ORDER_RECORDS = 4
+"""Of the outlet, its cuisine, its hour and its city's hour."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,15 @@ class TrackRecords:
     dishes: dict[str, Floats]
     """For each line: its dish's slowness here and anywhere, its spread, and its novelty."""
 
+    @property
+    def of_outlet(self) -> Floats:
+        return self.outlet[:, 0]
+
+    @property
+    def of_categories(self) -> Floats:
+        """A row for each category's slowness anywhere."""
+        return self.categories.T[::4]
+
 
 def record_names(arrays: OrderArrays, categories: Iterable[str]) -> list[str]:
     """What is tallied: four names for each order, two for each category, then two for each line."""
@@ -89,7 +102,7 @@ def novelty_names(arrays: OrderArrays) -> list[str]:
 def record_orders(arrays: OrderArrays, categories: int) -> Ints:
     """The order that each of `record_names` comes from."""
     orders = np.arange(len(arrays))
-    return np.concatenate([orders] * (4 + 2 * categories) + [arrays.lines.order] * 2)
+    return np.concatenate([orders] * (_ORDER_RECORDS + 2 * categories) + [arrays.lines.order] * 2)
 
 
 def record_values(slowness: Floats) -> Floats:
@@ -104,11 +117,14 @@ def read_records(
 ) -> TrackRecords:
     """Each mean is shrunk to a wider one: outlet to cuisine, a dish here to the dish anywhere."""
     totals = tally.before(keys, at[record_orders(arrays, len(priors.categories))]).T
-    count, order, kinds = len(arrays), arrays.lines.order, 4 + 2 * len(priors.categories)
-    outlet, cuisine, outlet_hour, city_hour, *own = (
-        totals[:, : kinds * count].reshape(4, kinds, count).swapaxes(0, 1)
-    )
-    anywhere, here = totals[:, kinds * count :].reshape(4, 2, len(order)).swapaxes(0, 1)
+    count, order = len(arrays), arrays.lines.order
+    kinds = _ORDER_RECORDS + 2 * len(priors.categories)
+    split = kinds * count
+    of_orders, of_lines = totals[:, :split], totals[:, split:]
+    outlet, cuisine, outlet_hour, city_hour, *own = of_orders.reshape(
+        len(TOTALS), kinds, count
+    ).swapaxes(0, 1)
+    anywhere, here = of_lines.reshape(len(TOTALS), 2, len(order)).swapaxes(0, 1)
 
     of_cuisine = _shrunk(cuisine, 0, _PRIOR_LINES)
     of_outlet = _shrunk(outlet, of_cuisine, priors.outlet)
@@ -128,18 +144,18 @@ def read_records(
     emphasis = np.exp(5 * of_dish_here)
     dishes = arrays.total(emphasis * (of_dish_here - of_outlet[order]))
     rarest = np.full(count, np.inf)
-    np.minimum.at(rarest, order, anywhere[0])
+    np.minimum.at(rarest, order, anywhere[ORDERS])
     return TrackRecords(
         of_outlet + dishes / np.maximum(arrays.total(emphasis), 1e-9),
-        np.array([outlet[0], rarest]).T,
+        np.array([outlet[ORDERS], rarest]).T,
         np.array(
             [
                 of_outlet,
                 of_cuisine,
                 of_hour,
                 _shrunk(outlet_hour, of_outlet + of_hour, _PRIOR_ORDERS) - of_outlet,
-                (outlet_hour[0] + 0.2) / (outlet[0] + 2),
-                outlet[3] / (outlet[0] + 2),
+                (outlet_hour[ORDERS] + 0.2) / (outlet[ORDERS] + 2),
+                outlet[_CLIPPED_SUM] / (outlet[ORDERS] + 2),
                 _spread(outlet),
                 _novelty(outlet),
             ]
@@ -182,13 +198,13 @@ def _prior_weight(keys: pl.DataFrame, values: Floats) -> tuple[float, Floats]:
 
 
 def _novelty(totals: Floats) -> Floats:
-    return np.asarray(1 / np.sqrt(1 + totals[0]))
+    return np.asarray(1 / np.sqrt(1 + totals[ORDERS]))
 
 
 def _shrunk(totals: Floats, prior: Floats | float, strength: float) -> Floats:
-    return np.asarray((totals[1] + strength * prior) / (totals[0] + strength))
+    return np.asarray((totals[_SUM] + strength * prior) / (totals[ORDERS] + strength))
 
 
 def _spread(totals: Floats) -> Floats:
-    scatter = np.maximum(totals[2] - totals[1] ** 2 / (totals[0] + 1e-9), 0)
-    return np.asarray(np.sqrt((scatter + 0.1 * _PRIOR_ORDERS) / (totals[0] + _PRIOR_ORDERS)))
+    scatter = np.maximum(totals[_SQUARES] - totals[_SUM] ** 2 / (totals[ORDERS] + 1e-9), 0)
+    return np.asarray(np.sqrt((scatter + 0.1 * _PRIOR_ORDERS) / (totals[ORDERS] + _PRIOR_ORDERS)))

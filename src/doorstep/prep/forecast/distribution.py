@@ -22,14 +22,20 @@ from doorstep.learn.head import FIXED, Head
 from doorstep.prep.data.label_bounds import medians
 from doorstep.prep.data.orders import OUTLET_FIELDS, OrderArrays
 from doorstep.prep.data.outcomes import PREP
-from doorstep.prep.features.signals import Signals
+from doorstep.prep.features.signals import STRAIN_SIGNALS, Signals
 
 RANGE = (0.1, 0.9)
 _UNSURE_SHARE = 0.1
 _UNSHRUNK = 1.12
 """Estimates are shrunk, so those of an order's draws differ less than their true times would."""
-_NOVELTY, _NO_LINES, _FIRST_GAP = (4, 5), 6, 16
-"""Places among the covariates. From the last on, each says whether a field is empty."""
+_COVARIATES = (
+    *("estimate", "usual", "day's scatter", "week's scatter", "new outlet", "new dish", "no lines"),
+    *["strain"] * STRAIN_SIGNALS,
+    "blind",
+)
+"""Those that every model has, in their order. Each later one says whether a field is empty."""
+_NOVELTY = [_COVARIATES.index(name) for name in ("new outlet", "new dish")]
+_NO_LINES = _COVARIATES.index("no lines")
 _FAMILIAR = 0.15
 """The novelty of an outlet or dish with about 40 orders."""
 _IF_NEW = [[0.02], [0.2]]
@@ -147,9 +153,8 @@ class Calibration:
         )
 
         low, high = Forecast(estimates, head.durations(covariates)).quantiles(*RANGE)
-        return cls(
-            head, centre, scale, to_median, float(np.quantile(high - low, 1 - _UNSURE_SHARE))
-        )
+        wide = float(np.quantile(high - low, 1 - _UNSURE_SHARE))
+        return cls(head, centre, scale, to_median, wide)
 
     def forecast(self, estimates: Floats, covariates: Floats) -> Forecast:
         """An order with gaps has one draw: itself, as if it were whole and familiar."""
@@ -158,9 +163,8 @@ class Calibration:
         own = Forecast(estimates, self._durations(given))
         if (whole == given).all():
             return own
-        return replace(
-            own, draws=(Forecast(estimates, self._durations(whole)), np.arange(len(given)))
-        )
+        as_whole = Forecast(estimates, self._durations(whole))
+        return replace(own, draws=(as_whole, np.arange(len(given))))
 
     def _durations(self, covariates: Floats) -> Durations:
         return self.head.durations(((covariates - self.centre) / self.scale).clip(-8, 8))
@@ -189,7 +193,7 @@ def covariates_from(arrays: OrderArrays, signals: Signals, blind: Flags) -> Floa
 def _gaps(covariates: int) -> Ints:
     """The places of those that say what is not known of an order."""
     places = np.arange(covariates)
-    return places[np.isin(places, [*_NOVELTY, _NO_LINES]) | (places >= _FIRST_GAP)]
+    return places[np.isin(places, [*_NOVELTY, _NO_LINES]) | (places >= len(_COVARIATES))]
 
 
 def _with_estimate(estimates: Floats, covariates: Floats) -> Floats:

@@ -16,11 +16,11 @@ REPLAY_DAYS = 2
 """Whole days, before the current one, for which late and corrected events are still taken."""
 _DELAY = (REPLAY_DAYS + 1) * DAY
 _HALF_LIFE = 7 * DAY
-_ORDERS_TO_GO_BY = 500
+_ORDERS_A_HALF_LIFE = 500
 _DOOR_PRIOR = 400
 """Prior weight, in orders, of the door's scenarios being right as they are."""
-_MAKING_UP = 1.5
-"""How hard past quotes' gap from the target is made up for."""
+_INTEGRAL_GAIN = 1.5
+"""How strongly past quotes' accumulated gap from the target is corrected."""
 
 
 def checkpoint(clock: float) -> float:
@@ -47,7 +47,7 @@ class Feedback:
     def of(cls, start: float, placed: Floats, breached: Floats) -> Self:
         # A small business needs a longer memory to count enough breaches.
         orders_a_day = len(placed) / len(np.unique(placed // DAY))
-        half_life = max(_HALF_LIFE, DAY * _ORDERS_TO_GO_BY / orders_a_day)
+        half_life = max(_HALF_LIFE, DAY * _ORDERS_A_HALF_LIFE / orders_a_day)
         weight = np.exp2(np.minimum(placed - start, 0) / half_life)
         counts = (weight + 1e-9) @ np.column_stack([np.ones(len(placed)), breached])
         return cls(half_life, np.array([start]), counts[None], LOG_PRICES)
@@ -91,9 +91,9 @@ class Feedback:
             if row:
                 charged = prices[self._row(self.days[row] - _DELAY)]
                 breaches = np.interp(charged, self.grid, counts[1:])
-                most = min(target, 1 - target) * totals[0] / (2 * _MAKING_UP)
+                most = min(target, 1 - target) * totals[0] / (2 * _INTEGRAL_GAIN)
                 owed = np.clip(owed * fade + breaches - target * counts[0], -most, most)
-            allowed = target * totals[0] - _MAKING_UP * owed
+            allowed = target * totals[0] - _INTEGRAL_GAIN * owed
             prices[row] = np.interp(-allowed, -totals[1:], self.grid)
         return prices
 

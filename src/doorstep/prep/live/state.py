@@ -14,24 +14,24 @@ from doorstep.prep.data.label_bounds import LabelBounds
 from doorstep.prep.data.orders import OrderArrays
 from doorstep.prep.data.outcomes import HANDOVER, PREP, WAIT, Outcomes
 from doorstep.prep.features import track_records
-from doorstep.prep.features.queue import Queue
+from doorstep.prep.features.queue import BACKLOG, Queue
 from doorstep.prep.features.signals import Signals
 from doorstep.prep.features.track_records import Priors
 
 _MINUTE, _HOUR = 60.0, 3600.0
 _ARRIVALS = np.array([8 * _MINUTE, 30 * _MINUTE, 2 * _HOUR, 7 * DAY])
-_SHARE_OF_WEEK = _ARRIVALS[:3] / _ARRIVALS[3]
 _PACE = np.array([10 * _MINUTE, 40 * _MINUTE, 3 * _HOUR, DAY, 7 * DAY])
-_HOURS, _DAYS = slice(3), slice(3, None)
-"""The half-lives of the pace that are under a day, and the rest."""
+_MINUTES, _HOURS, _DAYS = slice(2), slice(3), slice(3, None)
+"""The half-lives of the pace and of arrivals that are under an hour, under a day, and longer."""
+_SHARE_OF_WEEK = _ARRIVALS[_HOURS] / _ARRIVALS[_DAYS]
 _PICKUPS = np.array([_HOUR, DAY, 21 * DAY])
-_HALF_LIVES = (
-    _ARRIVALS,
-    np.concatenate([_PACE, _PACE, _PACE[-2:]]),
-    np.tile(_PICKUPS, 4),
-)
+_PACE_COLUMNS = (_PACE, _PACE, _PACE[_DAYS])
+"""The half-lives of orders finished, of their gaps, and of the gaps' sizes."""
+_HALF_LIVES = (_ARRIVALS, np.concatenate(_PACE_COLUMNS), np.tile(_PICKUPS, 4))
 _LEVELS = 3
 """Signals are kept for the outlet, its site and its city."""
+_KITCHEN_LEVELS = 2
+"""Only the outlet and its site have a queue."""
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,9 @@ class KitchenState:
         slowness = bounds.slowness(arrays, bounds.trusted(arrays, outcomes)[:, PREP])
         priors = Priors.of(arrays, slowness, categories)
         half_life = track_records.best_half_life(arrays, outcomes.known[:, PREP], slowness, priors)
+        slow = Tally.empty(np.full(len(track_records.TOTALS), half_life))
+        arrivals, pace, pickups = map(Tally.empty, _HALF_LIVES)
         keys, none = np.zeros(0, np.int64), np.zeros(0)
-        slow, arrivals, pace, pickups = (
-            Tally.of(keys, none, np.zeros((0, len(lives))), lives)
-            for lives in (np.full(4, half_life), *_HALF_LIVES)
-        )
         queue = Queue.of(keys, none, none, none, none)
         empty = cls(bounds, priors, 0, Vocabulary(), slow, arrivals, pace, pickups, queue, none)
         return empty.replayed(arrays, outcomes, 0)
@@ -94,14 +92,17 @@ class KitchenState:
         slow = _Events(slow_keys, slow_orders, since - bounds.horizon)
         values = track_records.record_values(bounds.slowness(arrays, minutes[:, PREP]))
         tally = slow.onto(
-            self.track_records, (ready, values), _undone(ready, values, doubted, self.track_records)
+            self.track_records,
+            (ready, values),
+            _retractions(ready, values, doubted, self.track_records),
         )
         records = track_records.read_records(tally, slow_keys, arrays, placed, priors)
         usual = by_size + records.slowness
 
         fast = _Events(keys, orders, since)
         gaps = np.clip(slowness - usual, -0.8, 0.8)[:, None]
-        paces = np.hstack([np.ones_like(gaps), gaps, abs(gaps)]).repeat([5, 5, 2], axis=1)
+        paces = np.hstack([np.ones_like(gaps), gaps, abs(gaps)])
+        paces = paces.repeat([len(lives) for lives in _PACE_COLUMNS], axis=1)
         waits = [self._pickup_events(known, minutes, target) for target in (WAIT, HANDOVER)]
         left = np.clip(np.nan_to_num(outcomes.left, nan=np.inf), placed, placed + bounds.stale)
         usual_seconds = 60 * bounds.typical[PREP] * np.exp(usual)
@@ -113,9 +114,11 @@ class KitchenState:
             names,
             track_records=tally,
             arrivals=fast.onto(self.arrivals, (placed, np.ones((len(placed), len(_ARRIVALS))))),
-            pace=fast.onto(self.pace, (ready, paces), _undone(ready, paces, doubted, self.pace)),
+            pace=fast.onto(
+                self.pace, (ready, paces), _retractions(ready, paces, doubted, self.pace)
+            ),
             pickups=fast.onto(self.pickups, *waits),
-            queue=Queue.of(keys[: 2 * len(arrays)], *np.tile(work, 2)),
+            queue=Queue.of(keys[: _KITCHEN_LEVELS * len(arrays)], *np.tile(work, _KITCHEN_LEVELS)),
             heard=np.append(0, np.sort(np.floor(placed))),
         )
 
@@ -130,16 +133,17 @@ class KitchenState:
             tally.before(keys, times).reshape(_LEVELS, count, -1).swapaxes(0, 1)
             for tally in (self.arrivals, self.pace, self.pickups)
         )
-        queue = self.queue.signals(keys[: 2 * count], times[: 2 * count], bounds.stale)
-        queue = queue.reshape(2, count, -1).swapaxes(0, 1)
+        queued = slice(_KITCHEN_LEVELS * count)
+        queue = self.queue.signals(keys[queued], times[queued], bounds.stale)
+        queue = queue.reshape(_KITCHEN_LEVELS, count, -1).swapaxes(0, 1)
         done, gaps, gap_sizes = np.split(pace, [len(_PACE), 2 * len(_PACE)], axis=-1)
         picked_up, wait_gaps = np.split(pickups, 2, axis=-1)
         behind, waits = gaps / (done + 1), wait_gaps / (picked_up + 2)
         scatter = (gap_sizes + 0.6) / (done[..., _DAYS] + 3)
         # Arrivals are set against the week's, so that growth does not read as a rush.
-        expected = arrivals[..., 3:] * _SHARE_OF_WEEK
-        rush = np.log((arrivals[..., :3] + 0.3) / (expected + 0.3))
-        finished = np.log1p(np.maximum(done[..., 2], 0))
+        expected = arrivals[..., _DAYS] * _SHARE_OF_WEEK
+        rush = np.log((arrivals[..., _HOURS] + 0.3) / (expected + 0.3))
+        finished = np.log1p(np.maximum(done[..., _HOURS][..., -1], 0))
 
         def side_by_side(*parts: Floats) -> Floats:
             return np.concatenate([part.reshape(count, -1) for part in parts], axis=1)
@@ -148,9 +152,9 @@ class KitchenState:
             usual=bounds.sizes(arrays) @ bounds.by_size + slow.slowness,
             track_records=slow,
             # A whole city's slow-moving signals would only teach a model the date.
-            lasting=side_by_side(behind[:, :2, _DAYS], scatter[:, :2]),
+            lasting=side_by_side(behind[:, :_KITCHEN_LEVELS, _DAYS], scatter[:, :_KITCHEN_LEVELS]),
             fleeting=side_by_side(behind[..., _HOURS], finished, rush, queue),
-            strain=side_by_side(behind[:, :2, :2], queue[..., 1:3]),
+            strain=side_by_side(behind[:, :_KITCHEN_LEVELS, _MINUTES], queue[..., BACKLOG]),
             pickups=side_by_side(waits),
             scatter=np.log(scatter[:, 0]),
             silent=self.is_silent(at),
@@ -160,16 +164,16 @@ class KitchenState:
         """The recent orders of each order's outlet, and of each line's dish."""
         keys = self.names.codes(track_records.novelty_names(arrays))
         at = np.maximum(np.append(arrays.placed, arrays.placed[arrays.lines.order]), self.since)
-        orders = self.track_records.before(keys, at)[:, 0]
+        orders = self.track_records.before(keys, at)[:, track_records.ORDERS]
         return orders[: len(arrays)], orders[len(arrays) :]
 
     def effects(self, arrays: OrderArrays) -> dict[str, Floats]:
         """What each order's outlet, lines and categories add to its log time, at the checkpoint."""
         signals = self.signals(replace(arrays, placed=np.full(len(arrays), self.since)))
         records = signals.track_records
-        outlet, anywhere = records.outlet[:, 0], records.categories.T[::4]
-        categories = dict(zip(self.priors.categories, anywhere, strict=True))
-        return categories | {"vendor_id": outlet, "lines": signals.usual - outlet}
+        categories = dict(zip(self.priors.categories, records.of_categories, strict=True))
+        lines = signals.usual - records.of_outlet
+        return categories | {"vendor_id": records.of_outlet, "lines": lines}
 
     def is_silent(self, at: Floats) -> Flags:
         """Whether no order has been heard of lately, from any kitchen."""
@@ -178,8 +182,9 @@ class KitchenState:
 
     def _pickup_events(self, known: Floats, minutes: Floats, target: int) -> tuple[Floats, Floats]:
         gaps = np.log((minutes[:, target] + 1) / (self.bounds.typical[target] + 1))
-        values = np.zeros((len(minutes), 4))
-        values[:, target - 1], values[:, target + 1] = 1, np.nan_to_num(gaps)
+        is_target = np.array([WAIT, HANDOVER]) == target
+        seen = np.column_stack([np.ones(len(gaps)), np.nan_to_num(gaps)])
+        values = np.kron(seen, is_target)
         return known[:, target], np.repeat(values, len(_PICKUPS), axis=1)
 
 
@@ -201,7 +206,9 @@ class _Events:
         return tally.checkpoint(self.since).extended(keys, at, values)
 
 
-def _undone(at: Floats, values: Floats, doubted: Floats, tally: Tally) -> tuple[Floats, Floats]:
+def _retractions(
+    at: Floats, values: Floats, doubted: Floats, tally: Tally
+) -> tuple[Floats, Floats]:
     """Events that take back what is left of a label, once it is marked as bad."""
     gap = doubted - at
     return at + gap, -values * np.exp2(-gap[:, None] / tally.half_lives)

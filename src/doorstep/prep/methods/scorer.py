@@ -19,6 +19,8 @@ _SIZES = ({"num_leaves": 8}, {"num_leaves": 32})
 _HUBER = {"objective": "huber", "metric": "l1", "num_leaves": 16, "max_bin": 63}
 _HUBER_RATE, _HUBER_WIDTH, _LITTLE_SKEW = 0.2, 0.6, 0.45
 """The width, and the skew as the mean less the median, are in median absolute deviations."""
+_MANY_LABELS = 10_000
+"""With fewer, Huber's trees stop before they learn how far a rare rush slows a kitchen."""
 _MOST_ROUNDS, _PATIENCE = 500, 25
 _PICKUP_SIZE, _PICKUP_ROUNDS, _PICKUP_ORDERS = {"num_leaves": 20}, 60, 30_000
 """Waits and hand-overs hold little signal, so their trees are few and learn from the latest."""
@@ -94,10 +96,8 @@ class Learner:
         if model in ("trees", "blend"):
             candidates = self._candidates(earlier)
             tried = [self._grown(earlier, PREP, each, _MOST_ROUNDS, later) for each in candidates]
-            estimates = (
-                replace(best, trees={PREP: trees}).predict(later.inputs) for trees in tried
-            )
-            chosen = np.argmin([self._loss(each, later)[PREP] for each in estimates])
+            estimates = [Scorer({PREP: each}, None, shares).predict(later.inputs) for each in tried]
+            chosen = int(np.argmin([self._loss(each, later)[PREP] for each in estimates]))
             best = replace(best, trees={PREP: tried[chosen]} | self._pickup_trees(earlier))
             capacity = Capacity(candidates[chosen], len(tried[chosen]), 0, shares)
         if model not in ("network", "blend"):
@@ -130,7 +130,7 @@ class Learner:
         median = np.median(ratios)
         deviation = float(np.median(abs(ratios - median)))
         is_symmetric = abs(ratios.mean() - median) < _LITTLE_SKEW * deviation
-        if is_symmetric and losses(self.settings)[PREP] == Loss():
+        if len(ratios) >= _MANY_LABELS and is_symmetric and losses(self.settings)[PREP] == Loss():
             return [_HUBER | {"alpha": _HUBER_WIDTH * deviation, "learning_rate": _HUBER_RATE}]
         return _SIZES
 

@@ -11,10 +11,10 @@ from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
 from doorstep.history.clock import without_mistyped
 from doorstep.history.log import EventLog
+from doorstep.history.personal import IDENTITIES
 from doorstep.risk.data.action_log import ACTION_ROLES, actions_of
 from doorstep.risk.data.contacts import concealed
 from doorstep.risk.data.raw_features import (
-    IDENTITIES,
     NO_ADDRESS,
     OF_THE_DISPATCH_TIME,
     OWN,

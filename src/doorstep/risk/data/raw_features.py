@@ -1,6 +1,7 @@
 """What is known about a dispatch before it leaves, as plain numbers and lower-case text.
 
-They are worked out on plain lists, so that one order at a checkout pays for no frame.
+They are worked out on plain lists, so that one order at a checkout pays for no frame. A frame
+passes only its distinct values.
 """
 
 import re
@@ -16,13 +17,13 @@ import polars as pl
 from doorstep.core.arrays import Floats
 from doorstep.core.calendars import holidays_in
 from doorstep.core.distinct import factorized
-from doorstep.core.names import folded
+from doorstep.core.names import folded, phone_number
 from doorstep.core.settings.calendar import CalendarSettings
+from doorstep.history.personal import IDENTITIES
 from doorstep.risk.data.columns import Columns
 
 OWN = "feature:"
 """Marks the user's own columns, so that their names cannot clash with ours."""
-IDENTITIES = ("customer_id", "customer_phone", "customer_email")
 OF_THE_DISPATCH_TIME = ("weekday", "hour", "holiday", "lead_days")
 NO_ADDRESS = {"address_words": "  ", "address_length": 0, "address_numbered": False}
 _TYPES: dict[str, type[pl.DataType]] = {
@@ -36,8 +37,7 @@ _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday",
 _PHONE = re.compile(r"\(?\+?[\d\s().\-]{7,}")
 _MASKED = re.compile(r"^x{4,}(@|$)|\*{3}")
 """How exports hide a contact. Many customers would share it."""
-_DIGIT, _NOT_DIGITS = re.compile(r"\d"), re.compile(r"\D+")
-_NATIONAL_DIGITS = 10
+_DIGIT = re.compile(r"\d")
 _NOT_IN_POSTCODES = re.compile("[^A-Z0-9]")
 _BRITISH_POSTCODE = re.compile(r"([A-Z]{1,2})(\d[A-Z\d]?)(\d)[A-Z]{2}")
 
@@ -153,7 +153,7 @@ def _from_text(column: str, texts: list[str | None]) -> dict[str, list[Any]]:
         split, names = _SPLIT[column]
         found = list(map(split, texts))
         return {name: [parts[place] for parts in found] for place, name in enumerate(names)}
-    read = _phone if column == "customer_phone" else _identity if column in IDENTITIES else _tidied
+    read = _IDENTIFIERS.get(column, _tidied)
     return {column: list(map(read, texts))}
 
 
@@ -184,12 +184,6 @@ def _tidied(text: str | None) -> str | None:
     return (text or "").strip().lower() or None
 
 
-def _phone(text: str | None) -> str | None:
-    """One spelling for a number, with or without its country code, spaces or first zero."""
-    digits = _NOT_DIGITS.sub("", text or "")[-_NATIONAL_DIGITS:]
-    return digits if len(digits) >= 7 else None
-
-
 def _identity(given: str | None) -> str | None:
     text = (given or "").strip().lower()
     if not text or (("xxxx" in text or "***" in text) and _MASKED.search(text)):
@@ -198,7 +192,7 @@ def _identity(given: str | None) -> str | None:
         return text
     # A plain number may be an id, which must keep every digit.
     is_phone = _PHONE.fullmatch(text) and (text.startswith("0") or not text.isdigit())
-    return (is_phone and _phone(text)) or folded(text)
+    return (is_phone and phone_number(text)) or folded(text)
 
 
 def _address(given: str | None) -> tuple[str, int, bool]:
@@ -230,6 +224,7 @@ def _postcode(given: str | None) -> tuple[str | None, ...]:
     return code, code[:4], code[:3], code[:2]
 
 
+_IDENTIFIERS = dict.fromkeys(IDENTITIES, _identity) | {"customer_phone": phone_number}
 _SPLIT: dict[str, tuple[Callable[[str | None], Any], tuple[str, ...]]] = {
     "address": (_address, tuple(NO_ADDRESS)),
     "dest_postcode": (_postcode, _POSTCODES),

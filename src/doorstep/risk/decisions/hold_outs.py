@@ -5,7 +5,7 @@ import polars as pl
 from doorstep.core.names import folded
 from doorstep.core.settings.risk import Action, RiskSettings
 from doorstep.learn.power import days_needed
-from doorstep.risk.live.effects import Trials, measured_effect
+from doorstep.risk.live.effects import Trials, measured_effect, sizes
 
 
 def hold_out_advice(listed: pl.LazyFrame, trials: Trials, settings: RiskSettings) -> list[str]:
@@ -23,7 +23,7 @@ def hold_out_advice(listed: pl.LazyFrame, trials: Trials, settings: RiskSettings
         chances = listed.filter(planned_action=action.name).select("chance_of_failure")
         due = chances.collect().to_series()
         if settings.hold_out and len(due) and not (found and found.low > 0):
-            done = counts[0] + counts[2] if counts else 0
+            done = sum(sizes(counts)) if counts else 0
             advice.append(_duration(action, due, days, done, settings.hold_out))
     return advice
 

@@ -25,11 +25,13 @@ _YES_OR_NO = {
 def reasons(
     rows: Columns, is_risky: Flags, columns: Sequence[Input], matrix: Floats, terms: Floats
 ) -> list[str | None]:
-    """The inputs that add most to each risky row's odds of failing, the weightiest first."""
+    """The inputs that add most to each risky row's odds of failing, the largest first."""
     risky = np.flatnonzero(is_risky)
     said = np.full(len(matrix), None)
     if risky.size:
-        chosen = _weightiest(terms[risky], [feature(column.feature).topic for column in columns])
+        chosen = _leading_inputs(
+            terms[risky], [feature(column.feature).topic for column in columns]
+        )
         told = np.full(chosen.shape, "", object)
         for place in np.unique(chosen[chosen >= 0]):
             where, rank = np.nonzero(chosen == place)
@@ -41,7 +43,7 @@ def reasons(
     return list(said.tolist())
 
 
-def _weightiest(terms: Floats, topics: Sequence[str]) -> Ints:
+def _leading_inputs(terms: Floats, topics: Sequence[str]) -> Ints:
     """For each row and rank, the leading input of the topic at that rank, or -1."""
     topic = np.unique(topics, return_inverse=True)[1]
     totals = terms @ (topic[:, None] == np.arange(topic.max() + 1))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -70,10 +70,8 @@ class Backtest(Result):
     @cached_property
     def by_moment(self) -> pl.DataFrame:
         """Scores at dispatch, for the list as made the night before, and for `quote`."""
-        rows = []
-        for (moment,), part in self.moments.drop_nulls("failed").group_by(
-            "moment", maintain_order=True
-        ):
+        rows, known = [], self.moments.drop_nulls("failed")
+        for (moment,), part in known.group_by("moment", maintain_order=True):
             failed, chance = part["failed"].cast(pl.Float64).to_numpy(), part["chance"].to_numpy()
             if 0 < failed.mean() < 1:
                 rates = {"orders": len(failed), "stated": chance.mean(), "failed": failed.mean()}
@@ -97,12 +95,9 @@ class Backtest(Result):
     def calibration(self, model: str) -> tuple[pl.DataFrame, pl.DataFrame]:
         """By fixed deciles of the chance of failing, and by bins of equal count."""
         chance = self.known[model].to_numpy()
-        return (
-            classification.calibration(self.failed, chance, classification.fixed_bins(chance)),
-            classification.calibration(
-                self.failed, chance, classification.equal_count_bins(chance)
-            ),
-        )
+        fixed, equal = classification.fixed_bins(chance), classification.equal_count_bins(chance)
+        table = partial(classification.calibration, self.failed, chance)
+        return table(fixed), table(equal)
 
     def headline(self) -> str:
         ours, rule = self.scores.row(0, named=True), self.scores.row(-1, named=True)
@@ -168,6 +163,5 @@ class Backtest(Result):
     def _place_in_day(self, model: str) -> Floats:
         """A desk ranks within a day, so telling a bad day from a good one earns nothing."""
         place = (pl.col(model).rank() - 0.5) / pl.len()
-        return (
-            self.known.select(place.over(pl.col("dispatched_at").dt.date())).to_series().to_numpy()
-        )
+        day = pl.col("dispatched_at").dt.date()
+        return self.known.select(place.over(day)).to_series().to_numpy()

@@ -64,10 +64,8 @@ def _score_fold(
 ) -> tuple[RiskModel, pl.DataFrame]:
     """Outcomes reach the state at their own times, so each dispatch sees only earlier ones."""
     awaited = log.frame.filter(pl.coalesce("known_at", "dispatched_at") >= fold.start)
-    before, model = (
-        model,
-        model.advance(replace(log, frame=awaited).as_of(fold.end).frame, fold.end),
-    )
+    before = model
+    model = before.advance(replace(log, frame=awaited).as_of(fold.end).frame, fold.end)
 
     def said(moment: str, rows: pl.DataFrame, chances: Floats) -> pl.DataFrame:
         chance = chances * risk_left(rows, model.state.effects)

@@ -74,10 +74,8 @@ def _catch(result: Backtest) -> Section:
         "A failure is caught when it is among those reviewed; preventing it is up to your action."
     )
     shares, a_day = np.array([0.02, 0.05, 0.1, 0.2, 0.3]), result.failed.sum() / result.days
-    caught, reviews = (
-        result.caught(result.models[0], shares),
-        shares * len(result.failed) / result.days,
-    )
+    caught = result.caught(result.models[0], shares)
+    reviews = shares * len(result.failed) / result.days
     table = {
         "Reviewed %": shares,
         "Reviews a day": reviews,
@@ -113,11 +111,11 @@ def _chances(result: Backtest) -> Section:
     about = (
         "Each dot is a tenth of the dispatches. On the dashed line, they fail as often as stated."
     )
-    chart = charts.calibration(bins.drop("inversion"), _RATES, _reach(bins))
+    chart = charts.calibration(bins.drop("inversion"), _RATES, _axis_range(bins))
     return Section("Are the chances true?", [f"{result.verdict()} {about}", chart])
 
 
-def _reach(bins: pl.DataFrame) -> tuple[float, float]:
+def _axis_range(bins: pl.DataFrame) -> tuple[float, float]:
     return 0, min(1, 1.05 * bins.select(pl.max_horizontal("high", "predicted").max()).item())
 
 
@@ -150,9 +148,8 @@ def _models(result: Backtest) -> Section:
         "training_seconds": "Training, seconds",
     }
     fine = pl.col("auc", "log_loss", "brier").map_elements("{:.4f}".format, pl.String)
-    table = result.scores.with_columns(pl.col("model").replace(TITLES), _POINTS, fine).select(
-        *headings
-    )
+    titles = pl.col("model").replace(TITLES)
+    table = result.scores.with_columns(titles, _POINTS, fine).select(*headings)
     about = (
         "A higher AUC means a better ranking, and is known to within "
         f"{Z_95 * result.scores['auc_error'][0]:.3f}. For log loss, Brier score and the chances' "
@@ -174,7 +171,7 @@ def _calibration(result: Backtest) -> Section:
         panels = {
             "By fixed deciles": charts.calibration(fixed, _RATES, (0, 1)),
             "Count in each": charts.stacked(fixed.select(deciles, "dispatches"), "Dispatches"),
-            "By equal-count bins": charts.calibration(equal, _RATES, _reach(equal)),
+            "By equal-count bins": charts.calibration(equal, _RATES, _axis_range(equal)),
         }
         drawn.append(charts.panels(panels, TITLES[model]))
     return Section("Calibration in detail", [about, *drawn])

@@ -14,10 +14,9 @@ def rule_chances(rows: pl.DataFrame, folds: Sequence[Fold]) -> pl.Series:
     payment = pl.col("payment_type") if "payment_type" in rows.columns else pl.lit("")
     failed_before = pl.lit(False)
     if "recipient" in rows.columns:
-        first_failure = pl.col("known_at").filter("failed").min().over("recipient")
-        failed_before = (first_failure < pl.col("dispatched_at")) & pl.col(
-            "recipient"
-        ).is_not_null()
+        recipient = pl.col("recipient")
+        first_failure = pl.col("known_at").filter("failed").min().over(recipient)
+        failed_before = (first_failure < pl.col("dispatched_at")) & recipient.is_not_null()
     cells = rows.with_columns(payment=payment, failed_before=failed_before.fill_null(False))
     cells = cells.select("dispatched_at", "known_at", "failed", "payment", "failed_before")
     return pl.concat(cells.select(_rate(fold)).to_series() for fold in folds)

@@ -6,6 +6,7 @@ It is scored at several times at which similar orders have left, and the chances
 from bisect import bisect_left
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -20,7 +21,7 @@ DRAWS = 8
 _SHARES = (np.arange(DRAWS) + 0.5) / DRAWS
 _PART_OF_DAY = 6
 """In hours. An order placed after a cut-off leaves later."""
-_ORDERS_TO_GO_BY = 40
+_FEWEST_ORDERS = 40
 
 
 def wall_clock(moment: datetime) -> np.datetime64:
@@ -41,15 +42,15 @@ class Departures:
         placed = first.get_column("placed_at", default=sent).dt.replace_time_zone(None)
         placed = placed.fill_null(sent)
         waits = (sent - placed.dt.truncate("1d")).dt.total_seconds().to_numpy()
-        weekday, part = placed.dt.weekday().to_numpy() - 1, placed.dt.hour().to_numpy()
+        weekday, hour = placed.dt.weekday().to_numpy() - 1, placed.dt.hour().to_numpy()
 
-        def drawn(day: int, number: int) -> Floats:
-            choices = (weekday == day) & (part // _PART_OF_DAY == number), weekday == day
-            alike = next((rows for rows in choices if rows.sum() >= _ORDERS_TO_GO_BY), slice(None))
+        def quantiles(day: int, part: int) -> Floats:
+            choices = (weekday == day) & (hour // _PART_OF_DAY == part), weekday == day
+            alike = next((rows for rows in choices if rows.sum() >= _FEWEST_ORDERS), slice(None))
             return np.asarray(np.quantile(waits[alike], _SHARES, method="nearest").astype("m8[s]"))
 
-        kinds = ((day, number) for day in range(7) for number in range(24 // _PART_OF_DAY))
-        return cls({kind: drawn(*kind) for kind in kinds})
+        kinds = product(range(7), range(24 // _PART_OF_DAY))
+        return cls({kind: quantiles(*kind) for kind in kinds})
 
     def after(self, placed: datetime) -> Floats:
         """Local times, as NumPy's."""
@@ -88,9 +89,8 @@ class PastOrders:
                 return reach
             first, end = self.starts[number : number + 2]
             last = bisect_left(self.sent, at, first, end) - 1
-            return (
-                at - self.placed[last] if last >= first and at - self.sent[last] <= reach else reach
-            )
+            is_recent = last >= first and at - self.sent[last] <= reach
+            return at - self.placed[last] if is_recent else reach
 
         gaps = [gap(*order) / 3600 for order in zip(recipients, placed, strict=True)]
         return {"attempt": [1.0] * len(placed), "order_gap": gaps}

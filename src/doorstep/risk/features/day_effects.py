@@ -12,6 +12,8 @@ from doorstep.core.arrays import Floats, Ints
 
 WEEK_PRIOR = 100
 """The information, about one unit a failure, at which a week's own rate counts for half."""
+_HOLIDAY = 7
+"""A kind of day, after the seven weekdays."""
 
 
 def day_effects(rows: pl.DataFrame, left: Floats | float = 1.0) -> Floats:
@@ -32,12 +34,12 @@ def day_effects(rows: pl.DataFrame, left: Floats | float = 1.0) -> Floats:
     surprise = np.bincount(day, failed - expected) * noise
     kinds = dates[first] % 7
     if "holiday" in rows.columns:
-        kinds[rows["holiday"].fill_null(False).to_numpy()[first]] = 7
-    daily = _one_off(surprise, noise, np.unique(kinds, return_inverse=True)[1])
+        kinds[rows["holiday"].fill_null(False).to_numpy()[first]] = _HOLIDAY
+    daily = _random_effects(surprise, noise, np.unique(kinds, return_inverse=True)[1])
     return np.asarray(logit(expected) - logit(rate) + daily[day].clip(-2, 2))
 
 
-def _one_off(surprise: Floats, noise: Floats, kind: Ints) -> Floats:
+def _random_effects(surprise: Floats, noise: Floats, kind: Ints) -> Floats:
     """The days' own effects, in a random-effects model of days within kinds of day."""
 
     def by_kind(variance: Floats) -> tuple[Floats, Floats]:

@@ -119,7 +119,7 @@ def _inputs_for(values: pl.Series, failed: pl.Series, rate: float, earlier: int)
     if values.dtype != pl.String:
         return [Input(name, "number", usual=float(np.median(values.drop_nulls().cast(pl.Float64))))]
     if name == "address_words":
-        words = _telling_words(values[:earlier], failed[:earlier])
+        words = _predictive_words(values[:earlier], failed[:earlier])
         return [Input(name, "word", levels=Vocabulary((word,))) for word in words]
     values = all_folded(values)
     if name == "recipient":
@@ -135,11 +135,11 @@ def _inputs_for(values: pl.Series, failed: pl.Series, rate: float, earlier: int)
     return inputs
 
 
-def _telling_words(addresses: pl.Series, failed: pl.Series) -> list[str]:
+def _predictive_words(addresses: pl.Series, failed: pl.Series) -> list[str]:
     rate = (int(failed.sum()) + 0.5) / (len(failed) + 1)
     words = pl.DataFrame({"word": addresses.str.split(" ").list.unique(), "failed": failed})
     evidence = (pl.mean("failed") - rate).abs() * (pl.len() / (rate * (1 - rate))).sqrt()
-    telling = (
+    predictive = (
         words.explode("word")
         .filter(pl.col("word") != "")
         .group_by("word")
@@ -148,7 +148,7 @@ def _telling_words(addresses: pl.Series, failed: pl.Series) -> list[str]:
     )
     # Words that always come together, as in a phrase, are told by the longest of them.
     order = [-pl.col("evidence"), -pl.col("word").str.len_chars().cast(int), "word"]
-    best = telling.sort(order).unique(["rows", "evidence"], keep="first", maintain_order=True)
+    best = predictive.sort(order).unique(["rows", "evidence"], keep="first", maintain_order=True)
     return best["word"].head(MAX_WORDS).to_list()
 
 

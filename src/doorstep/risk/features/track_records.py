@@ -15,16 +15,13 @@ from doorstep.risk.data.columns import Values
 
 HALF_LIVES = np.array([180, 180, 7, 7]) * DAY
 """Of failures and dispatches, then of failures and dispatches lately."""
+_EVER, _LATELY = slice(2), slice(2, None)
 LOOK_BACK = timedelta(days=30)
 """How far before a dispatch its recipient's other orders are looked at one by one."""
 _SPREADS = np.geomspace(0.003, 3, 25)
 """Candidates for the variance of the log odds between one key and another."""
 
 Span = Literal["ever", "lately", "since ordering"]
-
-
-def no_events(half_lives: Floats) -> Tally:
-    return Tally(np.empty(0, np.int64), np.empty((0, len(half_lives))), half_lives)
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ class Record:
 
     @classmethod
     def empty(cls) -> Self:
-        return cls(Vocabulary(), no_events(HALF_LIVES))
+        return cls(Vocabulary(), Tally.empty(HALF_LIVES))
 
     def extended(self, values: pl.Series, outcomes: pl.DataFrame, left: Floats) -> Self:
         """This checkpoint with later outcomes on top.
@@ -57,11 +54,12 @@ class Record:
         """Failures and dispatches, side by side, over each span."""
         keys = self.keys.folded_codes(values)
         totals = self.tally.before(keys, at)
-        spans: dict[Span, Floats] = {"ever": totals[:, :2], "lately": totals[:, 2:]}
+        spans: dict[Span, Floats] = {"ever": totals[:, _EVER], "lately": totals[:, _LATELY]}
         if since is not None:
             since = np.fmin(since, at).clip(at - LOOK_BACK.total_seconds())
             faded = np.exp2((since - at) / HALF_LIVES[0])[:, None]
-            spans["since ordering"] = spans["ever"] - faded * self.tally.before(keys, since)[:, :2]
+            by_then = self.tally.before(keys, since)[:, _EVER]
+            spans["since ordering"] = spans["ever"] - faded * by_then
         return {span: counts.round(6) for span, counts in spans.items()}
 
 

@@ -35,7 +35,12 @@ def with_trials(earlier: Trials, rows: pl.DataFrame) -> Trials:
     counts = (
         rows.drop_nulls(["action", "held_out", "failed"])
         .group_by("action")
-        .agg(a=(~held).sum(), b=(~held & failed).sum(), c=held.sum(), d=(held & failed).sum())
+        .agg(
+            acted=(~held).sum(),
+            acted_failed=(~held & failed).sum(),
+            held=held.sum(),
+            held_failed=(held & failed).sum(),
+        )
     )
     trials = dict(earlier)
     for name, *added in counts.sort("action").rows():
@@ -43,20 +48,27 @@ def with_trials(earlier: Trials, rows: pl.DataFrame) -> Trials:
     return trials
 
 
+def sizes(counts: Counts) -> tuple[int, int]:
+    """The dispatches acted on, and those held out."""
+    acted, _, held_out, _ = counts
+    return acted, held_out
+
+
 def measured_effect(counts: Counts | None, assumed: float) -> Effect | None:
     """A normal posterior for the log relative risk. None until both arms have outcomes."""
-    if counts is None or not (counts[0] and counts[2]):
+    if counts is None or not all(sizes(counts)):
         return None
-    sent = np.array(counts[::2], float)
-    added = sent / sent.sum()
-    failures, sent = counts[1::2] + added, sent + 2 * added
+    sent, failures = np.reshape(counts, (2, 2)).T
+    added = sent / sent.sum()  # a continuity correction, for an arm with no failure
+    failures, sent = failures + added, sent + 2 * added
     acted, held = np.log(failures / sent)
     found, variance = acted - held, float(np.sum(1 / failures - 1 / sent))
     trust = _PRIOR_SPREAD**2 / (_PRIOR_SPREAD**2 + variance)
     believed = trust * found + (1 - trust) * np.log1p(-min(assumed, MOST_EFFECT))
     reach = 1.96 * np.sqrt(variance)
-    used, *rest = (1 - np.exp([believed, found, found + reach, found - reach])).tolist()
-    return Effect(max(used, 0), *rest)
+    prevented = 1 - np.exp([believed, found, found + reach, found - reach])
+    used, measured, low, high = prevented.tolist()
+    return Effect(max(used, 0), measured, low, high)
 
 
 def current_effects(settings: RiskSettings, trials: Trials) -> dict[str, float]:

@@ -14,7 +14,7 @@ from doorstep.core.settings import Settings
 from doorstep.history.clock import end_of_business
 from doorstep.history.tally import Tally
 from doorstep.risk.data.log import DispatchLog
-from doorstep.risk.features.track_records import LOOK_BACK, Record, no_events
+from doorstep.risk.features.track_records import LOOK_BACK, Record
 from doorstep.risk.live import drift
 from doorstep.risk.live.effects import Trials, risk_left, with_trials
 
@@ -49,7 +49,7 @@ class DispatchState:
         records = {name: Record.empty() for name in sorted(recorded)}
         first = rows["dispatched_at"][0] - OPEN_FOR - LOOK_BACK
         rows = rows.with_columns(score=pl.lit(None, pl.Float64))
-        level = no_events(drift.half_lives(maturity))
+        level = Tally.empty(drift.half_lives(maturity))
         return cls(rows, first, as_of, maturity, records, level, {}, effects)
 
     @cached_property

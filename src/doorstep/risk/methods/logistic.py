@@ -19,9 +19,10 @@ MAX_CELLS = 2**27
 """The largest design matrix: past it, only the latest rows are used."""
 MAX_STEPS = 12
 MAX_STEP_IN_LOG_ODDS = 4.0
-_CONVERGED, _NEW_CURVATURE_AFTER = 0.03, 0.3
+_CONVERGED, _NEW_HESSIAN_AFTER = 0.03, 0.3
 """Standard deviations of the change in the rows' log odds."""
 _BLOCK = 2048
+_VARIANCE_UPDATES, _INTERCEPT_VARIANCE = 4, 100
 _FIRST_VARIANCE, _PRIOR_VARIANCE, _PRIOR_STRENGTH = 0.05, 0.01, 0.5
 
 
@@ -39,13 +40,13 @@ class Logistic:
     @classmethod
     def fit(cls, matrix: Floats, columns: Sequence[Input], failed: Floats, offset: Floats) -> Self:
         knots = [_knots(values, column) for values, column in zip(matrix.T, columns, strict=True)]
-        shapes = [_shapes(len(at), column) for at, column in zip(knots, columns, strict=True)]
+        shapes = [_basis(len(at), column) for at, column in zip(knots, columns, strict=True)]
         basis = [np.vstack(blocks) for blocks in shapes]
         latest = slice(-(MAX_CELLS // sum(map(len, basis))), None)
         design, means = _design(matrix[latest], knots, basis)
         sizes = [1, *(len(block) for blocks in shapes for block in blocks)]
         groups = np.repeat(np.arange(len(sizes)), sizes)
-        weights = _most_probable(design, groups, failed[latest], offset[latest])
+        weights = _posterior_mode(design, groups, failed[latest], offset[latest])
         ends = np.cumsum([1, *map(len, basis)])
         parts = map(slice, ends[:-1], ends[1:])
         return cls(
@@ -72,7 +73,7 @@ def _knots(values: Floats, column: Input) -> Floats:
     return knots.astype(float) if len(knots) > 1 else np.array([values.min(), values.max() + 1e-6])
 
 
-def _shapes(knots: int, column: Input) -> list[Floats]:
+def _basis(knots: int, column: Input) -> list[Floats]:
     """Blocks that share a prior variance. Each row is one shape's height at every knot."""
     if column.kind == "level":
         return [np.eye(knots)]
@@ -103,7 +104,7 @@ def _design(
     return design, means
 
 
-def _most_probable(design: Floats, groups: Ints, failed: Floats, offset: Floats) -> Floats:
+def _posterior_mode(design: Floats, groups: Ints, failed: Floats, offset: Floats) -> Floats:
     """Damped Newton steps, each followed by updates of the groups' prior variances."""
     weights = np.zeros(len(design))
     weights[0] = logit(np.clip(failed.mean(), 1e-6, 1 - 1e-6))
@@ -112,13 +113,13 @@ def _most_probable(design: Floats, groups: Ints, failed: Floats, offset: Floats)
     moved = np.inf
     for _ in range(MAX_STEPS):
         chance = expit(log_odds)
-        if moved > _NEW_CURVATURE_AFTER:
-            curvature, moved = _curvature(design, chance), 0
-        pull = design @ (failed - chance).astype(np.float32) + curvature @ weights
-        for _ in range(4):
-            variances[0] = 100
-            covariance = np.linalg.inv(curvature + np.diag(1 / variances[groups]))
-            best = covariance @ pull
+        if moved > _NEW_HESSIAN_AFTER:
+            hessian, moved = _hessian(design, chance), 0
+        target = design @ (failed - chance).astype(np.float32) + hessian @ weights
+        for _ in range(_VARIANCE_UPDATES):
+            variances[0] = _INTERCEPT_VARIANCE
+            covariance = np.linalg.inv(hessian + np.diag(1 / variances[groups]))
+            best = covariance @ target
             determined = np.bincount(groups, 1 - np.diag(covariance) / variances[groups])
             squares = np.bincount(groups, best**2) + _PRIOR_STRENGTH * _PRIOR_VARIANCE
             variances = squares / (determined + _PRIOR_STRENGTH)
@@ -132,11 +133,11 @@ def _most_probable(design: Floats, groups: Ints, failed: Floats, offset: Floats)
     return weights
 
 
-def _curvature(design: Floats, chance: Floats) -> Floats:
+def _hessian(design: Floats, chance: Floats) -> Floats:
     """The Hessian of the log loss, summed over blocks of rows that fit the processor's cache."""
     root = np.sqrt(chance * (1 - chance), dtype=np.float32)
-    curvature = np.zeros((len(design), len(design)))
+    hessian = np.zeros((len(design), len(design)))
     for start in range(0, len(root), _BLOCK):
         scaled = design[:, start : start + _BLOCK] * root[start : start + _BLOCK]
-        curvature += scaled @ scaled.T
-    return curvature
+        hessian += scaled @ scaled.T
+    return hessian

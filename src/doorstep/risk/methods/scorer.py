@@ -199,10 +199,10 @@ def _blend(
 
     def cost(weights: Floats) -> tuple[float, Floats]:
         log_odds = design @ weights + later.offset
-        pull = precision @ (weights - start)
+        shrinkage = precision @ (weights - start)
         loss = np.sum(np.logaddexp(0, log_odds) - later.failed * log_odds)
         slope = (expit(log_odds) - later.failed) @ design
-        return loss + pull @ (weights - start) / 2, slope + pull
+        return loss + shrinkage @ (weights - start) / 2, slope + shrinkage
 
     bounds = [(_LEAST_WEIGHT, 3) if weight else (0, 0) for weight in prior]
     best = minimize(cost, start, jac=True, bounds=[*bounds, (None, None)]).x

@@ -93,7 +93,7 @@ def grow(
             stopping = {"valid_sets": [later], "callbacks": [stop]}
             rounds = _MOST_BOOSTING_ROUNDS
         if like is not None:
-            grown = round(1.2 * like.trees.booster.num_trees())
+            grown = round(1.2 * len(like.trees))
             rounds = max(grown, _FEWEST_BOOSTING_ROUNDS)
     else:
         data.set_weight(np.maximum(sample.failed, sample.left))

@@ -26,9 +26,9 @@ class Scale:
         given = reading.units.get(role.name) or reading.units.get(header) or unit_in(header)
         if not math.isfinite(role.low):  # a column of the user's own, unlike a role with limits
             return cls(given or named, given or named)
-        return (
-            cls(named, given if given and factor(given, named) else named) if named else cls("", "")
-        )
+        if not named:
+            return cls("", "")
+        return cls(named, given if given and factor(given, named) else named)
 
 
 def converted(

@@ -35,9 +35,8 @@ def without_total(piece: Piece) -> Piece:
     for name, cell in cells.row(last, named=True).items():
         is_total = isinstance(cell, str) and re.match(_TOTAL, cell)
         if is_total and cells[name].str.contains(_TOTAL).sum() == 1:
-            remark = (
-                f"row {piece.first_row + last:,} is a closing row, such as totals, and was left out"
-            )
+            row = piece.first_row + last
+            remark = f"row {row:,} is a closing row, such as totals, and was left out"
             remarks = (*piece.remarks, remark)
             return replace(piece, cells=cells.head(last), height=last, remarks=remarks)
     return piece

@@ -114,8 +114,7 @@ def _column(values: Sequence[Any]) -> pl.Series:
 
 
 def _text(value: object) -> str:
-    text = f"{value:f}" if isinstance(value, Decimal) else str(value)
-    return re.sub(r"\.0+$", "", text) if isinstance(value, Decimal) else text
+    return re.sub(r"\.0+$", "", f"{value:f}") if isinstance(value, Decimal) else str(value)
 
 
 def _without_secrets(message: str, url: str) -> str:
