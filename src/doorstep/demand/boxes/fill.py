@@ -9,11 +9,11 @@ from doorstep.core.errors import DoorstepError
 from doorstep.demand.baskets import Baskets
 from doorstep.demand.boxes.distinct import check_possible, draw_distinct
 from doorstep.demand.boxes.reweight import balance, resample
-from doorstep.demand.boxes.stand_ins import on_the_menu
+from doorstep.demand.boxes.substitution import on_the_menu
 
 MOST_BOXES = 20_000_000
-_PLAIN_BOXES = 5000
-_PLAIN_WEIGHT = 0.02
+_INDEPENDENT_BOXES = 5000
+_INDEPENDENT_WEIGHT = 0.02
 
 
 def check_count(boxes: float) -> None:
@@ -35,14 +35,16 @@ def fill_boxes(
     if are_distinct:
         check_possible(items.to_list(), shares, sizes)
     if baskets is None:
-        return plain_boxes(shares, sizes, are_distinct, rng)
-    # A few plain boxes in the pool stand for every size and item that the history lacks.
-    evenly = np.sort(sizes)[np.linspace(0, len(sizes) - 1, _PLAIN_BOXES).round().astype(int)]
-    plain = plain_boxes(shares, np.concatenate([evenly, np.unique(sizes)]), are_distinct, rng)
+        return independent_boxes(shares, sizes, are_distinct, rng)
+    # A few independent boxes in the pool stand for every size and item that the history lacks.
+    evenly = np.sort(sizes)[np.linspace(0, len(sizes) - 1, _INDEPENDENT_BOXES).round().astype(int)]
+    independent = independent_boxes(
+        shares, np.concatenate([evenly, np.unique(sizes)]), are_distinct, rng
+    )
     past = on_the_menu(baskets, items, shares, rng)
-    plain_weight = _PLAIN_WEIGHT * (past.shape[0] + 1) / plain.shape[0]
-    prior = np.repeat([1, plain_weight], [past.shape[0], plain.shape[0]])
-    pool = sparse.vstack([past, plain]).tocsr()
+    weight = _INDEPENDENT_WEIGHT * (past.shape[0] + 1) / independent.shape[0]
+    prior = np.repeat([1, weight], [past.shape[0], independent.shape[0]])
+    pool = sparse.vstack([past, independent]).tocsr()
     return pool[resample(pool, balance(pool, prior, shares, sizes), sizes, rng)]
 
 
@@ -68,7 +70,7 @@ def apportion(total: int, weights: Floats) -> Ints:
     return np.asarray(np.diff(marks, prepend=0), np.int64)
 
 
-def plain_boxes(
+def independent_boxes(
     shares: Floats, sizes: Ints, are_distinct: bool, rng: np.random.Generator
 ) -> sparse.csr_array:
     if are_distinct:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from doorstep.core.arrays import Floats
 from doorstep.demand.baskets import Baskets, line_days, placed_between
-from doorstep.demand.boxes.fill import fill_boxes, plain_boxes
+from doorstep.demand.boxes.fill import fill_boxes, independent_boxes
 from doorstep.tables import Table
 
 _TOP_ITEMS = 40
@@ -52,7 +52,7 @@ def pair_errors(earlier: Baskets, later: Baskets, seed: int) -> tuple[float, flo
         float(np.abs(rates(boxes) - true).sum() / max(true.sum(), 1e-9))
         for boxes in (
             fill_boxes(later.items, shares, sizes, earlier, rng),
-            plain_boxes(shares, sizes, are_distinct=False, rng=rng),
+            independent_boxes(shares, sizes, are_distinct=False, rng=rng),
         )
     )
     return ours, independent

@@ -18,7 +18,6 @@ from doorstep.demand.planning.prices import with_menu_prices
 from doorstep.demand.planning.unpacked import spare_room, unpacked_boxes
 from doorstep.demand.recipes.menus import finished_before
 from doorstep.demand.recipes.shares import Shares
-from doorstep.demand.result import DemandResult
 from doorstep.demand.series.forecast import Forecast, moment_of
 from doorstep.demand.series.scenarios import forecast_scenarios
 from doorstep.demand.supply.advice import costing
@@ -26,7 +25,7 @@ from doorstep.demand.supply.chain import Supply, supply
 from doorstep.demand.supply.files import Files, sources_in
 from doorstep.demand.supply.ingredients import terms_by_site
 from doorstep.demand.supply.packing import boxes_by_site
-from doorstep.demand.supply.purchases import too_late, total_cost
+from doorstep.demand.supply.purchase_list import PurchaseList
 from doorstep.demand.wording import counted, day, listed
 from doorstep.tables import Source, Table, write_workbook
 
@@ -35,7 +34,7 @@ UNPACKED_IN_WORKBOOK = 50_000
 
 
 @dataclass(frozen=True, repr=False)
-class Plan(DemandResult):
+class Plan(PurchaseList):
     purchases: pl.DataFrame
     """What to order, by which date and for which site."""
     cover: pl.DataFrame
@@ -63,15 +62,6 @@ class Plan(DemandResult):
     def packed(self) -> int:
         return int(self.labour["boxes"].sum())
 
-    @property
-    def cost(self) -> float | None:
-        return total_cost(self.purchases)
-
-    @property
-    def too_late(self) -> pl.DataFrame:
-        """Ingredient-weeks that may run out before a new order could arrive."""
-        return too_late(self.cover, self.policy.service_level)
-
     def headline(self) -> str:
         worth = costing(self.purchases) + "," if self.purchases["cost"].sum() else ""
         text = (
@@ -80,20 +70,13 @@ class Plan(DemandResult):
         )
         if self.unpacked.height:
             text += f" Another {counted(self.unpacked.height, *self.nouns)} cannot be packed."
-        if late := self.too_late["ingredient"].n_unique():
-            text += f" {counted(late, 'ingredient')} may run out before an order can arrive."
-        return text
+        return text + self._late_sentence("ingredient")
 
     def summary(self) -> dict[str, Any]:
-        return {
-            "buy_for": self.policy.buy_for,
-            "service_level": self.policy.service_level,
-            "purchases": self.purchases.height,
-            "cost": self.cost,
+        return super().summary() | {
             "boxes": self.packed,
             "unpacked": self.unpacked.height,
             "labour_hours": self.labour["hours"].sum() if self.labour["hours"].count() else None,
-            "too_late": self.too_late["ingredient"].unique().sort().to_list(),
             "backtest": self.backtest and self.backtest.summary(),
         }
 

@@ -20,7 +20,6 @@ from doorstep.demand.products.prediction import Prediction
 from doorstep.demand.products.sales import read_item_sales
 from doorstep.demand.replenishment.review import Position, days_to_cover, review_all
 from doorstep.demand.replenishment.usage import with_stockouts
-from doorstep.demand.result import DemandResult
 from doorstep.demand.series.counts import ONLY_SITE
 from doorstep.demand.series.events import read_events
 from doorstep.demand.supply.advice import costing
@@ -32,13 +31,14 @@ from doorstep.demand.supply.ingredients import (
     terms_by_site,
     with_resold,
 )
-from doorstep.demand.supply.purchases import Purchase, as_frame, too_late, total_cost
+from doorstep.demand.supply.purchase_list import PurchaseList
+from doorstep.demand.supply.purchases import Purchase, as_frame
 from doorstep.demand.wording import counted, day, listed
 from doorstep.tables import Source, Table
 
 
 @dataclass(frozen=True, repr=False)
-class Reorder(DemandResult):
+class Reorder(PurchaseList):
     purchases: pl.DataFrame
     """What to order, from which supplier and by which date."""
     cover: pl.DataFrame
@@ -76,15 +76,6 @@ class Reorder(DemandResult):
             read,
         )
 
-    @property
-    def cost(self) -> float | None:
-        return total_cost(self.purchases)
-
-    @property
-    def too_late(self) -> pl.DataFrame:
-        """What may run out before an order placed now could arrive."""
-        return too_late(self.cover, self.policy.service_level)
-
     def headline(self) -> str:
         if self.purchases.is_empty():
             text = f"Nothing needs ordering on {day(self.today)}."
@@ -94,18 +85,13 @@ class Reorder(DemandResult):
             text += f" from {counted(suppliers, 'supplier')}" if suppliers else ""
             text += costing(self.purchases)
             text += f", the first by {day(self.purchases['order_by'][0])}."
-        if late := self.too_late["ingredient"].n_unique():
-            text += f" {counted(late, 'product')} may run out before an order can arrive."
-        return text
+        return text + self._late_sentence("product")
 
     def summary(self) -> dict[str, Any]:
-        return {
+        return super().summary() | {
             "today": self.today,
-            **self.policy.model_dump(include={"buy_for", "service_level", "review_days"}),
-            "purchases": self.purchases.height,
-            "cost": self.cost,
+            "review_days": self.policy.review_days,
             "share_covered": self.share_covered,
-            "too_late": self.too_late["ingredient"].unique().sort().to_list(),
         }
 
     def tables(self) -> dict[str, pl.DataFrame]:

@@ -9,9 +9,9 @@ from doorstep.core.arrays import Flags, Floats
 from doorstep.demand.series.arima import Arima, weights_by_error
 from doorstep.demand.series.calendar import SiteCalendar, SiteHistory
 from doorstep.demand.series.effects import OFFSET, Regression, calendar_factors
+from doorstep.demand.series.error_variance import ErrorVariance
 from doorstep.demand.series.regressors import Regressors
 from doorstep.demand.series.sparse import CountForecast
-from doorstep.demand.series.spread import ErrorVariance
 from doorstep.demand.series.zeros import BUSY, is_intermittent
 
 MODELS = ("ARIMA, mild seasons", "ARIMA, strong seasons", "recent average")

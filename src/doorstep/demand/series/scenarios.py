@@ -16,12 +16,12 @@ from doorstep.demand.series.booked import bookings
 from doorstep.demand.series.calendar import SiteHistory
 from doorstep.demand.series.counts import Series, Volume
 from doorstep.demand.series.effects import OFFSET
+from doorstep.demand.series.error_variance import correlation
 from doorstep.demand.series.events import Events
 from doorstep.demand.series.model import SiteFit, fit_site
 from doorstep.demand.series.regressors import days_covered
 from doorstep.demand.series.sizes import SizeMix
 from doorstep.demand.series.sparse import CountForecast
-from doorstep.demand.series.spread import correlation
 from doorstep.demand.wording import by_site, counted, listed, period_name
 from doorstep.parallel import each
 

@@ -193,16 +193,6 @@ class Buyer:
         )
 
 
-def total_cost(purchases: pl.DataFrame) -> float | None:
-    return None if purchases["cost"].has_nulls() else float(purchases["cost"].sum())
-
-
-def too_late(cover: pl.DataFrame, service_level: float) -> pl.DataFrame:
-    """The rows that may run out before a new order could arrive, the likeliest first."""
-    risk = pl.col("chance_short_before_delivery")
-    return cover.filter(risk > 1 - service_level).sort(risk, descending=True, maintain_order=True)
-
-
 def _level_for_each(spans: Sequence[Floats], service_level: float) -> float:
     """The level at which each delivery must last, for the whole week to at `service_level`."""
     if len(spans) < 2:

@@ -23,7 +23,7 @@ _T_SQUARED_FOR_A_SLOPE = 4.0
 
 @dataclass(frozen=True)
 class Shape:
-    """One function of one control."""
+    """A basis function of one control. A bend is a hinge."""
 
     column: int
     kind: Literal["slope", "bend", "step", "level", "gap"]
