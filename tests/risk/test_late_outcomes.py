@@ -43,9 +43,9 @@ def returns_only(_, failed):
     return np.where(failed, 21, 2)
 
 
-@pytest.mark.parametrize(("delays", "most"), [(overlapping, 0.175), (returns_only, 0.195)])
+@pytest.mark.parametrize(("delays", "most"), [(overlapping, 0.175), (returns_only, 0.19)])
 def test_a_spell_that_is_over_is_not_stated_as_the_present(delays, most):
-    """With nothing early to go by, the spell may yet be lasting, and a little of it stays."""
+    """It may yet be lasting, so a little of it stays."""
     assert USUAL - 0.01 < stated(lambda day: abs(day - 150) < 14, delays, (180, 200)) < most
 
 
@@ -56,6 +56,22 @@ def test_early_outcomes_start_to_show_a_lasting_change_before_its_days_are_matur
 @pytest.mark.parametrize("delays", [overlapping, returns_only])
 def test_a_steady_rate_is_stated_as_it_is(delays):
     assert stated(lambda day: day < 0, delays, (160, 220)) == pytest.approx(USUAL, abs=0.01)
+
+
+def test_more_early_deliveries_show_a_fall_before_the_returns_are_due():
+    assert USUAL < stated(lambda day: day < 150, returns_only, (170, 195)) < 0.19
+
+
+def test_an_export_of_closed_dispatches_only_does_not_look_safer():
+    draw, count = np.random.default_rng(0), 30_000
+    day, failed = np.sort(draw.uniform(0, 200, count)), draw.random(count) < USUAL
+    closed = day + returns_only(draw, failed)
+    sent, known = (FIRST + (86_400 * at).astype("m8[s]") for at in (day, closed))
+    rows = pl.DataFrame({"dispatched_at": sent, "outcome_at": known, "delivered": ~failed})
+    model = risk.train(rows.with_row_index("order_id").filter(closed < 200), model="logistic")
+    assert model.quote({"placed_at": model.as_of}).chance_of_failure == pytest.approx(
+        USUAL, abs=0.02
+    )
 
 
 def test_the_first_early_deliveries_have_nothing_to_be_compared_with():

@@ -15,12 +15,15 @@ from doorstep.history.tally import DAY, Tally, seconds
 
 PRIORS = (25, 200)
 """The information, about one unit a failure, at which the slow and the fast view count for half."""
-MATURE, EARLY = range(2)
+MATURE, EARLY, DUE = range(3)
+"""Outcomes of mature days, early outcomes, and every dispatch that could have had an early one."""
 EARLY_SHARE = 0.5
 """An outcome is early if it is known within this share of the maturity."""
 LONGEST_MATURITY = timedelta(days=30)
 _SLOW, _FAST = 14 * DAY, 3 * DAY
 _EARLY_PRIOR = 25
+_SENT, _FAILED = range(2)
+"""The first two of a view's sums."""
 
 
 def half_lives(maturity: timedelta) -> Floats:
@@ -34,7 +37,7 @@ def with_outcomes(tally: Tally, rows: pl.DataFrame, left: Floats) -> Tally:
     `left` is the share of each row's risk that the desk's action left.
     """
     chance = expit(rows["score"].to_numpy()) * left
-    failed = rows["failed"].cast(pl.Float64).to_numpy()
+    failed = rows["failed"].cast(pl.Float64).fill_null(0).to_numpy()
     sums = np.column_stack([np.ones_like(chance), failed, chance, chance * (1 - chance)] * 2)
     return tally.extended(rows["stage"].to_numpy(), seconds(rows["counted_at"]), sums)
 
@@ -51,7 +54,13 @@ def shift_at(tally: Tally, at: Floats, maturity: timedelta) -> Floats:
     slow = _shrunk(slow_view, np.zeros(len(moments)), PRIORS[0])
     fast = _shrunk(fast_view, slow, PRIORS[1])
     # The newest early outcomes, against those of the very dispatches that the slow view has.
-    early = slow + _excess(views(EARLY)[1], views(EARLY, (1 - EARLY_SHARE) * lag)[0])
+    ago = (1 - EARLY_SHARE) * lag
+    newest, usual = views(EARLY)[1], views(EARLY, ago)[0]
+    due, (usually_due, due_before) = views(DUE)[1], views(DUE, ago)
+    # An export may leave out the dispatches that await an outcome, which looks like a lull.
+    due = np.maximum(due, due_before)
+    sooner = _sooner(newest, due, usual, usually_due, slow_view)
+    early = slow + _excess(newest, usual) + sooner
     freshness = np.exp2(min(DAY - lag, 0) / _FAST)
     return np.asarray(freshness * fast + (1 - freshness) * early)[place]
 
@@ -80,6 +89,23 @@ def _excess(recent: Floats, usual: Floats) -> Floats:
     failures, deliveries = np.array([[failed, due], [sent - failed, sent - due]]) + _EARLY_PRIOR
     odds_ratio = failures[0] / failures[1] * deliveries[1] / deliveries[0]
     return np.where(all_sent > _EARLY_PRIOR, np.log(odds_ratio), 0)
+
+
+def _sooner(
+    newest: Floats, due: Floats, usual: Floats, usually_due: Floats, mature: Floats
+) -> Floats:
+    """The fall in log odds where more outcomes come early, and early ones are the safer.
+
+    This is post-stratification by early and late. Fewer early outcomes count for nothing, since
+    a stalled feed looks the same, and nor does a rise within its standard error.
+    """
+    early, sent, usually_early = newest[:, _SENT], due[:, _SENT], usual[:, _SENT]
+    share = _share(usually_early, usually_due[:, _SENT])
+    rate, early_rate = (_share(view[:, _FAILED], view[:, _SENT]) for view in (mature, usual))
+    rise = np.maximum(_share(early, sent) - share - np.sqrt(share * (1 - share) / sent), 0)
+    late_less_early = np.clip((rate - early_rate) / (1 - share), 0, 1)
+    nowcast = np.maximum(rate - rise * late_less_early, rate / 2)
+    return np.where(usually_early > _EARLY_PRIOR, logit(nowcast) - logit(rate), 0)
 
 
 def _share(part: Floats, whole: Floats) -> Floats:

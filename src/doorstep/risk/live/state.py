@@ -64,6 +64,7 @@ class DispatchState:
         stages = {
             drift.MATURE: self._counted_at(),
             drift.EARLY: pl.when(pl.col("known_at") <= soon).then(soon),
+            drift.DUE: soon,
         }
         rows = pl.concat(
             self.recent.select("score", "failed", "action", "held_out", stage=stage, counted_at=at)
