@@ -132,7 +132,7 @@ def test_the_range_follows_the_costs_under_the_cap_on_breaches(history, config, 
         own = config | {"eta": {"model": "boosted", "goal": "value", **eta_settings}}
         return eta.train(history, own, as_of=now).promise(new)
 
-    dear, free = (promised(costs={"waiting": 1, "late": late, "early": 0}) for late in (300, 0))
+    dear, free = (promised(costs={"waiting": 1, "late": late}) for late in (300, 0))
     assert later_by(dear, model.promise(new)).mean() > 1
     assert free["latest"].equals(model.promise(new)["latest"])
     fixed = promised(width=2, costs={"waiting": 1, "late": 0, "early": -8})

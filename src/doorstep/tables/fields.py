@@ -78,10 +78,8 @@ def typed(rows: Sequence[Mapping[str, Any]], roles: Iterable[Role], zone: str) -
     given, columns = set().union(*rows), {}
     for role in roles:
         name, kind = role.name, kinds.get(role.kind, pl.String())
-        values = [row.get(name) for row in rows] if name in given else []
-        columns[name] = pl.Series(values, dtype=kind, strict=False).extend_constant(
-            None, len(rows) - len(values)
-        )
+        values = [row.get(name) for row in rows] if name in given else [None] * len(rows)
+        columns[name] = pl.Series(values, dtype=kind, strict=False)
     return pl.DataFrame(columns).with_columns(
         cs.datetime().dt.convert_time_zone(zone), pl.when(cs.float().is_finite()).then(cs.float())
     )

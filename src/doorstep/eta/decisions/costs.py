@@ -91,8 +91,10 @@ def usual_width(timeline: Timeline, width: int | None) -> int:
 def range_policy_for(history: pl.DataFrame, timeline: Timeline, eta: EtaSettings) -> RangePolicy:
     if eta.goal == "shortest":
         return RangePolicy(eta.early, eta.width)
-    learned = Responses.of(history, timeline, eta.width).costs()
-    costs = learned.model_copy(update=eta.costs.model_dump(exclude_none=True))
+    costs = eta.costs
+    if costs.waiting is None or costs.late is None:
+        learned = Responses.of(history, timeline, eta.width).costs()
+        costs = learned.model_copy(update=costs.model_dump(exclude_none=True))
     if costs.waiting is None or costs.late is None:
         raise DoorstepError(
             'eta.goal = "value" needs the cost of waiting and of lateness, and these orders do '

@@ -151,6 +151,22 @@ class Clock:
         day, share = np.divmod(ready + _HAIR, 1)
         return np.array([day, self._all_cutoffs.searchsorted(share, "right")])
 
+    def shuts(self, span: Span, ready: Floats) -> Floats:
+        """For days, the schedule's `shuts` alone, from a list of all those in the span."""
+        key = span.first, len(span.hours)
+        if key not in self._shuts:
+            days = np.arange(span.first, span.first + len(span.hours) - 1)
+            opens = np.add.outer(days, self._all_cutoffs).ravel()
+            self._shuts[key] = np.unique(
+                self.schedule(span, opens, np.zeros(len(opens), int)).shuts
+            )
+        known = self._shuts[key]
+        return known.take(known.searchsorted(ready + _HAIR, "right"), mode="clip")
+
+    @cached_property
+    def _shuts(self) -> dict[tuple[int, int], Floats]:
+        return {}
+
     @cached_property
     def _all_cutoffs(self) -> Floats:
         return np.union1d(self._edges, self._cutoffs)

@@ -50,8 +50,9 @@ class Timing(Rows):
     start: Floats
     handover: Floats
     """As in `Schedule`."""
+    within: Floats
     shuts: Floats
-    """When the ordering window ends."""
+    """A moment within the ordering window, and its end."""
     weekday_and_hour: Floats
     span: Span
     scheduler: "Scheduler"
@@ -97,12 +98,15 @@ class Timing(Rows):
     def in_windows(self, count: int, lines: int) -> "Windows":
         """In this ordering window and the next. Each run of `lines` rows is placed together."""
         if (count, lines) not in self._windows:
-            timings, ends = [self], [self.shuts.reshape(-1, lines).min(axis=1)]
-            while len(timings) < count:
-                timings.append(self.scheduler.timing(ends[-1].repeat(lines), self.terms))
-                ends.append(timings[-1].shuts.reshape(-1, lines).min(axis=1))
-            rows = np.tile(np.arange(len(self.start)), count)
-            self._windows[count, lines] = Windows(Timing.joined(*timings), rows, np.array(ends))
+            rows, timing = np.tile(np.arange(len(self.start)), count), self
+            ends = [self.shuts.reshape(-1, lines).min(axis=1)]
+            clock, wait = self.scheduler.clock, self.terms.wait.reshape(-1, lines)
+            while len(ends) < count:
+                ends.append((clock.shuts(self.span, ends[-1][:, None] + wait) - wait).min(axis=1))
+            if count > 1:
+                placed = np.concatenate([self.within, *(end.repeat(lines) for end in ends[:-1])])
+                timing = self.scheduler.timing(placed, self.terms[rows])
+            self._windows[count, lines] = Windows(timing, rows, np.array(ends))
         return self._windows[count, lines]
 
     @cached_property
@@ -176,6 +180,7 @@ class Scheduler:
             first=np.floor(np.maximum(ready, schedule.start)),
             start=schedule.start,
             handover=schedule.handover,
+            within=placed,
             shuts=schedule.shuts - terms.wait,
             weekday_and_hour=np.stack([weekday, hour], axis=1, dtype=np.float32),
             span=span,

@@ -128,8 +128,8 @@ class TrainingWindow:
             return
         if self.method != eta.model:
             yield (
-                f"{self.delivered:,} deliveries are too few for the network, so the model is "
-                f"boosted trees alone"
+                f"{self.delivered:,} deliveries are too few for the network in blend, which is "
+                f"therefore boosted trees alone"
             )
         if self.delivered * (1 - eta.on_time) < 10:
             yield (
