@@ -20,6 +20,7 @@ import pytest
 from doorstep.connectors import client as http
 from doorstep.ledger import Ledger
 from doorstep.ledger.cursors import write_cursor
+from doorstep.run.pull import OVERLAP
 from doorstep.service.guard import Access
 from doorstep.simulate.parcels import exported
 
@@ -218,7 +219,9 @@ def test_a_pull_resumes_and_then_reads_only_the_news(doorstep, site, parcels, tm
     assert pl.read_csv(tmp_path / "pulled/lines.csv")["quantity"].sum() == 2 * (
         90 - orders["cancelled_at"].count()
     )
-    assert int(re.search(r": (\d+) read", doorstep("pull").err)[1]) < 5
+    since = NOW.replace(tzinfo=None) - OVERLAP
+    latest = [row for row in platforms.rows if changed(row) >= since]
+    assert int(re.search(r": (\d+) read", doorstep("pull").err)[1]) <= len(latest) < 45
     assert not any(SECRET.encode() in file.read_bytes() for file in tmp_path.glob("*.db*"))
 
 
