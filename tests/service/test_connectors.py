@@ -228,8 +228,8 @@ def test_a_pull_resumes_and_then_reads_only_the_news(doorstep, site, parcels, tm
 def test_an_older_export_joins_without_doubles_and_an_untracked_carrier_is_unknown(
     doorstep, site, parcels, tmp_path
 ):
-    orders = as_of(parcels, 0).gather_every(3).tail(200)
-    site.answer = Platforms(orders.tail(130))
+    orders = as_of(parcels, 0).gather_every(3).tail(320)
+    site.answer = Platforms(orders.tail(250))
     old = orders.head(90).with_columns(order_id="#" + pl.col("order_id").str.extract(r"(\d+)"))
     old.with_columns(cs.datetime().dt.replace_time_zone("UTC")).write_csv(tmp_path / "old.csv")
     configure(tmp_path, site, "shopify")
