@@ -1,5 +1,6 @@
 """The `doorstep` command. Each command parses, calls one job and presents the answer."""
 
+import gc
 import io
 import sys
 import warnings
@@ -34,6 +35,8 @@ app.add_typer(serve.ledger_app, name="ledger", help="Read the service's record o
 
 
 def main() -> None:
+    # Imports and ledgers make millions of lasting objects, which the collector would keep walking.
+    gc.set_threshold(100_000)
     warnings.formatwarning = lambda message, *_, **__: f"{message}\n"
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a redirected one may lack signs such as "−"

@@ -25,7 +25,8 @@ def app(
     from doorstep.web.runner import Runner
     from doorstep.web.store import Store
 
-    store, secret = Store.at(folder, limit_mb), secrets.token_hex(16)
+    store = Store.at(folder, limit_mb)
+    secret = secrets.token_hex(16)
     with (
         server.listening("127.0.0.1", port) as listener,
         closing(Runner()) as runner,

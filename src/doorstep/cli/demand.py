@@ -50,9 +50,7 @@ def items(
 ) -> None:
     """Forecast how many of each item will sell, by site and day or week."""
     from doorstep import demand, parallel
-    from doorstep.learn.trees import import_without_wrappers
 
-    import_without_wrappers()
     with parallel.cluster(cluster):
         result = demand.items(
             sales,
@@ -84,9 +82,7 @@ def reorder(
 ) -> None:
     """Say what to order from which supplier, and when."""
     from doorstep import demand, parallel
-    from doorstep.learn.trees import import_without_wrappers
 
-    import_without_wrappers()
     with parallel.cluster(cluster):
         result = demand.reorder(
             sales,
@@ -145,9 +141,7 @@ def shares(
 ) -> None:
     """Forecast each item's share of the coming menu, new items too."""
     from doorstep import demand
-    from doorstep.learn.trees import import_without_wrappers
 
-    import_without_wrappers()
     result = demand.shares(menu_sales, menu=menu, history=history, config=found(config))
     deliver(result, out, menu_sales, menu, history)
 
@@ -200,11 +194,9 @@ def plan(
     """Say what to buy and where to pack, from order lines or the settings file's tables."""
     from doorstep import demand, parallel
     from doorstep.demand.planning.plan import WORKBOOK
-    from doorstep.learn.trees import import_without_wrappers
 
     inputs = [lines, recipes, stock, *_named_in(found(config))]
     protect(inputs, out / WORKBOOK)
-    import_without_wrappers()
     with parallel.cluster(cluster):
         result = demand.plan(
             found(config),
@@ -234,9 +226,7 @@ def backtest(
 ) -> None:
     """Score each step, and the quantities bought, beside simple rules."""
     from doorstep import demand, parallel
-    from doorstep.learn.trees import import_without_wrappers
 
-    import_without_wrappers()
     with parallel.cluster(cluster):
         result = demand.backtest(
             found(config),

@@ -55,9 +55,7 @@ def backtest(
 ) -> None:
     """Report how much sooner you could have promised."""
     from doorstep import eta
-    from doorstep.learn.trees import import_without_wrappers
 
-    import_without_wrappers()
     result = eta.backtest(
         file,
         found(config),
@@ -89,9 +87,7 @@ def compare(
 ) -> None:
     """Backtest the methods side by side."""
     from doorstep import eta
-    from doorstep.learn.trees import import_without_wrappers
 
-    import_without_wrappers()
     result = eta.compare(
         file,
         found(config),
@@ -124,9 +120,7 @@ def train(
 ) -> None:
     """Learn from past orders and save a model."""
     from doorstep import eta
-    from doorstep.learn.trees import import_without_wrappers
 
-    import_without_wrappers()
     protect([file, shipments, found(config)], out)
     before = None if previous is None else load_model(previous, "eta", None)
     trained = eta.train(

@@ -69,10 +69,8 @@ def estimate(
 ) -> None:
     """Measure what an action caused, where people chose whether to take it."""
     from doorstep import impact, parallel
-    from doorstep.learn.trees import import_without_wrappers
 
     protect([file, found(config)], *filter(None, [save]))
-    import_without_wrappers()
     with parallel.cluster(scheduler):
         result = impact.estimate(
             file,
@@ -117,11 +115,9 @@ def target(
 ) -> None:
     """Predict an action's effect for new rows, and choose whom to act on."""
     from doorstep import impact, parallel
-    from doorstep.learn.trees import import_without_wrappers
     from doorstep.tables import write_table
 
     protect([model, file], out)
-    import_without_wrappers()
     with parallel.cluster(scheduler):
         result = impact.target(
             model,
@@ -246,9 +242,7 @@ def compare(
 ) -> None:
     """Compare policies that ran side by side under a random split."""
     from doorstep import impact, parallel
-    from doorstep.learn.trees import import_without_wrappers
 
-    import_without_wrappers()
     with parallel.cluster(scheduler):
         result = impact.compare(
             file,

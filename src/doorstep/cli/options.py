@@ -81,11 +81,8 @@ def deliver(result: Result, out: Path, *inputs: str | Path | None) -> None:
 
 def load_model(path: Path, job: str, config: Path | None) -> Any:
     """The job's saved model, under the settings that can change without training."""
-    from doorstep.learn.trees import import_without_wrappers
     from doorstep.workflows.job import load
 
-    if job != "eta":  # its trees are scored without LightGBM
-        import_without_wrappers()
     model = load(path, job).configured(config)
     if not lock_of(path).is_locked:  # an update speaks for the model that it saves
         tell(model.stale_notes())

@@ -56,9 +56,7 @@ def backtest(
 ) -> None:
     """Report how well past orders would have been quoted."""
     from doorstep import prep
-    from doorstep.learn.trees import import_without_wrappers
 
-    import_without_wrappers()
     result = prep.backtest(
         file,
         found(config),
@@ -88,9 +86,7 @@ def train(
 ) -> None:
     """Learn from past orders and save a model."""
     from doorstep import prep
-    from doorstep.learn.trees import import_without_wrappers
 
-    import_without_wrappers()
     protect([file, items, found(config)], out)
     trained = prep.train(
         file,

@@ -57,9 +57,7 @@ def backtest(
 ) -> None:
     """Report how well failures would have been predicted."""
     from doorstep import risk
-    from doorstep.learn.trees import import_without_wrappers
 
-    import_without_wrappers()
     result = risk.backtest(
         file,
         found(config),
@@ -88,9 +86,7 @@ def compare(
 ) -> None:
     """Backtest the default and the four classic models side by side."""
     from doorstep import risk
-    from doorstep.learn.trees import import_without_wrappers
 
-    import_without_wrappers()
     result = risk.compare(
         file,
         found(config),
@@ -118,9 +114,7 @@ def train(
 ) -> None:
     """Learn from past dispatches and save a model."""
     from doorstep import risk
-    from doorstep.learn.trees import import_without_wrappers
 
-    import_without_wrappers()
     protect([file, shipments, lists, found(config)], out)
     trained = risk.train(
         file,

@@ -73,7 +73,8 @@ def pull(
     from doorstep.core.settings import read_settings
     from doorstep.workflows.model import Sources
 
-    settings, files = read_settings(config or USUAL_CONFIG), (out / "orders.csv", out / "lines.csv")
+    settings = read_settings(config or USUAL_CONFIG)
+    files = (out / "orders.csv", out / "lines.csv")
     if not settings.connectors.accounts():
         raise DoorstepError("there is nothing to pull. Add a section such as [connectors.shopify]")
     protect([history, shipments], *files)

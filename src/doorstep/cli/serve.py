@@ -1,6 +1,5 @@
 """`doorstep serve`, `retrain`, `rollback`, `erase` and `ledger`."""
 
-import gc
 import os
 import tempfile
 from collections.abc import Iterator
@@ -41,8 +40,6 @@ def open_ledger(db: str, *, create: bool) -> Iterator["Ledger"]:
     with needs_extra("serve"):
         from doorstep.ledger import Ledger
 
-    # Entries are millions of objects with no cycles, which the collector would walk time and again.
-    gc.set_threshold(100_000)
     with closing(Ledger(db, create=create)) as ledger:
         yield ledger
 

@@ -50,7 +50,8 @@ def from_order(given: Json) -> list[Update]:
     lines = lines_of(given["line_items"])
     if not lines or given.get("test") or given.get("source_name") == "pos":
         return []
-    number, address = str(given["id"]), given.get("shipping_address")
+    number = str(given["id"])
+    address = given.get("shipping_address")
     if not address:  # it is collected from the shop
         return []
     fulfilments = given.get("fulfillments") or []

@@ -42,13 +42,15 @@ class HashIndex:
 
     def __init__(self, hashes: Ints, numbers: Ints) -> None:
         order = np.argsort(hashes, kind="stable")
-        self._hashes, self._numbers = hashes[order], numbers[order].astype(np.int32)
+        self._hashes = hashes[order]
+        self._numbers = numbers[order].astype(np.int32)
 
     def find(self, hashes: Ints, otherwise: int) -> Ints:
         if hashes.size < _WORTH_SORTING:
             at = self._hashes.searchsorted(hashes)
         else:
-            order, at = hashes.argsort(axis=None), np.empty(hashes.shape, np.int64)
+            order = hashes.argsort(axis=None)
+            at = np.empty(hashes.shape, np.int64)
             at.put(order, self._hashes.searchsorted(hashes.take(order)))
         is_found = self._hashes.take(at, mode="clip") == hashes
         return np.where(is_found, self._numbers.take(at, mode="clip"), otherwise)

@@ -14,8 +14,8 @@ from scipy import sparse
 from doorstep.core.arrays import Ints
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
+from doorstep.core.spellings import in_one_spelling
 from doorstep.demand.lines import LINE_ROLES, net_lines
-from doorstep.demand.names import in_one_spelling
 from doorstep.history.clock import without_mistyped
 from doorstep.tables import Role, Schema, Source, Table, read_table
 

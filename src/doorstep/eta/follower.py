@@ -82,7 +82,9 @@ class EtaFollower(EtaReplay):
         An order is late only once its carrier's events have run past its date. `latest` keeps to
         the date `told` as in `track_promised`, so that a care agent says what the notice did.
         """
-        orders, now, due_at = self._open(record), self.present(), pl.col("due_at")
+        orders = self._open(record)
+        now = self.present()
+        due_at = pl.col("due_at")
         state = (
             pl.when(due_at.is_null())
             .then(pl.lit("no promise"))
@@ -203,7 +205,8 @@ class EtaFollower(EtaReplay):
         return [*own.to_dicts(), {"reason": reason, "amount": rest}]
 
     def _open(self, record: OrderRecord | None = None) -> pl.DataFrame:
-        known, rows = self.saved_rows, self.rows_of([record]) if record else self.rows()
+        known = self.saved_rows
+        rows = self.rows_of([record]) if record else self.rows()
         if record:
             known = known.filter(ids_like(known["order_id"], rows["order_id"]) == record.order_id)
         shown = ["due_at", "vendor_id", "carrier", *_PLACE]
@@ -213,13 +216,15 @@ class EtaFollower(EtaReplay):
     def _tracked(self, orders: pl.DataFrame, now: datetime) -> pl.DataFrame:
         model = self.at(self.present())
         orders = orders.with_columns(promised=np.floor(self.timeline.positions(orders["due_at"])))
-        position, target = self.timeline.position(now), model.settings.eta.on_time
+        position = self.timeline.position(now)
+        target = model.settings.eta.on_time
         return tracking.track(model.promiser, model.tracker, orders, position, target)
 
 
 def _as_cart(model: EtaModel, order: Order, target: float) -> tuple[Quote, dict[str, int]]:
     """The promise that its cart showed, and the line by which it is to be tracked."""
-    fields, lines = order.fields | {"placed_at": order.placed_at}, order.fields["lines"]
+    fields = order.fields | {"placed_at": order.placed_at}
+    lines = order.fields["lines"]
     service: Any = fields.get("service")
     [quote] = model.cart(fields, lines, services=[service], on_time=target)
     last = max(quote.parcels, key=lambda parcel: (parcel.latest, parcel.likely))

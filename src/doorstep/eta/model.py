@@ -211,7 +211,9 @@ class EtaModel(LiveModel):
         >>> "breach_chance" in model.track("orders.csv")
         True
         """
-        model, log, moment = self, OrderLog(self.recent_orders, self.settings), self._moment(as_of)
+        model = self
+        log = OrderLog(self.recent_orders, self.settings)
+        moment = self._moment(as_of)
         if orders is not None:
             news = self._news(orders, shipments, moment)
             model = self.advance(news.frame, moment, exported=True)

@@ -87,7 +87,8 @@ class EtaReplay(Follower[EtaModel]):
 
     def _outdate(self, records: Sequence[OrderRecord], earliest: datetime) -> None:
         tick_at = self.timeline.tick_at
-        changed, placed = tick_at(earliest), (s.order.placed_at for s in records if s.order)
+        changed = tick_at(earliest)
+        placed = (s.order.placed_at for s in records if s.order)
         clock = max([self._clock, *map(tick_at, placed)])
         if changed < self._origin.checkpoint.tick:
             self._origin = self.saved

@@ -96,7 +96,8 @@ def end_of_business(times: pl.Series) -> datetime:
     """
     times = times.drop_nulls().sort()
     runs = times.dt.date().rle().struct.unnest()
-    rows, days = runs["len"].to_numpy(), runs["value"].to_physical().to_numpy()
+    rows = runs["len"].to_numpy()
+    days = runs["value"].to_physical().to_numpy()
     busy = rows >= TAIL_SHARE * np.quantile(rows[-120:], 0.75)
     gaps = np.diff(days, prepend=days[0])
     long = gaps > max(LONG_SILENCE_DAYS, 10 * np.median(gaps))

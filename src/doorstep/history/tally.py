@@ -41,8 +41,10 @@ class Tally:
         usable = np.flatnonzero((keys >= 0) & ~np.isnan(at))
         stamps = _stamp(keys[usable], at[usable])
         order = np.argsort(stamps, kind="stable")
-        stamps, totals = stamps[order], values.take(usable[order], axis=0).astype(float, copy=False)
-        gaps, carries = np.diff(stamps), _same_key(stamps[1:], stamps[:-1])
+        stamps = stamps[order]
+        totals = values.take(usable[order], axis=0).astype(float, copy=False)
+        gaps = np.diff(stamps)
+        carries = _same_key(stamps[1:], stamps[:-1])
         for half_life in np.unique(half_lives) if carries.any() else ():
             columns = half_lives == half_life
             kept = np.exp2(-gaps * carries / half_life) * carries

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import polars as pl
 
 from doorstep.core.errors import DoorstepError
-from doorstep.core.names import all_folded
 from doorstep.tables import Role
 from doorstep.tables.cells.words import FLAGS, read_words
 from doorstep.tables.roles import Kind
@@ -42,17 +41,6 @@ def as_yes_no(column: pl.Series) -> pl.Series:
         return column
     words = read_words(column, FLAGS)
     return words == "true" if words.count() == column.count() else column
-
-
-def one_spelling(column: pl.Series) -> pl.Series:
-    """Text values that differ only as "Bakery" and "BAKERY." do take their commonest spelling."""
-    if column.dtype != pl.String:
-        return column
-    word = pl.col("word")
-    counts = column.drop_nulls().rename("word").value_counts()
-    alike = pl.lit(all_folded(counts["word"])).str.strip_chars_end(".")
-    commonest = word.sort_by("count", "word", descending=[True, False]).first().over(alike)
-    return column.replace(counts["word"], counts.select(commonest).to_series())
 
 
 def as_outcome(column: pl.Series, file: str) -> pl.Series:

@@ -75,7 +75,8 @@ class Measure:
         if not effect.clear:
             change = self.with_interval(effect)
             return f"{cause} had no clear effect on “{self.name}” {whom}: {change}."
-        moved, size = "raised" if effect.estimate > 0 else "lowered", self.size(effect.estimate)
+        moved = "raised" if effect.estimate > 0 else "lowered"
+        size = self.size(effect.estimate)
         return f"{cause} {moved} “{self.name}” by {size} {whom} {self.sizes(effect)}."
 
     def _figure(self, change: float) -> str:

@@ -65,7 +65,8 @@ def _match_start(times: _Times, found: Matches) -> None:
     found.take("placed_at", found.headers.get("date"))
     if found.headers.keys() & {"placed_at", "dispatched_at", "week"}:
         return
-    first, is_alone = min(filled, key=times.lag), len(times.events) == 1
+    first = min(filled, key=times.lag)
+    is_alone = len(times.events) == 1
     if is_alone and LATER["delivered_at"].best([first]):
         found.take("date", first)
     else:  # a courier's order starts with its pickup

@@ -34,7 +34,8 @@ def match(export: Export, roles: Iterable[Role], *, has_start: bool = True) -> M
 
     A tracking export has no start: all its times follow the order.
     """
-    found, kinds = Matches(), {role.name: role.kind for role in roles}
+    found = Matches()
+    kinds = {role.name: role.kind for role in roles}
     for role in kinds:
         name = export.preset.columns.get(role) if export.preset else role
         header = export.header(name) if name else None

@@ -70,7 +70,9 @@ class Head:
                     break
             else:
                 break
-            shift, gain, best = shift + size * step, score - best, score
+            shift = shift + size * step
+            gain = score - best
+            best = score
             if gain < _SETTLED * weight.sum():
                 break
         return type(self)(moved(shift))

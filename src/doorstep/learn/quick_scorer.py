@@ -107,7 +107,8 @@ class _Tree:
                 tree.values.append(float(fields["leaf_value"][~node]))
                 return 1 << len(tree.values) - 1
             left = visit(int(fields["left_child"][node]))
-            feature, threshold = fields["split_feature"][node], float(fields["threshold"][node])
+            feature = fields["split_feature"][node]
+            threshold = float(fields["threshold"][node])
             is_categorical = int(fields["decision_type"][node]) & _CATEGORICAL
             categories = _categories(fields, int(threshold)) if is_categorical else None
             tree.splits.append(_Split(int(feature), threshold, categories, left))

@@ -1,6 +1,5 @@
 """LightGBM on NumPy arrays, reproducible and storable as text."""
 
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,20 +23,6 @@ def lightgbm() -> Any:
             "LightGBM needs the OpenMP library: `apt install libgomp1` or `brew install libomp`"
         ) from error
     return lightgbm
-
-
-def import_without_wrappers() -> None:
-    """Import LightGBM without scikit-learn and pandas, which it would take a second to load.
-
-    Its wrappers for them are then lost to the process, so this is for commands only.
-    """
-    hidden = [name for name in ("sklearn", "pandas") if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
-    try:
-        lightgbm()
-    finally:
-        for name in hidden:
-            del sys.modules[name]
 
 
 @dataclass(frozen=True)
@@ -95,7 +80,8 @@ def grow_while_better(
     lgb = lightgbm()
     params = REPRODUCIBLE | dict(params) | {"objective": "none"}
     data = lgb.Dataset(inputs, categorical_feature=list(categorical), params=params)
-    booster, scores = lgb.Booster(params, data), np.zeros(len(held_out))
+    booster = lgb.Booster(params, data)
+    scores = np.zeros(len(held_out))
     best, kept = np.inf, 0
     for grown in range(0, most, _STRIDE):
         for _ in range(_STRIDE):

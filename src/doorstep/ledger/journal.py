@@ -31,10 +31,8 @@ _LAST_DELIVERY = (
     .order_by(EVENTS.c.position.desc())
     .limit(1)
 )
-_AFTER, _SINCE = (
-    sa.bindparam("after", type_=sa.BigInteger),
-    sa.bindparam("since", type_=ORDERS.c.placed_at.type),
-)
+_AFTER = sa.bindparam("after", type_=sa.BigInteger)
+_SINCE = sa.bindparam("since", type_=ORDERS.c.placed_at.type)
 _IS_REVISION = EVENTS.c.withdrawn | EVENTS.c.corrected_at.is_not(None)
 _ENTRIES = sa.union_all(
     sa.select(
@@ -137,7 +135,9 @@ class Ledger:
 def _add_orders(
     connection: sa.Connection, orders: Sequence[Order], stamp: dict[str, Any]
 ) -> list[OrderRecord]:
-    ids, records, new = [order.order_id for order in orders], [], dict[str, Order]()
+    ids = [order.order_id for order in orders]
+    records = []
+    new = dict[str, Order]()
     found = zip(orders, keys_of(connection, ids), by_id(connection, ids), strict=True)
     for order, key, record in found:
         if record.order is None:
@@ -153,7 +153,9 @@ def _add_orders(
 
 
 def add_events(connection: sa.Connection, events: Sequence[Event], stamp: dict[str, Any]) -> int:
-    keys, known, new = [event.key for event in events], dict[str, Event](), []
+    keys = [event.key for event in events]
+    known = dict[str, Event]()
+    new = []
     for part in batched(keys):
         rows = connection.execute(sa.select(*EVENT_COLUMNS).where(EVENTS.c.event_id.in_(part)))
         known |= {row.event_id: Event(*row) for row in rows}

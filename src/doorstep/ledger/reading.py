@@ -58,7 +58,8 @@ def by_key(connection: sa.Connection, keys: Collection[str]) -> dict[str, list[O
 
 def keys_of(connection: sa.Connection, ids: Sequence[str]) -> list[str]:
     """The key of the order that each id stands for."""
-    bare, targets = list(map(bare_id, ids)), dict[str, str]()
+    bare = list(map(bare_id, ids))
+    targets = dict[str, str]()
     for part in batched(bare):
         targets |= {
             row.alias: row.order_key for row in connection.execute(_ALIASES, {"keys": part})
@@ -68,7 +69,8 @@ def keys_of(connection: sa.Connection, ids: Sequence[str]) -> list[str]:
 
 def by_id(connection: sa.Connection, ids: Sequence[str]) -> list[OrderRecord]:
     """A record for each id, empty where nothing is known."""
-    keys, found = keys_of(connection, ids), dict[str, list[OrderRecord]]()
+    keys = keys_of(connection, ids)
+    found = dict[str, list[OrderRecord]]()
     for part in batched(keys):
         found |= by_key(connection, set(part))
     records = []

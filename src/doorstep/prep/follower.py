@@ -85,7 +85,8 @@ class PrepFollower(Follower[PrepModel]):
         settings, placed = self.saved.settings.prep, pl.col("placed_at")
         lately = quoted.filter(placed > placed.max() - _RECORD_SPAN)
         minutes = pl.lit(pl.Series(self.saved.believed(lately)[:, PREP])).fill_nan(None)
-        over, is_at_door = minutes - pl.col("prep_quote"), pl.col("door_promise") >= DOOR_MINUTES
+        over = minutes - pl.col("prep_quote")
+        is_at_door = pl.col("door_promise") >= DOOR_MINUTES
         found = lately.select(
             judged=over.count(),
             on_time=(over <= settings.within).mean(),

@@ -99,7 +99,8 @@ class PrepModel(LiveModel):
         >>> doorstep.load("prep.doorstep").update("orders.csv", "lines.csv")
         Preparation model ...
         """
-        news, moment = read_news(orders, items, self.settings, self.recent), self._moment(as_of)
+        news = read_news(orders, items, self.settings, self.recent)
+        moment = self._moment(as_of)
         settled = (seconds(news.frame["placed_at"]) < self.state.since).sum()
         if moment is not None:
             touched = replace(news, frame=self.recent.join(news.frame, "order_id", "semi"))
@@ -176,7 +177,8 @@ class PrepModel(LiveModel):
             as_of = KitchenLog(placed, self.settings).clock()
         clock = max(self.as_of, as_of or self.as_of)
         model = replace(self, as_of=clock, state=state, recent=recent)
-        times, first = seconds(placed["placed_at"]), max(state.since, self.trained_at.timestamp())
+        times = seconds(placed["placed_at"])
+        first = max(state.since, self.trained_at.timestamp())
         settling = placed.filter((times >= first) & (times < checkpoint(clock.timestamp())))
         return replace(model, feedback=model._feedback_after(settling))
 
@@ -238,8 +240,10 @@ class PrepModel(LiveModel):
         """An order counts towards the breach rates once its day can no longer be replayed."""
         feedback, prep, door = self.feedback, self.settings.prep, self.predictor.door
         for part in orders.iter_slices(_ORDERS_AT_ONCE):
-            arrays, minutes = self.layout.arrays(part), self.believed(part)[:, PREP]
-            forecast, known = self._forecast(arrays)[0], ~np.isnan(minutes)
+            arrays = self.layout.arrays(part)
+            minutes = self.believed(part)[:, PREP]
+            forecast = self._forecast(arrays)[0]
+            known = ~np.isnan(minutes)
             breached = policy.breaches(forecast, minutes, prep.within, feedback.grid)
             feedback = feedback.advance(arrays.placed[known], breached[known])
             if door.reaches(prep) and part["delivered_at"].count():

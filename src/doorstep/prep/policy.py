@@ -31,14 +31,17 @@ def _best(forecast: Forecast, within: float, log_prices: Floats) -> tuple[Floats
     usual = forecast.estimates[:, :1] * np.exp(raw[LOCATION])
     choices = usual * np.exp(np.exp(raw[SPREAD]) * _STEPS)
     longer = forecast.longer_than(np.concatenate([choices - within, choices + within], axis=1))
-    not_early, breach = longer[:, None, : len(_STEPS)], longer[:, None, len(_STEPS) :]
+    not_early = longer[:, None, : len(_STEPS)]
+    breach = longer[:, None, len(_STEPS) :]
     charge = np.exp(log_prices[..., None], dtype=np.float32)
     worth = np.where(not_early * charge >= _LEAST_NOT_EARLY, not_early - charge * breach, -np.inf)
-    rows, best = np.arange(len(choices))[:, None], worth.argmax(axis=2)
+    rows = np.arange(len(choices))[:, None]
+    best = worth.argmax(axis=2)
     if forecast.draws:
         drawn, owner = forecast.draws
         prices = np.broadcast_to(log_prices, best.shape)[owner]
-        counts, allowed = np.bincount(owner)[:, None], np.zeros(best.shape)
+        counts = np.bincount(owner)[:, None]
+        allowed = np.zeros(best.shape)
         np.add.at(allowed, owner, _best(drawn, within, prices)[1] / counts[owner])
         nearest = abs(breach - allowed[..., None]).argmin(axis=2)
         best = np.maximum(best, nearest)

@@ -38,15 +38,19 @@ _BLIND_SHARE = 0.04
 
 
 def fit(log: KitchenLog, moment: datetime) -> PrepModel:
-    orders, features, settings = log.as_of(moment).frame, log.features, log.settings
+    orders = log.as_of(moment).frame
+    features = log.features
+    settings = log.settings
     notes = []
     if orders.height > MOST_ORDERS:
         orders = orders.tail(MOST_ORDERS)
         notes.append(f"learned from the latest {MOST_ORDERS:,} orders")
     layout = Layout.of(orders, features)
-    donors, given = donors_among(orders, layout), layout.arrays(orders)
+    donors = donors_among(orders, layout)
+    given = layout.arrays(orders)
     imputer = Imputer.of(layout.arrays(donors), layout)
-    arrays, outcomes = imputer.filled(given), Outcomes.of(orders, settings.prep.bad_labels)
+    arrays = imputer.filled(given)
+    outcomes = Outcomes.of(orders, settings.prep.bad_labels)
     bounds = LabelBounds.of(arrays, outcomes)
     minutes = bounds.trusted(arrays, outcomes)
     labelled = ~np.isnan(minutes[:, PREP])
@@ -61,7 +65,8 @@ def fit(log: KitchenLog, moment: datetime) -> PrepModel:
     is_masked = np.random.default_rng(settings.seed).random(len(arrays)) > 1 - _BLIND_SHARE
     signals = state.signals(arrays)
     blind = signals.silent | is_masked | (not prep.live)
-    inputs, cities = encoder.inputs(arrays, signals, blind), arrays.texts["city"]
+    inputs = encoder.inputs(arrays, signals, blind)
+    cities = arrays.texts["city"]
 
     # The simple model fits nothing, so every order is new to it.
     share = 1 if prep.model == "simple" else _HELD_OUT_SHARE

@@ -78,7 +78,8 @@ def stacked(
     """Columns over dates, or a row for each name."""
     if frame.is_empty():
         return Chart()
-    legend, is_dated = _legend(frame, colours), frame.dtypes[0].is_temporal()
+    legend = _legend(frame, colours)
+    is_dated = frame.dtypes[0].is_temporal()
     frame = frame.sort(pl.first()) if is_dated else frame
     sums = np.nan_to_num(frame[:, 1:].cast(pl.Float64).to_numpy()).cumsum(axis=1)
     amount = Scale.of_numbers([0, *sums.flat], title, percent)
@@ -151,9 +152,12 @@ def calibration(frame: pl.DataFrame, titles: tuple[str, str], reach: tuple[float
 def scatter(frame: pl.DataFrame, title: str, reach: tuple[float, float]) -> Chart:
     """Dots at `x` and `y`, shaded by `value`. The readings are for tenths of the width."""
     x, y = (Scale(min(frame[name]) - 1e-6, max(frame[name]) + 1e-6) for name in "xy")
-    across, up, values = x.at(frame["x"]), y.at(frame["y"]), frame["value"].to_numpy()
+    across = x.at(frame["x"])
+    up = y.at(frame["y"])
+    values = frame["value"].to_numpy()
     cuts = np.linspace(*reach, len(SHADES) + 1)[1:-1].round(1)
-    shade, tenth = np.digitize(values, cuts), np.minimum(across // 10, 9)
+    shade = np.digitize(values, cuts)
+    tenth = np.minimum(across // 10, 9)
     marks = [Mark("specks", c, across[shade == n], up[shade == n]) for n, c in enumerate(SHADES)]
     names = [f"{title}: under {cuts[0]:g}", *(f"from {cut:g}" for cut in cuts)]
     strips = {10 * n + 5: values[tenth == n] for n in np.unique(tenth)}

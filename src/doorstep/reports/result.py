@@ -63,7 +63,8 @@ class Result(ABC):
     def save(self, folder: str | Path, *, simulated: bool = False) -> Path:
         """Write the tables, `summary.json` and `report.html`, and return the report's path."""
         folder = Path(folder)
-        report, tables = replace(self._whole_report(), simulated=simulated), dict(self.tables())
+        report = replace(self._whole_report(), simulated=simulated)
+        tables = dict(self.tables())
         if set_aside := [table.set_aside for table in self.inputs() if table.set_aside.height]:
             tables["set_aside.csv"] = pl.concat(set_aside)
         else:
@@ -82,7 +83,8 @@ class Result(ABC):
         return "\n".join([self.headline(), *(f"  {note}" for note in self.notes())])
 
     def _repr_html_(self) -> str:
-        page, style = html.escape(self.html()), "width:100%;height:720px;border:0"
+        page = html.escape(self.html())
+        style = "width:100%;height:720px;border:0"
         return f'<iframe title="Report" srcdoc="{page}" sandbox style="{style}"></iframe>'
 
     def _whole_report(self) -> Report:
@@ -90,7 +92,8 @@ class Result(ABC):
         parts += self.notes()
         if any(table.set_aside.height for table in self.inputs()):
             parts.append("Every value that was set aside is listed in set_aside.csv.")
-        report, data = self.report(), Section("The data, and what was set aside", parts)
+        report = self.report()
+        data = Section("The data, and what was set aside", parts)
         return replace(report, sections=[*report.sections, data])
 
 

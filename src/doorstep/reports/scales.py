@@ -51,10 +51,12 @@ class Scale:
             ticks = ticks.filter(ticks.dt.day() == 1)
         else:
             step = "1w" if span > 20 else "1d"
-            ticks, form = pl.date_range(first, last, step, eager=True), "%d %b"
+            ticks = pl.date_range(first, last, step, eager=True)
+            form = "%d %b"
         ticks = ticks.gather_every(ceil(len(ticks) / _MOST_DATES))
         labels = list(zip(ticks.to_physical(), ticks.dt.strftime(form), strict=True))
-        low, margin = (first - _EPOCH).days, margin if span else 0.5
+        low = (first - _EPOCH).days
+        margin = margin if span else 0.5
         return cls(low - margin, low + span + margin, labels)
 
     @property

@@ -47,7 +47,8 @@ class RiskFollower(Follower[RiskModel]):
 
     @cached_property
     def fields(self) -> frozenset[str]:
-        features, risk = self.saved.encoder.features(), self.saved.settings.risk
+        features = self.saved.encoder.features()
+        risk = self.saved.settings.risk
         read = {"placed_at", "dispatched_at", *(feature(name).column or name for name in features)}
         read |= set(IDENTITIES if "recipient" in features else ())
         read |= set(columns_used(risk) if risk.actions else ())
@@ -125,7 +126,8 @@ class RiskFollower(Follower[RiskModel]):
 def _attempts(record: OrderRecord, sent: list[datetime]) -> Iterator[dict[str, Any]]:
     """An attempt ends with the first outcome between its dispatch and the next."""
     left = [event for event in record.happened if event.event == "dispatched"]
-    starts, order = sorted({*sent, *(event.at for event in left)}), record.row()
+    starts = sorted({*sent, *(event.at for event in left)})
+    order = record.row()
     order |= dict.fromkeys(("delivered", "outcome_at", *(role.name for role in ACTION_ROLES)))
     if record.order and not (starts or order["status"] or "shipped_at" in order):
         yield order

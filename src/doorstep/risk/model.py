@@ -106,7 +106,8 @@ class RiskModel(LiveModel):
         rows = {name: values * len(times) for name, values in first.items()}
         rows |= time_features(times, np.full(len(times), wall_clock(placed)), calendar)
         moments = np.array(rows["placed_at"])
-        matrix, shift = self._matrix(rows, moments), self.state.shift(moments)
+        matrix = self._matrix(rows, moments)
+        shift = self.state.shift(moments)
         terms = self.scorer.logistic.terms(matrix)
         scores = self.scorer.scores(matrix, terms)
         chance = expit(scores + shift).mean(keepdims=True)
@@ -178,7 +179,8 @@ class RiskModel(LiveModel):
         """
         sources = Sources(orders, shipments, lists=lists)
         news = read_history(sources, self.settings, self.state.recent)
-        news, moment = news.concealed(self.key_mark), self._moment(as_of)
+        news = news.concealed(self.key_mark)
+        moment = self._moment(as_of)
         news = news if moment is None else news.as_of(moment)
         state = replace(self.state, effects=self.effects)
         model = replace(self, key_mark=news.key_mark, state=state)._updated(news, moment)

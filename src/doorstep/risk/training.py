@@ -35,7 +35,8 @@ def fit(log: DispatchLog, as_of: datetime) -> RiskModel:
     require_outcomes(learned, f"{before}, less the days still awaiting outcomes,")
 
     effects = current_effects(settings.risk, with_trials({}, rows))
-    left, split = risk_left(learned, effects), earlier_count(seconds(learned["dispatched_at"]))
+    left = risk_left(learned, effects)
+    split = earlier_count(seconds(learned["dispatched_at"]))
     inputs = Encoder.learn(learned, left, split)
     state = DispatchState.of(rows, inputs.recorded(), maturity, as_of, effects)
     matrix = inputs.matrix(

@@ -17,7 +17,8 @@ _STAGES = ("packed", "shipped")
 def take_in_export(ledger: Ledger, log: EventLog, now: datetime) -> list[Order]:
     """Record what is new in it, and return its new orders, oldest first."""
     roles = (role.name for role in eta.JOB.schema.without_outcomes().roles if not role.needed)
-    names, new = [name for name in (*roles, *log.features) if name in log.frame], []
+    names = [name for name in (*roles, *log.features) if name in log.frame]
+    new = []
     made = min(log.clock(), now)
     for part in log.frame.iter_slices(RECORDS_AT_ONCE):
         updates = []
@@ -39,7 +40,8 @@ def _events(
     An ending with no time is dated when the export was `made`, so that it cannot move the clock.
     """
     times = {name: row.get(f"{name}_at") for name in (*_STAGES, *SCANS)}
-    status, names = row["status"], {event.event for event in record.happened}
+    status = row["status"]
+    names = {event.event for event in record.happened}
     if status in ENDINGS:
         undated = None if status in names else max(made, row["placed_at"])
         times[status] = row["delivered_at"] or row["closed_at"] or undated

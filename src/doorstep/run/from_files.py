@@ -24,7 +24,8 @@ def run_from_files(job: JobRun) -> None:
         job.train(log)
     if outcome.is_fresh(log.frame[log.start][-1], job.now, job.settings.run.stale_after):
         job.retrain_if_due(job.configured().as_of)
-    model, live = job.configured().advance(log.frame, job.as_of), opened(job.path)
+    model = job.configured().advance(log.frame, job.as_of)
+    live = opened(job.path)
     outcome.lines.append(repr(model))
     if job.inputs.new:
         table = outcome.tables[outcome.job] = _answered(model, job.inputs)

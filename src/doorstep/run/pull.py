@@ -54,7 +54,8 @@ def _pages(
         raise DoorstepError(f"connectors.{name}.url is needed, such as https://shop.example")
     source = f"{name} {url}"
     state = {} if full else read_cursor(ledger, source)
-    began, cursor = state.get("began", datetime.now(UTC).isoformat()), state.get("cursor")
+    began = state.get("began", datetime.now(UTC).isoformat())
+    cursor = state.get("cursor")
     since = datetime.fromisoformat(state["since"]) - OVERLAP if "since" in state else None
     with client_for(name, url, how) as client:
         while True:
@@ -76,7 +77,8 @@ def _mark_untracked(ledger: Ledger, since: datetime) -> None:
     """
     tracked_until, silent = dict[str | None, datetime](), []
     for record in (record for news in ledger.news(since=since) for record in news.records):
-        names, fields = {event.event for event in record.happened}, record.fields
+        names = {event.event for event in record.happened}
+        fields = record.fields
         shipped = [event.at for event in record.happened if event.event == "shipped"]
         carrier = fields.get("shipped_with")
         if shipped and carrier and not names.isdisjoint(("delivered", *SCANS)):

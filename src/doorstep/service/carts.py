@@ -17,10 +17,12 @@ _SHOPIFY_KEEPS_RATES = timedelta(minutes=15)
 
 def cart_options(cart: Cart, registry: ModelRegistry) -> dict[str, Any]:
     fields = timed(cart.filled(registry.zone))
-    lines, services = fields.pop("lines"), fields.pop("services", [])
+    lines = fields.pop("lines")
+    services = fields.pop("services", [])
     live = registry.eta_for(fields)
     asked = Question.of(fields, live, live.at(fields["placed_at"]))
-    unread, unseen = [*asked.unused], asked.model.unrecognised(asked.order)
+    unread = [*asked.unused]
+    unseen = asked.model.unrecognised(asked.order)
     for number, (line, others) in enumerate(checked_lines(lines, live)):
         unread += [f"lines.{number}.{name}" for name in others]
         unseen |= {f"lines.{number}.{n}": x for n, x in asked.model.unrecognised(line).items()}

@@ -99,7 +99,8 @@ def _about(order_id: str, registry: ModelRegistry) -> dict[str, Any]:
     about = {"placed_at": placed, "fields": {n: row[n] for n in _SHOWN if n in row}}
     if "eta" not in registry.served:
         return about
-    live, promise = registry.live(EtaFollower), record.order and record.order.promise("eta")
+    live = registry.live(EtaFollower)
+    promise = record.order and record.order.promise("eta")
     names = {folded(str(value)) for value in row.values()}
     lanes = [
         lane
@@ -130,7 +131,8 @@ def _fields(live: Follower[Any]) -> list[dict[str, Any]]:
 
 def _arrivals(quote: dict[str, Any]) -> Chart:
     """A bar for each day or, where there are too many steps, for each run of them."""
-    steps, by = pl.DataFrame(quote["distribution"]), pl.col("by")
+    steps = pl.DataFrame(quote["distribution"])
+    by = pl.col("by")
     if steps.is_empty():
         return charts.stacked(steps, "")
     has_times = steps.schema["by"] != pl.Date

@@ -23,7 +23,8 @@ _DESK = {"failure_cost": 12, "actions": [{"name": "call", "cost": 1, "effect": 0
 
 def demo_registry(folder: Path) -> ModelRegistry:
     """Three models, and a ledger of what came after their training. The parcels meet a storm."""
-    now, ledger = datetime.now(ZoneInfo(_ZONE)), Ledger(str(folder / "ledger.db"))
+    now = datetime.now(ZoneInfo(_ZONE))
+    ledger = Ledger(str(folder / "ledger.db"))
     paths = [folder / f"{job}.doorstep" for job in ("eta", "prep", "risk")]
     new = _parcels(paths[0], ledger, now)
     _meals(paths[1], ledger, now)
@@ -38,7 +39,8 @@ def demo_registry(folder: Path) -> ModelRegistry:
 
 def _parcels(path: Path, ledger: Ledger, now: datetime) -> list[Order]:
     """Return the orders that are still to be promised."""
-    trained, today = now - 4 * _WEEK, now.replace(tzinfo=None)
+    trained = now - 4 * _WEEK
+    today = now.replace(tzinfo=None)
     stormy = datetime.combine(parcels.STORM[0], datetime.min.time()) + _WEEK
     orders = parcels.simulate_parcels(16_000, days=170, vendors=20)
     orders = orders.drop("promised_date", "rating", "rated_at")
@@ -50,8 +52,10 @@ def _parcels(path: Path, ledger: Ledger, now: datetime) -> list[Order]:
 
 
 def _meals(path: Path, ledger: Ledger, now: datetime) -> None:
-    trained, simulated = now - 2 * _DAY, kitchens.simulate_kitchens(2400, days=17)
-    meals, lines = _ending(simulated.orders, now + _DAY), simulated.lines
+    trained = now - 2 * _DAY
+    simulated = kitchens.simulate_kitchens(2400, days=17)
+    meals = _ending(simulated.orders, now + _DAY)
+    lines = simulated.lines
     model = prep.train(meals, parcels.SETTINGS, items=lines, as_of=trained, model="trees")
     model.save(path)
     items = lines.group_by("order_id").agg(items=pl.struct("item", "quantity", "price"))

@@ -27,7 +27,8 @@ MAX_BATCH = 1000
 MAX_LINES = 100
 CLOCK_SKEW = timedelta(minutes=5)
 ACTIONS = ("action", "planned_action", "held_out")
-EXAMPLE_ORDER, EXAMPLE_TIMES = "EXAMPLE-1", ("2025-12-01T10:00:00Z", "2025-12-01T16:00:00Z")
+EXAMPLE_ORDER = "EXAMPLE-1"
+EXAMPLE_TIMES = ("2025-12-01T10:00:00Z", "2025-12-01T16:00:00Z")
 """The reference puts fresh ones in their place."""
 
 Batch = Body(max_length=MAX_BATCH)

@@ -71,7 +71,8 @@ class Overviews:
         with self._lock:
             cached = self._cached.get(live.job)
             if not (cached and cached.is_fresh(live)):
-                position, overview = live.position, _MAKERS[live.job](live, self._registry.ledger)
+                position = live.position
+                overview = _MAKERS[live.job](live, self._registry.ledger)
                 cached = _Cached(overview, live.version, position, time.monotonic())
                 self._cached[live.job] = cached
             return cached.overview
@@ -79,8 +80,10 @@ class Overviews:
 
 def _deliveries(live: EtaFollower, ledger: Ledger) -> Overview:
     told = dates_told(Outbox(ledger).latest(live.open_orders()))
-    now, orders = live.present(), live.track_with_state(told)
-    model, days = live.at(now), live.record(orders, daily=True).drop_nulls("on_time")
+    now = live.present()
+    orders = live.track_with_state(told)
+    model = live.at(now)
+    days = live.record(orders, daily=True).drop_nulls("on_time")
     target = model.settings.eta.on_time
     rates = days.select(pl.col("arm").str.to_date(), pl.col("on_time").alias("On time"))
     chart = charts.lines(rates, "On time, by the day promised", percent=True, target=target)

@@ -59,7 +59,8 @@ def answers(questions: Sequence[Question]) -> list[dict[str, Any]]:
         alike[id(question.model), question.target, question.order["placed_at"].year].append(number)
     quotes: dict[int, Quote] = {}
     for numbers in alike.values():
-        first, orders = questions[numbers[0]], [questions[number].order for number in numbers]
+        first = questions[numbers[0]]
+        orders = [questions[number].order for number in numbers]
         quotes.update(zip(numbers, first.model.quotes(orders, first.target), strict=True))
     return [question.answered(quotes[number]) for number, question in enumerate(questions)]
 

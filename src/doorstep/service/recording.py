@@ -67,7 +67,8 @@ def record_events(new: Sequence[NewEvent], registry: ModelRegistry) -> dict[str,
 
 
 def correct(order_id: str, correction: Correction, registry: ModelRegistry) -> None:
-    fields, now = correction.filled(registry.zone), datetime.now(UTC)
+    fields = correction.filled(registry.zone)
+    now = datetime.now(UTC)
     if fixed := sorted(fields.keys() & _FIXED):
         raise DoorstepError(f"{fixed[0]}: this cannot be corrected. For an outcome, send an event")
     timed = [name for name, value in fields.items() if isinstance(value, datetime)]

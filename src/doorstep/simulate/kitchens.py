@@ -53,12 +53,14 @@ def simulate_kitchens(
 ) -> Kitchens:
     """An order takes as long as its slowest dish, and longer in a rush or with a cook missing."""
     rng = np.random.default_rng(seed)
-    kitchen, placed = rng.integers(kitchens, size=orders), _arrivals(rng, orders, days)
+    kitchen = rng.integers(kitchens, size=orders)
+    placed = _arrivals(rng, orders, days)
     dish_minutes = MENU["minutes"].to_numpy() * rng.lognormal(0, 0.15, (kitchens, MENU.height))
     dish_minutes *= rng.lognormal(0, 0.1, (kitchens, 1))
 
     order = np.repeat(np.arange(orders), 1 + rng.poisson(1.0, orders))
-    dish, quantity = rng.integers(MENU.height, size=len(order)), 1 + rng.poisson(0.2, len(order))
+    dish = rng.integers(MENU.height, size=len(order))
+    quantity = 1 + rng.poisson(0.2, len(order))
     slowest = np.zeros(orders)
     np.maximum.at(slowest, order, dish_minutes[kitchen[order], dish])
     items = np.bincount(order, quantity)

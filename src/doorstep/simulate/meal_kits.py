@@ -205,7 +205,8 @@ def _choose(boxes: pl.DataFrame, menu: pl.DataFrame, rng: np.random.Generator) -
 
 
 def _bill(recipes: pl.DataFrame) -> pl.DataFrame:
-    rows, dishes = [], recipes["item", "category", "protein", "flavour"].rows()
+    rows = []
+    dishes = recipes["item", "category", "protein", "flavour"].rows()
     for portions in (2, 4):
         rows += [("box", "cardboard boxes", 1.0, "each", portions, 1.0)]
         rows += [("box", "ice packs", portions / 2 + 1, "each", portions, 1.0)]

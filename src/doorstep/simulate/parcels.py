@@ -58,7 +58,8 @@ def simulate_parcels(
     placed = np.sort(placed + rng.choice(24, orders, p=_HOURLY / _HOURLY.sum()) / 24)
     vendor = (rng.random(orders) ** 2 * vendors).astype(int)
     product = vendor * _PRODUCTS_EACH + rng.integers(_PRODUCTS_EACH, size=orders)
-    origin, dest = _places(rng, vendors)[vendor], _places(rng, orders)
+    origin = _places(rng, vendors)[vendor]
+    dest = _places(rng, orders)
     km = np.hypot(111 * (origin["lat"] - dest["lat"]), 66 * (origin["lon"] - dest["lon"]))
     carrier = rng.choice(len(CARRIERS), orders, p=[share for share, _, _ in CARRIERS.values()])
     in_stock = rng.random(orders) > 0.06
@@ -69,7 +70,8 @@ def simulate_parcels(
     packed = _after(placed + restock, work, packing * np.where(peak, 0.6, 1))
     shipped = _collected(packed, carrier, carrying)
     pace = np.array([pace for _, _, pace in CARRIERS.values()])[carrier]
-    noise, is_delayed = rng.lognormal(0, 0.18, orders), rng.random(orders) < 0.05
+    noise = rng.lognormal(0, 0.18, orders)
+    is_delayed = rng.random(orders) < 0.05
     transit = (0.9 + np.asarray(km) / 220) * pace
     transit *= noise * np.where(is_delayed, rng.uniform(1.3, 2.5, orders), 1)
     stormy = _after(shipped, transit, carrying * np.where(storm, 0.4, 1))
@@ -132,7 +134,8 @@ def exported(parcels: pl.DataFrame, at: datetime = END) -> pl.DataFrame:
 
 def _places(rng: np.random.Generator, count: int) -> pl.DataFrame:
     shares, lats, lons, areas = zip(*REGIONS.values(), strict=True)
-    region, area = rng.choice(len(REGIONS), count, p=shares), rng.integers(3, size=count)
+    region = rng.choice(len(REGIONS), count, p=shares)
+    area = rng.integers(3, size=count)
     district = rng.integers(1, 10, count)
     return pl.DataFrame(
         {
@@ -165,7 +168,9 @@ def _reactions(
     rng: np.random.Generator, placed: Floats, promised: Floats, delivered: Floats
 ) -> tuple[Floats, Floats]:
     """When each order is cancelled, if ever, and its rating. Long and broken promises cost both."""
-    count, length, late = len(placed), promised - np.floor(placed), delivered >= promised + 1
+    count = len(placed)
+    length = promised - np.floor(placed)
+    late = delivered >= promised + 1
     put_off = rng.random(count) < 0.002 * length
     gives_up = late & (rng.random(count) < 0.2)
     cancelled = np.where(gives_up, promised + 1 + (delivered - promised - 1) / 2, np.nan)

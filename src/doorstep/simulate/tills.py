@@ -57,7 +57,8 @@ class Shop:
 
 
 def restaurant(weeks: int = 30, seed: int = 0) -> Restaurant:
-    rng, days = np.random.default_rng(seed), _days(7 * weeks)
+    rng = np.random.default_rng(seed)
+    days = _days(7 * weeks)
     busy = np.resize(_RESTAURANT_WEEK, len(days)) * rng.gamma(60, 1 / 60, len(days))
     day_of = np.repeat(np.arange(len(days)), rng.poisson(30 * busy))
     rates = np.array([rate for rate, _ in _DISHES.values()]) / 30
@@ -88,10 +89,12 @@ def shop(items: int = 200, days: int = 364, seed: int = 0) -> Shop:
     rng, dates = np.random.default_rng(seed), _days(days)
     category = pl.Series(_CATEGORIES).gather(np.arange(items) % len(_CATEGORIES))
     names = category + " " + pl.int_range(1, items + 1, eager=True).cast(pl.String)
-    rates, prices = rng.lognormal(-1.5, 1.4, items), rng.uniform(3, 20, items).round(2)
+    rates = rng.lognormal(-1.5, 1.4, items)
+    prices = rng.uniform(3, 20, items).round(2)
     weeks, drift = [], np.zeros(items)
     for first in range(0, days, 7):
-        week, drift = dates[first : first + 7], 0.97 * drift + rng.normal(0, 0.06, items)
+        week = dates[first : first + 7]
+        drift = 0.97 * drift + rng.normal(0, 0.06, items)
         off = rng.choice([0, 0.1, 0.3], items, p=[0.9, 0.05, 0.05])
         lift = (1 - off) ** ELASTICITY * np.where(off > 0, PROMOTION_LIFT, 1)
         weekdays = np.array(_SHOP_WEEK)[week.dt.weekday().to_numpy() - 1]

@@ -55,7 +55,8 @@ def _passes(cells: pl.Series, condition: Condition) -> pl.Series:
         word = word_of(cell or "")
         return FLAGS.get(word, word)
 
-    only, never = set(map(meaning, condition.only)), set(map(meaning, condition.never))
+    only = set(map(meaning, condition.only))
+    never = set(map(meaning, condition.never))
 
     def judge(distinct: pl.Series) -> pl.Series:
         words = map(meaning, distinct)

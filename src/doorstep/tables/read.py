@@ -90,7 +90,8 @@ def table_of(raw: Raw, schema: Schema, spelling: Spelling, settings: Settings) -
     with noting(rows.problems):
         zones.check_days(rows, settings)
     raise_together(rows.problems)
-    frame, account = rows.frame.drop(AT), screen.account(rows)
+    frame = rows.frame.drop(AT)
+    account = screen.account(rows)
     id_type = raw.cells.schema.get("order_id", pl.String())
     return Table(
         frame,

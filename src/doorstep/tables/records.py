@@ -107,7 +107,8 @@ def _combined(role: Role, lines: pl.DataFrame, rows: Rows, reading: ReadingSetti
 
 def by_last_parcel(role: Role, columns: Sequence[str]) -> pl.Expr:
     """A split order arrives with its last parcel. Cancelled labels are not waited for."""
-    column, arrived = pl.col(role.name), pl.col("delivered_at").is_not_null()
+    column = pl.col(role.name)
+    arrived = pl.col("delivered_at").is_not_null()
     by_time = pl.when(arrived).then(pl.lit("delivered"))
     # A line that leaves blank what a parcel would fill in is only another item.
     if "status" in columns:

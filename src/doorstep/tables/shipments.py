@@ -154,7 +154,8 @@ def _is_unsent(orders: pl.DataFrame, is_tracked: pl.Series) -> pl.Series:
     """Recent orders with no tracking and no ship date, where most tracked orders have that date."""
     if "shipped_at" not in orders:
         return pl.repeat(False, orders.height, eager=True)
-    placed, is_blank = pl.col("placed_at"), pl.col("shipped_at").is_null()
+    placed = pl.col("placed_at")
+    is_blank = pl.col("shipped_at").is_null()
     is_recent = placed > placed.filter(~is_blank).max() - _LONGEST_UNSENT
     is_usually_given = is_blank.filter(is_tracked).mean() < 0.5
     is_unsent = orders.select(is_blank & is_recent & is_usually_given).to_series()
@@ -163,7 +164,8 @@ def _is_unsent(orders: pl.DataFrame, is_tracked: pl.Series) -> pl.Series:
 
 def _outcome(frame: pl.DataFrame, tracked: pl.Series, is_unknown: pl.Series) -> list[pl.Expr]:
     """The status, and whether it is unknown."""
-    status, arrived = pl.col("status"), pl.col("delivered_at").is_not_null()
+    status = pl.col("status")
+    arrived = pl.col("delivered_at").is_not_null()
     is_cancelled = pl.col("cancelled_at").is_not_null() if "cancelled_at" in frame else False
     settled = (
         pl.when(arrived)

@@ -27,7 +27,8 @@ def check_days(rows: Rows, settings: Settings) -> None:
     shares = np.bincount(times.dt.hour().to_numpy(), minlength=24) / len(times)
     nights = sum(np.roll(shares, -hour) for hour in range(_NIGHT_HOURS))
     dusk = int(np.argmin(nights))
-    before, after = shares[:dusk].sum(), shares[dusk + _NIGHT_HOURS :].sum()
+    before = shares[:dusk].sum()
+    after = shares[dusk + _NIGHT_HOURS :].sum()
     if np.min(nights) < _QUIET and min(before, after) > _MISDATED[name]:
         raise DoorstepError(
             f"{rows.raw.name}: no time zone is set, and midnight in UTC falls in the busy hours of "

@@ -91,7 +91,8 @@ class Follower(ABC, Generic[Model]):
                 fresh = self.rows_of([record for record in heard if record.concerns(self.job)])
                 ids = pl.Series(list(self._pending)).implode()
                 kept = self._rows.filter(~pl.col("order_id").is_in(ids))
-                self._rows, self._pending = pl.concat([kept, fresh], rechunk=True), {}
+                self._rows = pl.concat([kept, fresh], rechunk=True)
+                self._pending = {}
             return self._rows
 
     def hear(self, news: News) -> None:
@@ -131,7 +132,8 @@ class Follower(ABC, Generic[Model]):
 
 def follow(ledger: "Ledger", followers: Sequence[Follower[Any]]) -> None:
     """Tell them all that any worker has committed. Hearing something twice is harmless."""
-    position, after = ledger.position(), min(follower.position for follower in followers)
+    position = ledger.position()
+    after = min(follower.position for follower in followers)
     if position > after:
         # Only the first reading is long enough to be worth shortening.
         last_delivery = None if after else ledger.last_delivery()

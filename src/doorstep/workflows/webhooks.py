@@ -50,7 +50,9 @@ class Webhooks:
         self, client: httpx.Client, ledger: Ledger, delivery: Delivery, now: datetime | None
     ) -> bool:
         """Whether the endpoint can be sent more."""
-        outbox, notice, url = Outbox(ledger), delivery.notice, self._urls[delivery.endpoint]
+        outbox = Outbox(ledger)
+        notice = delivery.notice
+        url = self._urls[delivery.endpoint]
         wait = WAITS[min(delivery.attempts, len(WAITS) - 1)]
         if _is_outdated(notice, ledger):
             outbox.settle(delivery, "outdated")
@@ -78,7 +80,8 @@ class Webhooks:
     def _post(self, client: httpx.Client, url: str, notice: Notice) -> httpx.Response:
         assert self._signer is not None
         event = {"type": f"order.{notice.kind}", "timestamp": notice.at.isoformat()}
-        body, now = json.dumps(event | {"data": as_message(notice)}), datetime.now(UTC)
+        body = json.dumps(event | {"data": as_message(notice)})
+        now = datetime.now(UTC)
         name = f"msg_{_digest(f'{notice.number} {notice.at.isoformat()}')}"
         headers = {
             "Content-Type": "application/json",

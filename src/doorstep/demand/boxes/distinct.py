@@ -39,7 +39,8 @@ def check_possible(items: list[str], shares: Floats, sizes: Ints) -> None:
             f"{counted(len(shares), 'item')}. Use smaller boxes, or a history with repeats"
         )
     order = np.argsort(-shares, kind="stable")
-    asked, possible = shares[order].cumsum(), most_of_top(sizes, len(shares))
+    asked = shares[order].cumsum()
+    possible = most_of_top(sizes, len(shares))
     if (beyond := np.flatnonzero(asked > possible + 1e-6)).size:
         last = beyond[0]
         raise DoorstepError(

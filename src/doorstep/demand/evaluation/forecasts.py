@@ -39,7 +39,8 @@ class RollingOrigin:
         if (week, past.height) not in self._shares:
             sold = with_zeros(self.files.sales.frame).filter(week=week)
             baskets = self.files.baskets_before(past["week"][-1] + timedelta(weeks=1))
-            menu, names = sold.drop("quantity", "sold_out"), baskets.names() if baskets else []
+            menu = sold.drop("quantity", "sold_out")
+            names = baskets.names() if baskets else []
             rows = forecast_menu(past, menu, names, self.files.settings.seed).rows
             last = pl.col("last_share").fill_null(1 / pl.len()) + 1e-12
             average = _average_sales(past, rows["item"]).fill_null(strategy="mean")
@@ -55,7 +56,8 @@ class RollingOrigin:
     def orders(self, week: date, lead: int) -> pl.DataFrame:
         """The week by site and date: the forecast, `baseline`, `average` and `actual`."""
         scenario_forecast = self.scenario_forecast(week, lead)
-        horizon, sites = len(scenario_forecast.dates), scenario_forecast.series
+        horizon = len(scenario_forecast.dates)
+        sites = scenario_forecast.series
         baseline, average = (
             np.concatenate([_last_weeks(site, weeks, horizon) for site in sites])
             for weeks in (1, WEEKS_AVERAGED["Orders"])

@@ -35,7 +35,8 @@ def quantities(past: RollingOrigin, week: date, terms: Sequence[Terms]) -> pl.Da
     leads = np.array([math.ceil(each.lead_days) for each in terms])
     for lead in map(int, np.unique(leads)):
         chosen = np.flatnonzero(leads == lead).tolist()
-        scenario_forecast, shares = past.scenario_forecast(week, lead), past.shares(week, lead)
+        scenario_forecast = past.scenario_forecast(week, lead)
+        shares = past.shares(week, lead)
         items = shares["item"]
         bill = files.bill.spelled_as(items)
         bill.coverage(items, shares["share"])  # refuses a bill that covers nothing
@@ -103,7 +104,8 @@ def _use(
     sizes = whole_sizes(mix.select(SIZE), baskets, files, week)
     boxes = (sizes["weight"] * mix["orders"].gather(sizes["size"])).to_numpy()
     boxes = boxes * total / boxes.sum()
-    units, portions = boxes * sizes["recipes_per_box"].to_numpy(), sizes["portions"].to_numpy()
+    units = boxes * sizes["recipes_per_box"].to_numpy()
+    portions = sizes["portions"].to_numpy()
     for number in np.unique(portions):
         part = units[portions == number].sum() / (1 if are_shares else units.sum())
         taken = np.append(picks.to_numpy() * part, boxes[portions == number].sum())

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from doorstep.demand.names import spelled_as
+from doorstep.core.spellings import spelled_as
 from doorstep.demand.series.events import Events
 from doorstep.tables import Table
 

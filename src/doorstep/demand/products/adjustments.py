@@ -10,7 +10,7 @@ import polars as pl
 
 from doorstep.core.arrays import Ints
 from doorstep.core.errors import DoorstepError
-from doorstep.demand.names import spelled_as
+from doorstep.core.spellings import spelled_as
 from doorstep.demand.products.offers import Offers
 from doorstep.demand.products.panel import Panel
 from doorstep.demand.products.prediction import Prediction
@@ -61,7 +61,8 @@ def with_what_if(table: Table, panel: Panel, offers: Offers) -> Offers:
 
 def overridden(table: Table, prediction: Prediction) -> Prediction:
     """Each row's quantity is shared among its items, sites and dates as the forecast was."""
-    quantity, dispersion = prediction.quantity, prediction.dispersion.copy()
+    quantity = prediction.quantity
+    dispersion = prediction.dispersion.copy()
     for row, series, leads in _selected(table, prediction.keys, prediction.dates, prediction.step):
         cells = np.ix_(series, leads)
         weights = quantity[cells] if quantity[cells].any() else np.ones_like(quantity[cells])

@@ -81,7 +81,8 @@ class Features:
         panel, own = self.panel, self.own.records
         origins, series = self.origins[views], self.series[views]
         targets, sites = origins + leads, panel.site_of[series]
-        weekday, rate = targets % panel.season, self.rates(views) + 1e-6
+        weekday = targets % panel.season
+        rate = self.rates(views) + 1e-6
         calendar = self.calendar.factors[targets, sites]
         pattern = own.weekdays[-1, weekday, views]
         is_still_sold = _chance_still_sold(own.surprisal[views], own.silence[views] * panel.step)

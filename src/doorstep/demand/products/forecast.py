@@ -45,7 +45,8 @@ class Items(DemandResult):
     read: Sequence[Table]
 
     def headline(self) -> str:
-        dates, units = self.totals.drop_nulls("quantity")["date"], self.by_date["quantity"].sum()
+        dates = self.totals.drop_nulls("quantity")["date"]
+        units = self.by_date["quantity"].sum()
         span = counted(len(dates), period_name(self.step))
         items = counted(self.by_item["item"].n_unique(), "item")
         text = f"Expect to sell {units:,.0f} units of {items} in the {span} from {day(dates[0])}."
@@ -126,7 +127,8 @@ def items(
         if "price" in offers.values:
             takings = _takings(baseline, model.offers, panel), _takings(prediction, offers, panel)
     if planned is not None:
-        before, prediction = prediction.quantity, overridden(planned, prediction)
+        before = prediction.quantity
+        prediction = overridden(planned, prediction)
         changed = np.where(before == prediction.quantity, np.nan, before)
         extras["before_override"] = pl.Series(changed.ravel()).fill_nan(None)
 

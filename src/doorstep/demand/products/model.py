@@ -59,7 +59,8 @@ class ItemModel:
             np.concatenate([series, everything]),
         )
         views, leads = _past_rows(panel, exposure, origins, series, rng)
-        rows, targets = features.rows(views, leads, offers), origins[views] + leads
+        rows = features.rows(views, leads, offers)
+        targets = origins[views] + leads
         actual = sold[targets, series[views]].astype(float)
         # Whole weeks are held out together, since all series share each day's luck.
         fold = (panel.past - 1 - targets) * panel.step // _fold_days(panel) % 2
@@ -158,7 +159,8 @@ def _past_rows(
     """Views and leads whose sales are known. The series at one origin share their leads."""
     reach = max(panel.horizon, _LEAST_REACH[panel.step])
     drawn = rng.random((panel.past, reach)).argsort(axis=1)[:, :_LEADS_A_VIEW]
-    views, leads = np.repeat(np.arange(len(origins)), _LEADS_A_VIEW), drawn[origins].ravel()
+    views = np.repeat(np.arange(len(origins)), _LEADS_A_VIEW)
+    leads = drawn[origins].ravel()
     targets = origins[views] + leads
     is_exposed = exposure[targets.clip(0, panel.past - 1), series[views]] > 0
     is_known = (targets < panel.past) & is_exposed

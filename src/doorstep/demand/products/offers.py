@@ -123,7 +123,8 @@ def _derivatives(
     panel: Panel, values: list[Floats], exposure: Floats, is_dense: Flags, effects: Floats
 ) -> tuple[Floats, Floats]:
     """Of each series' quasi-likelihood, with a free level in each block."""
-    gradient, curvature = np.zeros_like(effects), np.zeros((*effects.shape, len(values)))
+    gradient = np.zeros_like(effects)
+    curvature = np.zeros((*effects.shape, len(values)))
     misses, cells = np.zeros((2, len(effects)))
     length = _BLOCK_DAYS[panel.step] // panel.step
     for end in range(panel.past, 0, -length):

@@ -42,7 +42,8 @@ class Dependence:
             prior = _PRIOR_PAIRS * _USUAL_LASTING
             by_rate.append((pairs["miss"] + prior) / (pairs["spread"] + _PRIOR_PAIRS))
         same_period = _products(rows, "site", "origin", "lead")
-        same_origin, same_series = _products(rows, "site", "origin"), _products(rows, "view")
+        same_origin = _products(rows, "site", "origin")
+        same_series = _products(rows, "view")
         apart = {key: same_origin[key] - same_period[key] - same_series[key] for key in same_origin}
         shared, lasting = (
             max(each["miss"], 0) / (each["mean"] + 1) for each in (same_period, apart)
@@ -76,7 +77,9 @@ class Prediction:
         labels = periods.unique(maintain_order=True)
         within = (periods.to_numpy()[:, None] == labels.to_numpy()) * 1.0
         spread = np.sqrt(self.dispersion) * self.mean
-        mean, apart, together = self.mean @ within, spread**2 @ within, (spread @ within) ** 2
+        mean = self.mean @ within
+        apart = spread**2 @ within
+        together = (spread @ within) ** 2
         dispersion = (apart + self.lasting[:, None] * (together - apart)) / mean.clip(1e-9) ** 2
         figures = {"quantity": mean} | {
             name: quantile(mean, dispersion, level) for name, level in LEVELS.items()

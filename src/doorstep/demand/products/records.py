@@ -79,7 +79,8 @@ class _State:
     def advance(self, period: int, sold: Floats, exposure: Floats) -> None:
         is_known = exposure > 0
         sold, weekday = sold * is_known, period % self.season
-        has_sold, has_record = sold > 0, self.exposure[_SLOW] > 0
+        has_sold = sold > 0
+        has_record = self.exposure[_SLOW] > 0
         due = exposure * self.units[_MIDDLE] / (self.exposure[_MIDDLE] + _TINY)
         factor = self._factor(self.by_weekday[-1, weekday], self.due_by_weekday[-1, weekday])
         if self.season > 1:

@@ -68,9 +68,11 @@ def _items_advice(items: Items) -> Iterator[str]:
         )
         yield f"{step}: takings would be {supposed:,.0f} with it, and {planned:,.0f} without."
     name = pl.concat_str("item", "^site$", separator=" at ")
-    rows, recent = items.by_item.with_columns(name=name), pl.col("recent")
+    rows = items.by_item.with_columns(name=name)
+    recent = pl.col("recent")
     change = pl.col("quantity") - recent
-    rising, falling = rows.filter(recent < pl.col("low")), rows.filter(recent > pl.col("high"))
+    rising = rows.filter(recent < pl.col("low"))
+    falling = rows.filter(recent > pl.col("high"))
     steps = {
         "Stock up on what should sell more than before:": rising.sort(-change, "name"),
         "Hold less of what should sell less:": falling.sort(change, "name"),

@@ -7,8 +7,8 @@ import polars as pl
 
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
+from doorstep.core.spellings import in_latest_spelling
 from doorstep.demand.lines import LINE_ROLES, net_lines
-from doorstep.demand.names import in_latest_spelling
 from doorstep.demand.series.counts import ONLY_SITE, period_days, with_sites
 from doorstep.history.clock import end_of_business, without_mistyped
 from doorstep.tables import Role, Schema, Source, Table, read_table

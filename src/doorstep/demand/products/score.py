@@ -9,8 +9,8 @@ import polars as pl
 
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Config, read_settings
+from doorstep.core.spellings import spelled_as
 from doorstep.demand.columns import optional
-from doorstep.demand.names import spelled_as
 from doorstep.demand.products.sales import Sales, read_item_sales
 from doorstep.demand.result import DemandResult
 from doorstep.demand.series.counts import with_sites
@@ -44,7 +44,8 @@ class Score(DemandResult):
     def methods(self) -> pl.DataFrame:
         """Each forecast's error and bias, as parts of what sold, with overridden rows apart."""
         is_overridden = pl.col("before_override").is_not_null()
-        own, overridden = self.rows.filter(~is_overridden), self.rows.filter(is_overridden)
+        own = self.rows.filter(~is_overridden)
+        overridden = self.rows.filter(is_overridden)
         scored = (
             (MODEL, own, "quantity"),
             (AVERAGE, own, "recent"),
@@ -97,7 +98,8 @@ def score(issued: Source, sales: Source, config: Config = None) -> Score:
     'doorstep'
     """
     settings = read_settings(config)
-    table, sold = with_sites(read_table(issued, ISSUED, settings)), read_item_sales(sales, settings)
+    table = with_sites(read_table(issued, ISSUED, settings))
+    sold = read_item_sales(sales, settings)
     lines = sold.table.frame
     rows = table.frame.filter(pl.col("date") < sold.end)
     if rows.is_empty():
@@ -127,7 +129,8 @@ def score(issued: Source, sales: Source, config: Config = None) -> Score:
 
 def _with_recent(rows: pl.DataFrame, sales: Sales) -> pl.DataFrame:
     """Add the same weekday's average over the weeks before the forecast."""
-    first, weekday = rows["date"].sort()[0], pl.col("date").dt.weekday().alias("weekday")
+    first = rows["date"].sort()[0]
+    weekday = pl.col("date").dt.weekday().alias("weekday")
     before = pl.col("date").is_between(first - timedelta(weeks=_WEEKS_AVERAGED), first, "left")
     recent = sales.table.frame.filter(before).group_by("site", "item", weekday)
     averages = recent.agg(recent=pl.sum("quantity").clip(0) / _WEEKS_AVERAGED)

@@ -87,7 +87,8 @@ def _records(sales: pl.DataFrame) -> pl.DataFrame:
     sales = sales.with_columns(full_price=full_price.over("item"), picks=_wanted.sum().over("week"))
     discount = price - pl.col("full_price")
     sold = pl.when(~pl.col("sold_out")).then("quantity")
-    picks, few = pl.when(~pl.col("sold_out")).then("picks"), 0.5 / sold.cum_count().clip(1)
+    picks = pl.when(~pl.col("sold_out")).then("picks")
+    few = 0.5 / sold.cum_count().clip(1)
     running = {
         "counted_share": (mean(sold, 16) + few) / mean(picks, 16),
         "weeks_sold": popularity.cum_count(),

@@ -7,8 +7,8 @@ import polars as pl
 
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
+from doorstep.core.spellings import in_one_spelling
 from doorstep.demand.columns import optional
-from doorstep.demand.names import in_one_spelling
 from doorstep.demand.series.zeros import BUSY
 from doorstep.demand.weeks import first_weekday, week_of
 from doorstep.history.clock import without_mistyped

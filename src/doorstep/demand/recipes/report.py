@@ -43,7 +43,8 @@ def shares_report(shares: Shares) -> Report:
 
 
 def _advice(week: pl.DataFrame) -> Iterator[str]:
-    last, change = pl.col("last_share"), pl.col("share") - pl.col("last_share")
+    last = pl.col("last_share")
+    change = pl.col("share") - pl.col("last_share")
     steps = {
         "Buy more than last time for": week.filter(last < pl.col("low")).sort(-change),
         "Buy less than last time for": week.filter(last > pl.col("high")).sort(change),

@@ -9,8 +9,8 @@ import polars as pl
 
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Config, read_settings
+from doorstep.core.spellings import spelled_as
 from doorstep.demand.baskets import Baskets, read_lines
-from doorstep.demand.names import spelled_as
 from doorstep.demand.negative_binomial import quantile
 from doorstep.demand.recipes.menus import read_menu, read_sales
 from doorstep.demand.recipes.model import MenuForecast, forecast_menu

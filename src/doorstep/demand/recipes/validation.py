@@ -19,7 +19,8 @@ def blended_share(weight: float) -> pl.Expr:
 
     The average suits slow sellers better, for which a mean of logs is biased.
     """
-    attraction, counted = (pl.col("predicted") + pl.col("setting")).exp(), pl.col("counted_share")
+    attraction = (pl.col("predicted") + pl.col("setting")).exp()
+    counted = pl.col("counted_share")
     modelled = attraction / attraction.sum().over("week")
     # New items keep their modelled shares, and the others divide the rest.
     scale = attraction.filter(counted.is_not_null()).sum() / attraction.sum() / counted.sum()

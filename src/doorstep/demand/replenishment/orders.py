@@ -10,8 +10,8 @@ import polars as pl
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Config, Settings, read_settings
 from doorstep.core.settings.demand import DemandSettings
+from doorstep.core.spellings import spelled_as
 from doorstep.demand.measures import read_whole
-from doorstep.demand.names import spelled_as
 from doorstep.demand.products.adjustments import OVERRIDES, overridden
 from doorstep.demand.products.forecast import staleness, today
 from doorstep.demand.products.model import ItemModel
@@ -135,7 +135,8 @@ def reorder(
     settings = read_settings(config).overriding(
         "demand", service_level=service_level, review_days=review_days
     )
-    sold, sheet = read_item_sales(sales, settings), read_stock_sheet(stock, settings)
+    sold = read_item_sales(sales, settings)
+    sheet = read_stock_sheet(stock, settings)
     if "on_hand" not in sheet.frame or not sheet.frame["on_hand"].count():
         raise DoorstepError(
             f"{sheet.name} has no on_hand column, or an empty one. "
@@ -145,7 +146,8 @@ def reorder(
     known_events = None if events is None else read_events(events, settings)
     planned = None if overrides is None else read_whole(overrides, OVERRIDES, settings)
     bill = with_resold(dishes, sheet, sold.table.frame, settings)
-    held, now = in_units_of(sheet, bill), today(sold, as_of, settings)
+    held = in_units_of(sheet, bill)
+    now = today(sold, as_of, settings)
 
     start = sold.period_of(now)
     terms = terms_by_site(held, bill, _stores(held, sold.table.frame)).values()

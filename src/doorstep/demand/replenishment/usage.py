@@ -9,7 +9,7 @@ import polars as pl
 
 from doorstep.core.arrays import Floats
 from doorstep.core.settings import Settings
-from doorstep.demand.names import spelled_as
+from doorstep.core.spellings import spelled_as
 from doorstep.demand.products.panel import Panel
 from doorstep.demand.products.prediction import Prediction
 from doorstep.demand.supply.bill import Bill
@@ -44,7 +44,8 @@ def needs(
 
     `days` says which ingredients are wanted, and how far ahead.
     """
-    keys, seed = prediction.keys.with_row_index("series"), settings.seed
+    keys = prediction.keys.with_row_index("series")
+    seed = settings.seed
     keys = keys if site is None else keys.filter(site=site)
     items = keys["item"].unique().sort()
     by_item = bill.amounts(items, settings.demand.portions or 1)

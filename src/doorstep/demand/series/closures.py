@@ -102,7 +102,9 @@ def _idle_weekdays(series: Series, weekday: Floats, evidence: Floats, is_ordinar
 
 def _yearly_breaks(series: Series, horizon: int, evidence: Floats) -> dict[str, Flags]:
     """The coming periods that lay in a break of over a week in each of the last two years."""
-    past, year, length = len(evidence), _YEAR // series.step, 1 + 7 // series.step
+    past = len(evidence)
+    year = _YEAR // series.step
+    length = 1 + 7 // series.step
     if past < 2 * year:
         return {}
     starts = np.convolve(evidence > 0, np.ones(length), "valid") == length

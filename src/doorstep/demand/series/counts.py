@@ -10,9 +10,9 @@ import polars as pl
 from doorstep.core.arrays import Floats
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
+from doorstep.core.spellings import in_one_spelling
 from doorstep.demand.columns import optional
 from doorstep.demand.lines import CANCELLATION, without_cancelled
-from doorstep.demand.names import in_one_spelling
 from doorstep.demand.series.zeros import lists_only_orders
 from doorstep.history.clock import end_of_business, without_mistyped
 from doorstep.tables import Role, Schema, Source, Table, read_table

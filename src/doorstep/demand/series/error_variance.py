@@ -69,7 +69,9 @@ def correlation(misses: Sequence[Floats]) -> float:
     total, squares, sites = np.zeros((3, *misses[0].shape))
     for site in misses:
         scaled = np.nan_to_num(site / np.sqrt(_variance(site, 1e-6))).clip(-3, 3)
-        total, squares, sites = total + scaled, squares + scaled**2, sites + np.isfinite(site)
+        total = total + scaled
+        squares = squares + scaled**2
+        sites = sites + np.isfinite(site)
     pairs = np.sum(squares * (sites - 1))
     return float(np.clip(np.sum(total**2 - squares) / pairs, 0, 1)) if pairs > 0 else 0.5
 

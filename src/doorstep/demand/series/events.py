@@ -9,8 +9,8 @@ import polars as pl
 from doorstep.core.arrays import Floats
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
+from doorstep.core.spellings import spelled_as
 from doorstep.demand.columns import optional
-from doorstep.demand.names import spelled_as
 from doorstep.tables import Role, Schema, Source, Table, read_table
 
 MOST_EVENTS = 200

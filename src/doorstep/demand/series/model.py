@@ -43,7 +43,9 @@ def fit_site(site: SiteHistory) -> SiteFit:
     series, horizon, step = site.series, site.horizon, site.series.step
     calendar = SiteCalendar.of(site, "orders")
     values, regressors, is_closed = calendar.values, calendar.regressors, calendar.is_closed
-    past, on_occasion, remarks = len(values), regressors.on_occasion, list(calendar.remarks)
+    past = len(values)
+    on_occasion = regressors.on_occasion
+    remarks = list(calendar.remarks)
 
     orders = np.where(np.isfinite(values), series.orders, np.nan)
     lately = orders[np.isfinite(orders)][-_LATELY // step :]
@@ -51,14 +53,17 @@ def fit_site(site: SiteHistory) -> SiteFit:
         counts = CountForecast.fit(orders, calendar_factors(regressors, values, step), step)
         untried = np.full((_ORIGINS, _SCORED[step]), np.nan)
         weights = (np.array(MODELS) == "recent average") * 1.0
-        logs, remarks = np.log(counts.mean + OFFSET), remarks + list(regressors.remarks)
+        logs = np.log(counts.mean + OFFSET)
+        remarks = remarks + list(regressors.remarks)
         return SiteFit(logs, is_closed, on_occasion[past:], counts, untried, weights, remarks)
 
     if np.isfinite(values).sum() >= _ENOUGH_FOR_ARIMA[step]:
-        models, is_used = _all_models(values, regressors, step), np.ones(len(MODELS), bool)
+        models = _all_models(values, regressors, step)
+        is_used = np.ones(len(MODELS), bool)
         remarks += regressors.remarks
     else:
-        models, is_used = _average_only(values, step), np.array(MODELS) == "recent average"
+        models = _average_only(values, step)
+        is_used = np.array(MODELS) == "recent average"
         remarks.append("the history is short, so the forecast is a recent average without events")
 
     misses, missed_on_occasion = _rolling_origin_misses(models, values, on_occasion, step)
@@ -141,7 +146,9 @@ def _after_level_shift(
     The models take such periods for outliers, and would need weeks to follow. This is an
     intercept correction.
     """
-    past, lasting, season = len(values), _LASTING[step], 7 // step
+    past = len(values)
+    lasting = _LASTING[step]
+    season = 7 // step
     origin = past - lasting
     changes = np.abs(values[season:] - values[:-season])[: max(origin - season, 0)]
     changes = changes[np.isfinite(changes)]

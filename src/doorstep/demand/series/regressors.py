@@ -163,7 +163,8 @@ def _weeks_around(is_on: Flags, month_day: Floats) -> list[Floats]:
     if len(np.unique(month_day[starts])) < 2:
         return []
     near = np.convolve(is_on, np.ones(7))
-    before, after = np.append(near[7:], 0) > 0, np.append(0, near[: len(is_on) - 1]) > 0
+    before = np.append(near[7:], 0) > 0
+    after = np.append(0, near[: len(is_on) - 1]) > 0
     return [0.03 * (week & ~is_on) for week in (before, after)]
 
 

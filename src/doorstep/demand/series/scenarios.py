@@ -11,7 +11,7 @@ from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.core.calendars import holidays_in
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
-from doorstep.demand.names import spelled_as
+from doorstep.core.spellings import spelled_as
 from doorstep.demand.series.booked import bookings
 from doorstep.demand.series.calendar import SiteHistory
 from doorstep.demand.series.counts import Series, Volume

@@ -29,7 +29,8 @@ class CountForecast:
     def fit(cls, orders: Floats, factors: Floats, step: int) -> Self:
         """`orders` is NaN where unknown; `factors` covers the past and coming periods."""
         past = len(orders)
-        exposure, counts = factors[:past] * np.isfinite(orders), np.nan_to_num(orders)
+        exposure = factors[:past] * np.isfinite(orders)
+        counts = np.nan_to_num(orders)
         decays = 0.5 ** (step / np.array(_HALF_LIVES_DAYS))
         units, seen = (
             np.array([filtered(np.ones(1), np.array([1, -decay]), each) for decay in decays])
@@ -37,7 +38,8 @@ class CountForecast:
         )
         rates = (units + 0.01 * counts.sum() / exposure.sum()) / (seen + 0.01)
         scored = slice(max(past - _SCORED_DAYS // step, 1), past)
-        expected, actual = (rates[:, :-1] * exposure[1:])[:, scored.start - 1 :], counts[scored]
+        expected = (rates[:, :-1] * exposure[1:])[:, scored.start - 1 :]
+        actual = counts[scored]
         losses = np.sum(expected - special.xlogy(actual, expected), axis=1)
         best = expected[losses.argmin()]
         scatter = (np.sum((actual - best) ** 2) + 2) / (best.sum() + 1)

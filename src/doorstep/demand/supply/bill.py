@@ -9,9 +9,9 @@ from scipy import sparse
 
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
+from doorstep.core.spellings import in_one_spelling, spelled_as
 from doorstep.demand.columns import optional
 from doorstep.demand.measures import measure_of, read_measured
-from doorstep.demand.names import in_one_spelling, spelled_as
 from doorstep.demand.supply.sub_recipes import resolved
 from doorstep.demand.wording import listed
 from doorstep.tables import Role, Schema, Source, Table
@@ -54,7 +54,8 @@ class Bill:
         )
         if beside is not None:
             recipes = beside.rows.join(beside.ingredients, on="ingredient")
-            rows, table = pl.concat([recipes.select(rows.columns), rows]), beside.table
+            rows = pl.concat([recipes.select(rows.columns), rows])
+            table = beside.table
         return cls.of(rows, table, settings.demand.box_item)
 
     @classmethod

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.errors import DoorstepError
+from doorstep.core.spellings import spelled_as
 from doorstep.demand.baskets import Baskets
-from doorstep.demand.names import spelled_as
 from doorstep.demand.series.counts import ONLY_SITE
 from doorstep.demand.series.scenarios import ScenarioForecast
 from doorstep.demand.supply.coming import Choices, Periods, Unchosen, whole_sizes

@@ -187,7 +187,8 @@ def _average_size(files: Files, today: date) -> tuple[Ints, Floats]:
             "the plan needs the size of an order. Give the volume table a recipes_per_box column, "
             "or set recipes_per_box or history under [demand]"
         )
-    whole, weights = int(size) + np.arange(2), np.array([1 - size % 1, size % 1])
+    whole = int(size) + np.arange(2)
+    weights = np.array([1 - size % 1, size % 1])
     return whole[weights > 0], weights[weights > 0]
 
 

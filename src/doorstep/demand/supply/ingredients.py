@@ -11,9 +11,9 @@ import polars as pl
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
 from doorstep.core.settings.calendar import CalendarSettings
+from doorstep.core.spellings import in_one_spelling, spelled_as
 from doorstep.demand.columns import optional
 from doorstep.demand.measures import EACH, conversion, measure_of, read_measured
-from doorstep.demand.names import in_one_spelling, spelled_as
 from doorstep.demand.series.counts import ONLY_SITE
 from doorstep.demand.supply.bill import Bill
 from doorstep.demand.supply.suppliers import EVERY_DAY, Supplier, week_mask
@@ -178,7 +178,8 @@ def _given(table: Table) -> dict[tuple[str | None, str], dict[str, Any]]:
         key = row.pop("site"), row.pop("ingredient")
         due, quantity = row.pop("on_order_date", None), row.pop("on_order", None)
         stated = {name: value for name, value in row.items() if value is not None}
-        is_repeat, terms = key in given, given.setdefault(key, {})
+        is_repeat = key in given
+        terms = given.setdefault(key, {})
         deliveries = terms.get("on_order", ())
         agrees = all(terms.get(name, value) == value for name, value in stated.items())
         if is_repeat and not (agrees and due not in dict(deliveries) and (due or deliveries)):

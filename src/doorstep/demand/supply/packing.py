@@ -72,7 +72,8 @@ class Packing:
     def routed(self, sites: Sites, items: pl.Series, capacity: Floats) -> Self:
         hosting = sites.hosting(items)
         kinds = Kinds.of(self.counts, hosting)
-        period, is_real = self.boxes["period"].to_numpy(), self.boxes["is_real"].to_numpy()
+        period = self.boxes["period"].to_numpy()
+        is_real = self.boxes["is_real"].to_numpy()
         site = np.empty(len(period), np.int64)
         for boxes in (np.flatnonzero(period == number) for number in np.unique(period)):
             today = Kinds(kinds.of_box[boxes], kinds.can_pack)

@@ -5,8 +5,8 @@ from datetime import datetime
 import polars as pl
 
 from doorstep.core.errors import DoorstepError
+from doorstep.core.spellings import spelled_as
 from doorstep.demand.columns import optional
-from doorstep.demand.names import spelled_as
 from doorstep.demand.supply.coming import Periods
 from doorstep.demand.wording import counted, listed
 from doorstep.tables import Table

@@ -8,9 +8,9 @@ import polars as pl
 from doorstep.core.arrays import Flags, Floats
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
+from doorstep.core.spellings import in_one_spelling, spelled_as
 from doorstep.demand.columns import optional
 from doorstep.demand.measures import read_whole
-from doorstep.demand.names import in_one_spelling, spelled_as
 from doorstep.demand.wording import listed
 from doorstep.tables import Role, Schema, Source, Table
 from doorstep.tables.roles import amounts

@@ -49,7 +49,8 @@ class OrderLog(EventLog):
     @cached_property
     def unit(self) -> Unit:
         """The unit in the settings, or else the one that suits the median journey."""
-        asked, took = self.settings.eta.unit, pl.col("delivered_at") - pl.col("placed_at")
+        asked = self.settings.eta.unit
+        took = pl.col("delivered_at") - pl.col("placed_at")
         # The reader gives a bare date on the day of the order that order's own time.
         arrived = self.frame.filter(took != timedelta())
         times_of_day = arrived["delivered_at"].dt.time().n_unique() > 1

@@ -107,14 +107,16 @@ def _cart_quotes(
     promiser: Promiser, lines: Sequence[Mapping[str, Any]], services: int, target: float
 ) -> list[Quote]:
     """For the same checked lines under each service in turn: a quote, with its `parcels`."""
-    encoded, size = promiser.encoder.encode_few(lines), len(lines) // services
+    encoded = promiser.encoder.encode_few(lines)
+    size = len(lines) // services
     together: dict[Any, list[int]] = {}
     waits = encoded.wait > 0
     for number, key in enumerate(zip(senders(promiser, encoded)[:size], waits[:size], strict=True)):
         together.setdefault(key, []).append(number)
     splits = list(together.values())
     groups = [list(range(size)), *splits] if len(splits) > 1 else splits
-    members, sizes = np.concatenate(groups), [len(group) for group in groups]
+    members = np.concatenate(groups)
+    sizes = [len(group) for group in groups]
 
     def decide(orders: Orders) -> Promises:
         starts = np.arange(0, len(orders), size)

@@ -33,13 +33,15 @@ def adjusted(own: Settings, given: Settings) -> Settings:
 
 
 def under(predictor: Predictor, own: Settings, settings: Settings) -> Predictor:
-    clock, scorer = declared(predictor.encoder.clock, settings.calendar), predictor.scorer
+    clock = declared(predictor.encoder.clock, settings.calendar)
+    scorer = predictor.scorer
     cutoff = settings.calendar.cutoff_share
     if cutoff is not None and cutoff != own.calendar.cutoff_share:
         if clock.timeline.unit != "day":
             warnings.warn("calendar.cutoff applies only to promises in days", stacklevel=3)
         elif isinstance(scorer, RuleBook):
-            clock, scorer = replace(clock, cutoffs=(cutoff,)), replace(scorer, cutoff=cutoff)
+            clock = replace(clock, cutoffs=(cutoff,))
+            scorer = replace(scorer, cutoff=cutoff)
         else:
             clock = with_cutoff(clock, cutoff)
     encoder = replace(predictor.encoder, clock=clock, disruptions=settings.eta.disruptions)

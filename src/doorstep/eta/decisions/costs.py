@@ -35,7 +35,8 @@ class Responses:
         )
         opens = np.where(opens < latest, opens, latest + 1 - usual_width(timeline, width))
         arrival = pl.Series(ARRIVALS)[(delivered >= opens).astype(int) + (delivered > latest)]
-        arrived, at = pl.col("delivered_at").is_not_null(), pl.col("cancelled_at")
+        arrived = pl.col("delivered_at").is_not_null()
+        at = pl.col("cancelled_at")
         orders = promised.select(
             length=latest - placed,
             took=pl.when(arrived).then(delivered - placed),
@@ -118,7 +119,8 @@ def _promoter_score(history: pl.DataFrame) -> pl.Expr:
 def _slopes(causes: list[pl.Series], effect: pl.Series) -> list[float]:
     """Regression slopes, with zero for any within two standard errors of it."""
     design = np.column_stack([cause.cast(pl.Float64) for cause in causes])
-    design, target = design - design.mean(axis=0), effect.cast(pl.Float64).to_numpy()
+    design = design - design.mean(axis=0)
+    target = effect.cast(pl.Float64).to_numpy()
     inverse = np.linalg.pinv(design.T @ design)
     slopes: Floats = inverse @ design.T @ target
     errors = np.sqrt(np.diag(inverse) * np.var(target - design @ slopes))

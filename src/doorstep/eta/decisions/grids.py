@@ -21,7 +21,8 @@ def promise_grid(promiser: Promiser, first: datetime, target: float, digits: int
     days = (first.date() + timedelta(days=ahead) for ahead in range(7))
     times = pl.Series("placed_at", [datetime.combine(day, time(23), first.tzinfo) for day in days])
     kinds = _kinds(promiser, ("dest_postcode", "dest_region", "dest_zone"), digits)
-    placed, promised = pl.col("placed_at").dt.date(), _promised(promiser, kinds, times, target)
+    placed = pl.col("placed_at").dt.date()
+    promised = _promised(promiser, kinds, times, target)
     return promised.select(
         *(pl.col(n).alias(n.replace("dest_postcode", "postcode_area")) for n in kinds.columns),
         weekday=pl.col("placed_at").dt.strftime("%A"),
@@ -43,7 +44,8 @@ def last_order_times(promiser: Promiser, first: datetime, by: date, target: floa
         )
     kinds = _kinds(promiser, ("dest_region", "dest_zone", "dest_postcode"), 2)
     timeline, clock = promiser.timeline, promiser.encoder.clock
-    opens, last = [timeline.position(first)], timeline.first_step(by) + 1
+    opens = [timeline.position(first)]
+    last = timeline.first_step(by) + 1
     span = clock.span(opens[0], last + 60)
     while opens[-1] < last:
         opens.append(clock.schedule(span, np.array(opens[-1:]), np.array([0])).shuts[0])

@@ -42,8 +42,10 @@ def in_words(
     promiser: Promiser, frame: pl.DataFrame, examples: pl.DataFrame, target: float
 ) -> pl.DataFrame:
     """`order_id`, `on_time` and `why`: the parts that matter, in one sentence."""
-    reasons, unit = explain(promiser, frame, examples, target), promiser.timeline.unit
-    amount, first = pl.col("amount"), pl.int_range(pl.len()).over("order_id") == 0
+    reasons = explain(promiser, frame, examples, target)
+    unit = promiser.timeline.unit
+    amount = pl.col("amount")
+    first = pl.int_range(pl.len()).over("order_id") == 0
     size = amount.abs().round(1)
     phrase = (
         pl.when(first)

@@ -70,7 +70,8 @@ def fit_tracker(
     rows, at = landmarks.rows, landmarks.at
     if not len(rows):
         return Head(prior)
-    penalty, nowcast = np.full(prior.shape, 5.0), np.s_[:, 1 + len(_PROGRESS) :]
+    penalty = np.full(prior.shape, 5.0)
+    nowcast = np.s_[:, 1 + len(_PROGRESS) :]
     penalty[NEVER] = 1
     prior[nowcast], penalty[nowcast] = signal_priors(training, names)
 
@@ -102,11 +103,10 @@ def _track(
     promiser: Promiser, tracker: Head, recent_orders: pl.DataFrame, now: float, target: float
 ) -> pl.DataFrame:
     predictor, state, timeline = promiser.predictor, promiser.state, promiser.timeline
-    orders, outcomes = (
-        promiser.encoder.encode(recent_orders, now),
-        Outcomes.of(recent_orders, timeline),
-    )
-    forecasts, known = promiser.forecast(orders), rows_of(recent_orders, state.awaited)
+    orders = promiser.encoder.encode(recent_orders, now)
+    outcomes = Outcomes.of(recent_orders, timeline)
+    forecasts = promiser.forecast(orders)
+    known = rows_of(recent_orders, state.awaited)
     own = forecasts.completed.first[known >= 0]
     forecasts.durations.raw[:, own] = state.forecasts.raw[:, known[known >= 0]]
     first = promiser.decide(forecasts.survival(), target)
@@ -156,7 +156,8 @@ def _remaining(
     signals = promiser.forecaster.signals(rows, at)
     remaining = tracker.durations(np.hstack([progress, signals]))
 
-    steps, age = completed.orders.timing.steps_from(at[completed.first]), rows.elapsed(at).clip(0)
+    steps = completed.orders.timing.steps_from(at[completed.first])
+    age = rows.elapsed(at).clip(0)
     elapsed = rows.elapsed(steps[completed.owner] + 1)
     unended = np.maximum(first.longer_than(age), 1e-6)
     inflation = promiser.risk_price(target).inflation.item()
@@ -189,7 +190,8 @@ def _progress(
     orders: Orders, outcomes: Outcomes, forecasts: Durations, at: Floats, day: int
 ) -> Floats:
     """How far along each order is, in multiples of its first forecast."""
-    forecast, scan = np.exp(forecasts.raw[LOCATION]), _last_scan(outcomes, at)
+    forecast = np.exp(forecasts.raw[LOCATION])
+    scan = _last_scan(outcomes, at)
     scans = {name: scan == number for number, name in enumerate(SCANS)}
     age = orders.elapsed(at).clip(0) / forecast
     left = forecast * (0.3 + np.logaddexp(0, 4 * (0.7 - age)) / 4)

@@ -85,7 +85,8 @@ def value(result: Backtest) -> Section | None:
     prices, rows = result.prices, result.choices
     if not (prices.is_whole and result.scorecard.has_current):
         return None
-    unit, given = result.log.unit, prices.costs.model_dump(exclude_none=True)
+    unit = result.log.unit
+    given = prices.costs.model_dump(exclude_none=True)
     names = {"waiting": f"{unit} promised", "late": "late order", "early": "early order"}
     each = ", ".join(
         f"{round(price, 4):,g} for each {names[name]}" for name, price in given.items()

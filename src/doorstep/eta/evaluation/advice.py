@@ -75,7 +75,8 @@ def _vendors(result: Backtest) -> Iterator[str]:
     vendors = result.vendors_to_chase
     if vendors is None or vendors.is_empty():
         return
-    names, stake = vendors["vendor"].to_list(), sum(vendors["at_stake"])
+    names = vendors["vendor"].to_list()
+    stake = sum(vendors["at_stake"])
     if len(names) > _MOST_NAMED + 1:
         names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED:,} more"]
     price = result.log.settings.eta.costs.late

@@ -46,7 +46,8 @@ def backtest_report(result: Backtest) -> Report:
 
 def _figures(result: Backtest) -> Iterator[Figure]:
     card, unit = result.scorecard, f"{result.log.unit}s"
-    ours, target = card.measures(), f"at your target of {card.target:.1%}"
+    ours = card.measures()
+    target = f"at your target of {card.target:.1%}"
     if card.has_current:
         today = result.choices.row(0, named=True)
         yield Figure(

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from doorstep.core.spellings import in_one_spelling
 from doorstep.eta.evaluation.scorecard import (
     CLUSTERED_SQUARES,
     TOOK,
@@ -11,7 +12,6 @@ from doorstep.eta.evaluation.scorecard import (
     with_residuals,
 )
 from doorstep.eta.evaluation.slices import LEAST_ORDERS
-from doorstep.eta.features.names import in_one_spelling
 
 _STANDARD_ERRORS = 3
 
@@ -51,7 +51,8 @@ def _compared(orders: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
         .agg(orders=pl.len(), time=weighted(time), variance=CLUSTERED_SQUARES / WEIGHT.sum() ** 2)
     )
     each = each.filter(pl.col("orders") >= LEAST_ORDERS).sort("time", "carrier")
-    others, gap = pl.col("orders").slice(1), time.slice(1).first() - time.first()
+    others = pl.col("orders").slice(1)
+    gap = time.slice(1).first() - time.first()
     lanes = (
         each.filter(pl.len().over("lane") > 1)
         .group_by("lane")

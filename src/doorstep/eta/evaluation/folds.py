@@ -92,7 +92,8 @@ class FoldScorer:
     def _scored(self, log: OrderLog, replayed: Replayed, frame: pl.DataFrame) -> pl.DataFrame:
         timeline = replayed.predictor.encoder.clock.timeline
         orders = replayed.forecasts.completed.orders
-        outcomes, today = Outcomes.of(frame, timeline), np.floor(orders.placed)
+        outcomes = Outcomes.of(frame, timeline)
+        today = np.floor(orders.placed)
         parts, crps = [], []
         for rows in batches(frame.height, CACHED_ROWS):
             survival, promises = replayed[rows].promises({*self.targets, *TARGET_GRID})
@@ -102,7 +103,8 @@ class FoldScorer:
         asked = {target: promised[target] for target in self.targets}
         self.promises.append(promise_table(frame.select("order_id"), asked, timeline))
 
-        main, end = promised[log.settings.eta.on_time], timeline.position(log.last_heard)
+        main = promised[log.settings.eta.on_time]
+        end = timeline.position(log.last_heard)
         arriving = outcomes.arriving(orders.timing, replayed.forecasts.own, end)
         grid = np.array([promised[target].latest for target in TARGET_GRID])
         firsts = np.array([promised[target].earliest for target in TARGET_GRID])

@@ -141,7 +141,8 @@ class Scorecard:
         return self._measures(self.promised, "current_from", "current")
 
     def _measures(self, orders: pl.DataFrame, earliest: str, latest: str) -> dict[str, float]:
-        first, last = pl.min_horizontal(earliest, latest), pl.col(latest)
+        first = pl.min_horizontal(earliest, latest)
+        last = pl.col(latest)
         early = (first - TOOK).clip(0) if self.timeline.unit == "day" else (first > TOOK).cast(int)
         values = {
             "on_time": last >= TOOK,

@@ -117,7 +117,8 @@ def calibration(card: Scorecard) -> Section:
     }
     stated = card.judged.drop_nulls("chance")
     table = stated.group_by(fifth.alias("fifth")).agg(**figures).sort("fifth").drop("fifth")
-    kept, titles = card.calibration(), ("On-time rate asked for", "On-time rate achieved")
+    kept = card.calibration()
+    titles = ("On-time rate asked for", "On-time rate achieved")
     parts: list[object] = [
         "On the dashed line, a target is met exactly. Above it, promises are safer than asked.",
         calibration_chart(kept, titles, (min(0.5, kept["observed"][0]), 1)),

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from doorstep.core.spellings import in_one_spelling
 from doorstep.eta.evaluation.scorecard import (
     CLUSTERED_SQUARES,
     LEAST_JUDGED,
@@ -11,7 +12,6 @@ from doorstep.eta.evaluation.scorecard import (
     weighted,
     with_residuals,
 )
-from doorstep.eta.features.names import in_one_spelling
 
 KINDS = {
     "service": "Service",

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
+from doorstep.core.spellings import in_one_spelling
 from doorstep.eta.evaluation.scorecard import TOOK, Scorecard, weighted
 from doorstep.eta.evaluation.slices import flagged, rates_by
-from doorstep.eta.features.names import in_one_spelling
 from doorstep.eta.live.feedback import TARGET_GRID
 
 

@@ -43,14 +43,18 @@ class CalendarLearner:
         hour, days = local_calendar(timeline, steps)
         numbers = {holiday.day: number for number, holiday in enumerate(self.holidays)}
         special = days.replace_strict(numbers, default=-1, return_dtype=pl.Int64).to_numpy()
-        made, plain, festive = np.bincount(step, last), special < 0, special >= 0
+        made = np.bincount(step, last)
+        plain = special < 0
+        festive = special >= 0
 
         # A day with no delivery at all is shut, unless so few were made that it could be luck.
         by_weekday = np.bincount(hour[plain] // 24, made[plain], 7)
         is_unused = (by_weekday == 0) & (made.sum() * prior.week[::24] >= 7 * _PRIOR_DELIVERIES)
         is_unused |= (by_weekday == 0) & (prior.week[::24] < CLOSED_BELOW)
 
-        weekdays, hours, factors = np.ones(7), np.ones(24), np.ones(len(self.holidays))
+        weekdays = np.ones(7)
+        hours = np.ones(24)
+        factors = np.ones(len(self.holidays))
         calendar = Calendar(np.ones(168), {})
         for _ in range(_ROUNDS):
             span = Clock(timeline, calendar, {}).span(begun.min(), ended.max())
@@ -99,7 +103,8 @@ def _stretches(
     counts = np.clip(ended // size - first + 1, 1, 500).astype(np.int64)
     rows = np.repeat(np.arange(len(placed)), counts)
     edge = (first[rows] + np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]) * size
-    begin, finish = np.maximum(edge, placed[rows]), np.minimum(edge + size, ended[rows])
+    begin = np.maximum(edge, placed[rows])
+    finish = np.minimum(edge + size, ended[rows])
     return rows, begin, finish, finish == ended[rows]
 
 

@@ -136,7 +136,8 @@ class Clock:
             return Schedule(ready, ready, ready, np.floor(ready) + 1)
         day, share = np.divmod(ready + _HAIR, 1)
         part = self._edges.searchsorted(share, "right")
-        opens, shuts = day + self._edges[part - 1], day + self._edges[part]
+        opens = day + self._edges[part - 1]
+        shuts = day + self._edges[part]
         if self.packing is None:
             return Schedule((opens + shuts) / 2, (opens + shuts) / 2, opens, shuts)
         is_late = share >= self._cutoffs[span.hour_of_week(day) // 24]

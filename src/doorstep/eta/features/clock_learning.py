@@ -61,7 +61,8 @@ def learn_clock(
         return untaught_clock(timeline, calendar, timeline.moment(ready.max()).year)
     first, last = (timeline.moment(at).year for at in (ready.min(), ready.max()))
     holidays = holidays_in(calendar, range(first, last + YEARS_AHEAD), regional=True)
-    learner, delivered = CalendarLearner(timeline, holidays), outcomes.delivered[arrived]
+    learner = CalendarLearner(timeline, holidays)
+    delivered = outcomes.delivered[arrived]
     if timeline.unit != "day":
         general = learner.learn(ready[arrived], delivered, learner.untaught())
         return declared(Clock(timeline, general, {}), calendar)
@@ -86,7 +87,8 @@ def _calendars(
     learner: CalendarLearner, ready: Floats, delivered: Floats, carriers: pl.Series
 ) -> tuple[Clock, Ints]:
     """A clock with each carrier's calendar, and the row of it that each order runs on."""
-    ended, rows = _midday(ready, delivered), np.full(len(ready), GENERAL)
+    ended = _midday(ready, delivered)
+    rows = np.full(len(ready), GENERAL)
     general, own = learner.learn(ready, ended, learner.untaught()), {}
     names = Vocabulary.of(carriers, _LEAST_ORDERS, _MOST_CARRIERS).words
     for row, name in enumerate(names if carriers.n_unique() > 1 else (), PACKING + 1):
@@ -94,7 +96,8 @@ def _calendars(
         calendar = learner.learn(ready[theirs], ended[theirs], general)
         # Parcels travel all week, though their carrier may deliver on a day or two of it.
         scale = max(min(general.week.sum(), _WORKING_WEEK) / calendar.week.sum(), 1)
-        own[name], rows[theirs] = replace(calendar, week=calendar.week * scale), row
+        own[name] = replace(calendar, week=calendar.week * scale)
+        rows[theirs] = row
     return Clock(learner.timeline, general, own), rows
 
 

@@ -70,7 +70,8 @@ class Completed:
             return values
         weight = (self.weight if weight is None else weight).astype(values.dtype)[:, None]
         lacking = self.weight[self.first] == 0
-        means, drawn = values[self.first], np.flatnonzero(lacking[self.owner])
+        means = values[self.first]
+        drawn = np.flatnonzero(lacking[self.owner])
         starts = drawn.searchsorted(self.first[lacking])
         totals = np.add.reduceat(values[drawn] * weight[drawn], starts)
         means[lacking] = totals / np.add.reduceat(weight[drawn], starts)
@@ -137,7 +138,8 @@ class Donors:
         """By each match in turn, unless it would leave too few."""
         if not wanted:
             return np.arange(len(self.orders))
-        pool, (key, value, fewest) = self._matches(wanted[:-1]), wanted[-1]
+        pool = self._matches(wanted[:-1])
+        (key, value, fewest) = wanted[-1]
         matching = pool[self._values[self._keys[key]].take(pool) == value]
         return matching if len(matching) >= fewest else pool
 

@@ -87,7 +87,8 @@ class Encoder:
         }
         flags = tuple(name for name in numbers if filled[name] == pl.Boolean)
         numbers += (STOCK_WAIT,) * ("restock_days" in filled)
-        groups, postcodes = Groups.over(filled, packing), PostcodeLookup.of(history)
+        groups = Groups.over(filled, packing)
+        postcodes = PostcodeLookup.of(history)
         examples = Examples(pl.DataFrame(), np.empty(0))
         blank = cls(
             clock,
@@ -141,7 +142,8 @@ class Encoder:
 
     def learning(self, frame: pl.DataFrame, until: float) -> tuple[Self, Orders]:
         """Encode orders, and return an encoder that has slots for their new groups too."""
-        given, placed = self._many(frame), self.clock.timeline.positions(frame["placed_at"])
+        given = self._many(frame)
+        placed = self.clock.timeline.positions(frame["placed_at"])
         fields = self._filled(given)
         groups, slots = self.groups.learning(fields)
         return replace(self, groups=groups), self._orders(given, fields, slots, placed, until)

@@ -20,7 +20,8 @@ class Fillers:
     """A table to fill gaps from. `find` gives a key's row, counted from 1, or else 0."""
 
     def __init__(self, table: pl.DataFrame, find: Find) -> None:
-        self.frame, self.find = pl.concat([table.clear(1), table], rechunk=True), find
+        self.frame = pl.concat([table.clear(1), table], rechunk=True)
+        self.find = find
 
 
 class Fields(Protocol):

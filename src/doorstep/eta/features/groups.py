@@ -87,7 +87,9 @@ class Groups:
 
     def learning(self, fields: ManyOrders) -> tuple[Self, Ints]:
         """With slots for these orders' new groups, and the orders' slots."""
-        hashes, known, names = self._hashes(fields), [self.hashes], dict(self.names)
+        hashes = self._hashes(fields)
+        known = [self.hashes]
+        names = dict(self.names)
         slots = np.empty(hashes.shape, np.int32)
         for name, own, column in zip(self.groupings, hashes.T, slots.T, strict=True):
             distinct, first = first_rows(pl.Series(own))

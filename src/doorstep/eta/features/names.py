@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Self
 
-import polars as pl
-
-from doorstep.core.names import all_folded, folded
+from doorstep.core.names import folded
 
 
 class NameIndex:
@@ -16,7 +14,8 @@ class NameIndex:
     ) -> None:
         self._numbers = {folded(name): n for name, n in reversed(list(numbers.items()))}
         self._spelt: dict[str | None, int] = {name: self._numbers[folded(name)] for name in numbers}
-        self._spelt[None], self._otherwise = otherwise if empty is None else empty, otherwise
+        self._spelt[None] = otherwise if empty is None else empty
+        self._otherwise = otherwise
 
     @classmethod
     def counting(
@@ -27,11 +26,3 @@ class NameIndex:
     def __call__(self, name: str | None) -> int:
         number = self._spelt.get(name)
         return self._numbers.get(folded(str(name)), self._otherwise) if number is None else number
-
-
-def in_one_spelling(names: pl.Series) -> pl.Series:
-    """Each name as it is most often spelt."""
-    counts = names.drop_nulls().rename("name").value_counts(name="rows")
-    counts = counts.sort("rows", "name", descending=[True, False])
-    usual = counts.with_columns(key=all_folded(counts["name"])).select(pl.first("name").over("key"))
-    return names.replace(counts["name"], usual["name"])

@@ -35,7 +35,8 @@ class Stage:
         """The open days after the one on which each order was begun; -1 if it ended sooner."""
         span = clock.span(self.ready.min(), self.ended.max() + 60)
         begun = span.open_steps(np.floor(self.ready) + is_late, np.array([0]), PACKING)[:, 0]
-        counts, ended = (span.weights >= CLOSED_BELOW).cumsum(axis=1), self.ended.astype(np.int64)
+        counts = (span.weights >= CLOSED_BELOW).cumsum(axis=1)
+        ended = self.ended.astype(np.int64)
         days = counts[self.calendar, ended - span.first] - counts[self.calendar, begun - span.first]
         return np.where(ended < begun, -1, np.minimum(days, _MOST_DAYS))
 

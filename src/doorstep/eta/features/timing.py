@@ -100,7 +100,8 @@ class Timing(Rows):
         if (count, lines) not in self._windows:
             rows, timing = np.tile(np.arange(len(self.start)), count), self
             ends = [self.shuts.reshape(-1, lines).min(axis=1)]
-            clock, wait = self.scheduler.clock, self.terms.wait.reshape(-1, lines)
+            clock = self.scheduler.clock
+            wait = self.terms.wait.reshape(-1, lines)
             while len(ends) < count:
                 ends.append((clock.shuts(self.span, ends[-1][:, None] + wait) - wait).min(axis=1))
             if count > 1:
@@ -117,7 +118,9 @@ class Timing(Rows):
         return zip(self.scheduler.disruptions, self.terms.affected.T, strict=True)
 
     def _reading(self, until: Floats, each: Any) -> Floats:
-        span, calendar, handover = self.span, self.terms.calendar[each], self.handover[each]
+        span = self.span
+        calendar = self.terms.calendar[each]
+        handover = self.handover[each]
         if not span.has_packing:
             return np.asarray(span.at(until, calendar) - span.at(handover, calendar))
         handover = handover.astype(np.int64)
@@ -151,7 +154,8 @@ class Scheduler:
         if len(placed) > _FEW_ORDERS or self.clock.timeline.unit != "day":
             return self._timing(placed, terms, until)
         arrays = self.clock.windows(placed + terms.wait), *vars(terms).values()
-        key, known = (until, *map(np.ndarray.tobytes, arrays)), self._timings
+        key = (until, *map(np.ndarray.tobytes, arrays))
+        known = self._timings
         if (timing := known.get(key)) is None:
             if len(known) > _REMEMBERED:
                 known.clear()

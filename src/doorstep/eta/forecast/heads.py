@@ -102,7 +102,8 @@ def fit_current(
 
 def signal_priors(training: TrainingSet, names: Sequence[str]) -> tuple[Floats, Floats]:
     """The prior weights of the nowcast's signals, and the penalties for leaving them."""
-    prior, penalty = np.zeros((6, len(names))), np.full((6, len(names)), FIXED)
+    prior = np.zeros((6, len(names)))
+    penalty = np.full((6, len(names)), FIXED)
     for column, name in enumerate(names):
         who, span = name.split()
         shared = who in ("young", "old", "volume")

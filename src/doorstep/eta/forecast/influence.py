@@ -51,6 +51,7 @@ class Influence:
             if name not in {*grouped, STOCK_WAIT}:
                 blanked = np.where(np.arange(len(stand_ins)) == column, stand_ins, sample.inputs)
                 change = (scores(blanked) - whole) / self.spread
-                scatter, bias = change.var() / _SLIGHT_SCATTER**2, change.mean() / _SLIGHT_BIAS
+                scatter = change.var() / _SLIGHT_SCATTER**2
+                bias = change.mean() / _SLIGHT_BIAS
                 found[column] = scatter + bias**2
         return found

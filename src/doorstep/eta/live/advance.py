@@ -85,7 +85,8 @@ def advance(
 
 def inheriting(new: LiveState, old: LiveState) -> LiveState:
     """The new state with the old one's breach counts, prices and promises still outstanding."""
-    breach_counts, rows = old.breach_counts, rows_of(new.awaited, old.awaited)
+    breach_counts = old.breach_counts
+    rows = rows_of(new.awaited, old.awaited)
     due = breach_counts.falling_due[max(new.tick - old.tick, 0) :]
     falling_due = np.zeros_like(new.breach_counts.falling_due)
     falling_due[: len(due)] = due[: len(falling_due)]

@@ -87,7 +87,8 @@ class Drift:
         is_sampled = np.sin(orders.placed * 1e4) ** 2 * 1e4 % 1 < self.sampled
         every = max(int(self.window / _REVIEWS / ticks.steps), 1)
         by_tick = np.empty((ticks.last - ticks.first + 1, *_NONE.shape))
-        by_tick[:], is_break = weights, np.zeros(ticks.last - ticks.first, bool)
+        by_tick[:] = weights
+        is_break = np.zeros(ticks.last - ticks.first, bool)
         for tick in range(-(ticks.first + 1) % every, ticks.last - ticks.first, every):
             now = (ticks.first + tick + 1) * ticks.steps
             is_recent = is_sampled & (orders.placed < now) & (orders.start >= now - self.window)
@@ -124,7 +125,8 @@ class Drift:
         refit = Head(_NONE).fitted(location, low, high, np.ones(len(low)), _PENALTY, usual.raw)
         # A fit looks sharper on its own sample than it will be on the next orders.
         refit.weights[[SPREAD, DELAY_SPREAD], 0] += np.sqrt(np.isfinite(_PENALTY).sum() / len(low))
-        best, is_late = fit_of(refit.weights), start > np.median(start)
+        best = fit_of(refit.weights)
+        is_late = start > np.median(start)
 
         def beats(other: Floats) -> bool:
             gain = best - fit_of(other)

@@ -64,10 +64,8 @@ class OpenPromises:
     def __getitem__(self, rows: Ints) -> Self:
         """Row -1 stands for an order with no promise."""
         none = self.none(1, self.latest.shape[1])
-        latest, counted = (
-            np.vstack([self.latest, none.latest]),
-            np.vstack([self.counted, none.counted]),
-        )
+        latest = np.vstack([self.latest, none.latest])
+        counted = np.vstack([self.counted, none.counted])
         return type(self)(latest[rows], counted[rows])
 
 
@@ -127,7 +125,8 @@ class Feedback:
         waiting, by_tick = run.awaited_at(ticks.begin), [counts]
         placings = ticks.rows(run.orders.placed[new_rows])
         for tick, (end, placed) in enumerate(zip(ticks.ends(), placings, strict=True)):
-            priced_risk, due = counts.priced_risk * quick, counts.falling_due.copy()
+            priced_risk = counts.priced_risk * quick
+            due = counts.falling_due.copy()
             for part in batches(len(placed), 4096) if len(placed) else ():
                 steps, risks, priced = self._promise(counts, forecasts[placed[part]].survival())
                 latest[new_rows[placed[part]]] = steps

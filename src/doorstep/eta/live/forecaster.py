@@ -36,7 +36,8 @@ class Forecaster:
 
     def signals(self, orders: Orders, at: Floats) -> Floats:
         """The nowcast's, faded over any whole ticks between the state's and the positions `at`."""
-        nowcast, tick = self._predictor.nowcast, self._predictor.encoder.clock.timeline.tick
+        nowcast = self._predictor.nowcast
+        tick = self._predictor.encoder.clock.timeline.tick
         signals = nowcast.read(self._state.pace, self._pace.take(orders.slots))
         return nowcast.faded(signals, np.maximum(at // tick - (self._state.tick + 1), 0) * tick)
 

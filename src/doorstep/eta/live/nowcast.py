@@ -86,7 +86,8 @@ class Nowcast:
 
     def read(self, pace: Pace, statistics: Floats) -> Floats:
         """A column for each name, from the statistics of orders' slots."""
-        shared, local = pace.shared[0], statistics.take(self._watched, axis=1).swapaxes(1, 2)
+        shared = pace.shared[0]
+        local = statistics.take(self._watched, axis=1).swapaxes(1, 2)
         signals = np.empty((len(local), len(self.names)), np.float32)
         signals[:, : len(shared)] = shared
         signals[:, len(shared)] = np.minimum.reduce(local[:, _ALARM], axis=1, initial=0)
@@ -126,14 +127,16 @@ class Nowcast:
             if not len(waiting):
                 continue
 
-            expected, edges = drifted.expected(waiting, tick), np.array([[end - ticks.steps, end]])
+            expected = drifted.expected(waiting, tick)
+            edges = np.array([[end - ticks.steps, end]])
             before, after = expected.longer_than(timed[waiting].elapsed(edges)).T
             lost = expected.never
             due = (1 - lost) * (before - after) / (lost + (1 - lost) * before)
             arrived = outcomes.delivered[waiting] < end
 
             due[feeds.unheard(tick, waiting)] = 0
-            where, old = watched.take(waiting, axis=0).ravel(), before < 0.5
+            where = watched.take(waiting, axis=0).ravel()
+            old = before < 0.5
             for kind, values in ((SEEN, arrived), (EXPECTED, due)):
                 totals = np.bincount(where, values.repeat(watched.shape[1]))
                 pace.groups[:, kind, : len(totals)] += totals.astype(np.float32)

@@ -150,7 +150,8 @@ class Predictor:
     def _replay(self, state: LiveState, frame: pl.DataFrame, run: Run) -> Replayed:
         orders, ticks = run.orders, run.ticks
         new = np.flatnonzero((orders.placed >= ticks.begin) & (orders.placed < ticks.end))
-        old, completed = rows_of(state.awaited, frame), self.complete(orders[new])
+        old = rows_of(state.awaited, frame)
+        completed = self.complete(orders[new])
         asked, own = completed.rows, completed.first
 
         met, records = self.records.sweep(state.records, run, asked)

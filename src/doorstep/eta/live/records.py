@@ -84,7 +84,8 @@ class Records:
             for at in (handed, outcomes.delivered)
         )
         columns = {kind: [*self.wanted[1, self.wanted[0] == kind], -1] for kind in _READ}
-        vendor, begun = self._vendors(orders.slots), orders.start - orders.wait
+        vendor = self._vendors(orders.slots)
+        begun = orders.start - orders.wait
 
         def count(kind: int, rows: Ints, values: Floats) -> None:
             if len(rows):

@@ -87,7 +87,8 @@ class Residuals:
         """
         own = statistics.take(self.columns, axis=1).T
         pooled = own[_COUNT] + self._shrinkage
-        novelty, means = self._shrinkage / pooled, own[_TOTAL] / pooled
+        novelty = self._shrinkage / pooled
+        means = own[_TOTAL] / pooled
         means[1:] *= novelty[:1]
         to_table = (own[_SCORE, :1] - own[_COUNT, :1] * scores) / pooled[:1]
         scattered = (
@@ -122,7 +123,8 @@ class Residuals:
         counters[_TOTAL, NETWORK] += residuals.clip(-3 * self.scatter, 3 * self.scatter).sum()
         counters[_COUNT, NETWORK] += len(residuals)
         level = counters[_TOTAL, NETWORK] / (counters[_COUNT, NETWORK] + _LEVEL_PRIOR)
-        slots, gaps = slots.ravel(), (residuals - level).repeat(len(self.columns))
+        slots = slots.ravel()
+        gaps = (residuals - level).repeat(len(self.columns))
         total, count, scatter = counters[:_SCORE].take(slots, axis=1)
         mean = total / (count + 1e-9)
         usual = (scatter + 2 * self.scatter) / (count + 2)

@@ -53,7 +53,8 @@ class CrossFitTrees:
             return CensoredLoss(low, high, training.weight[rows], training.period[rows])
 
         def grow_half(parts: list[Ints]) -> tuple[Trees, float]:
-            rows, others = parts[0], parts[1][:: -(len(parts[1]) // _HELD_OUT_ROWS + 1)]
+            rows = parts[0]
+            others = parts[1][:: -(len(parts[1]) // _HELD_OUT_ROWS + 1)]
             loss, sample = loss_on(rows), _padded(inputs[rows])
             # A column that tells two rows apart: LightGBM cannot start where none does.
             sample[: max(len(rows) // 1000, 1), -1] = 1
@@ -85,7 +86,8 @@ class CrossFitTrees:
             return scorer.predict(rows[half == number]), scorer.predict(sample).mean()
 
         (by_first, first_mean), (by_second, second_mean) = threaded(score, (0, 1))
-        scores, gap = np.empty(len(rows)), (first_mean - second_mean) / 2
+        scores = np.empty(len(rows))
+        gap = (first_mean - second_mean) / 2
         scores[~half], scores[half] = by_first - gap, by_second + gap
         return scores
 

@@ -52,7 +52,8 @@ class RuleBook:
 
     def scores(self, orders: Orders, records: Floats) -> Floats:
         days = np.full(len(orders), max(rule.days for rule in self.rules.table))
-        regions, carriers = self._words("region").numbers, self._words("carrier").numbers
+        regions = self._words("region").numbers
+        carriers = self._words("carrier").numbers
         inputs = dict(zip(_INPUTS, orders.inputs.T, strict=True))
         for rule in reversed(self.rules.table):
             matches = np.ones(len(orders), bool)

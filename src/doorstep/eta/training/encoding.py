@@ -22,8 +22,11 @@ _HIDDEN = (("vendor_id", "origin_", "product_id"), ("dest_postcode", "dest_city"
 
 
 def encoded(window: TrainingWindow) -> tuple[Encoder, Run]:
-    settings, history, timeline = window.log.settings, window.history, window.timeline
-    outcomes, is_staged = Outcomes.of(history, timeline), window.method == "staged"
+    settings = window.log.settings
+    history = window.history
+    timeline = window.timeline
+    outcomes = Outcomes.of(history, timeline)
+    is_staged = window.method == "staged"
     clock = _clock(window, outcomes)
     encoder = Encoder.of(history, window.log.features, clock, window.horizon, is_staged)
     encoder = replace(encoder, disruptions=settings.eta.disruptions)
@@ -37,7 +40,8 @@ def encoded(window: TrainingWindow) -> tuple[Encoder, Run]:
 
 def with_strangers(orders: Orders, groups: Groups, seed: int) -> Orders:
     """Make a few orders look as if their vendor, or their place, had never been seen."""
-    draw, slots = np.random.default_rng(seed).random(len(orders)), orders.slots.copy()
+    draw = np.random.default_rng(seed).random(len(orders))
+    slots = orders.slots.copy()
     for number, starts in enumerate(_HIDDEN):
         columns = [
             column
@@ -49,7 +53,9 @@ def with_strangers(orders: Orders, groups: Groups, seed: int) -> Orders:
 
 
 def _clock(window: TrainingWindow, outcomes: Outcomes) -> Clock:
-    history, timeline, calendar = window.history, window.timeline, window.log.settings.calendar
+    history = window.history
+    timeline = window.timeline
+    calendar = window.log.settings.calendar
     if not window.can_learn:
         return untaught_clock(timeline, calendar, window.moment.year)
 

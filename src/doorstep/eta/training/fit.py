@@ -64,7 +64,8 @@ def fit(log: OrderLog, moment: datetime, *, tracking: bool = True) -> EtaModel:
             residuals.empty(), run, scores[:, 0], orders, scores[:, 0]
         )
         scores = np.hstack([scores, met])
-        nowcast, width = Nowcast.over(encoder.groups, window.typical), scores.shape[1] + 1
+        nowcast = Nowcast.over(encoder.groups, window.typical)
+        width = scores.shape[1] + 1
         if isinstance(scorer, RuleBook) and not window.can_learn:
             usual = scorer.head(width)
         else:
@@ -83,7 +84,8 @@ def fit(log: OrderLog, moment: datetime, *, tracking: bool = True) -> EtaModel:
         done()
 
         if isinstance(scorer, RuleBook) and not window.can_learn:
-            current, peaks = scorer.head(width + len(nowcast.names)), Peaks.none()
+            current = scorer.head(width + len(nowcast.names))
+            peaks = Peaks.none()
         else:
             shifts = drift.shift(weights, expected)
             current = heads.fit_current(training, usual, scores, at_checkout, nowcast.names, shifts)
@@ -107,7 +109,8 @@ def fit(log: OrderLog, moment: datetime, *, tracking: bool = True) -> EtaModel:
 
         tracker = fit_tracker(training, marks, forecasts(marks.rows), at_marks, nowcast.names)
 
-    last, rows = np.arange(len(orders))[-_WARM_UP_ORDERS:], run.awaited_at(run.ticks.end)
+    last = np.arange(len(orders))[-_WARM_UP_ORDERS:]
+    rows = run.awaited_at(run.ticks.end)
     recent = Forecasts(Completed.whole(orders[last]), forecasts(last), np.zeros(len(last), bool))
     state = LiveState(
         tick=run.ticks.last,
@@ -122,7 +125,8 @@ def fit(log: OrderLog, moment: datetime, *, tracking: bool = True) -> EtaModel:
         forecasts=forecasts(rows),
         open_promises=OpenPromises.none(len(rows), len(feedback.TARGET_GRID)),
     )
-    kept, notes = _recent_orders(window, rows, encoder.fields), tuple(window.remarks())
+    kept = _recent_orders(window, rows, encoder.fields)
+    notes = tuple(window.remarks())
     return EtaModel(log.settings, notes, predictor, tracker, kept, state, state, window.moment)
 
 
@@ -160,7 +164,8 @@ def _fit_method(window: TrainingWindow, training: TrainingSet) -> tuple[Scorer, 
 
 
 def _feedback(window: TrainingWindow, orders: Orders) -> Feedback:
-    per_day, latest = window.timeline.per_day, orders.placed[-feedback.PRICED_ORDERS :]
+    per_day = window.timeline.per_day
+    latest = orders.placed[-feedback.PRICED_ORDERS :]
     days = np.ptp(latest) / per_day * np.log(2) if len(latest) else 0
     return Feedback(
         range_policy_for(window.known, window.timeline, window.log.settings.eta),

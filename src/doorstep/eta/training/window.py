@@ -11,11 +11,11 @@ import polars.selectors as cs
 
 from doorstep.core.settings import Settings
 from doorstep.core.settings.eta import Unit
+from doorstep.core.spellings import in_one_spelling
 from doorstep.eta.data.log import OrderLog, event_times
 from doorstep.eta.data.timeline import Timeline
 from doorstep.eta.data.transit import since_tracking, with_assumed_deliveries
 from doorstep.eta.features.encoding import HORIZON_JOURNEYS
-from doorstep.eta.features.names import in_one_spelling
 from doorstep.eta.live.ticks import Ticks
 from doorstep.history.clock import end_of_business
 
@@ -75,7 +75,8 @@ class TrainingWindow:
             if recent["delivered_at"].count() >= min(tracked, LEAST_DELIVERIES):
                 known = recent
             known = OrderLog(known, settings).as_of(moment).frame.tail(MAX_ORDERS)
-            known = known.with_columns(map(in_one_spelling, known.select(_NAMES)))
+            # A new order's names are only folded, so a closing full stop must still tell two apart.
+            known = known.with_columns(in_one_spelling(n, ignored="") for n in known.select(_NAMES))
 
         now = timeline.tick_at(moment) * timeline.tick
         history = known.head(int((timeline.positions(known["placed_at"]) < now).sum()))

@@ -61,7 +61,8 @@ def on_comparison(result: Comparison) -> Iterator[str]:
         return
     for _, same in groupby(result.every_contrast, lambda each: each.measure):
         contrasts = list(same)
-        first, clear = contrasts[0], [each for each in contrasts if each.clear]
+        first = contrasts[0]
+        clear = [each for each in contrasts if each.clear]
         if not clear:
             yield _longer(max(contrasts, key=lambda each: still_needed(each, each.detect)[1]))
             continue

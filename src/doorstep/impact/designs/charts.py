@@ -73,7 +73,8 @@ def counterfactual(paths: pl.DataFrame, measure: Measure) -> Chart:
 
 
 def event_study(paths: pl.DataFrame, measure: Measure) -> Chart:
-    since, effect = pl.col("since_start"), pl.col("effect").mean() * measure.scale
+    since = pl.col("since_start")
+    effect = pl.col("effect").mean() * measure.scale
     rows = paths.group_by(since).agg(effect).sort(since)
     rows = rows.select(
         since.alias("Periods since the start"),
@@ -101,6 +102,7 @@ def gain(curve: pl.DataFrame, measure: Measure) -> Chart:
         pl.col("estimate").alias("Chosen by the model"),
         (share * pl.col("estimate").last()).alias("Chosen at random"),
     )
-    band, colours = rows.drop("estimate"), {"Chosen at random": THEIRS}
+    band = rows.drop("estimate")
+    colours = {"Chosen at random": THEIRS}
     chart = charts.lines(lines, f"Change in {measure.name}", band=band, colours=colours)
     return chart.properties(title="The total for every 100 rows, with its 95% interval")

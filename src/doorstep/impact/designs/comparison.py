@@ -192,7 +192,8 @@ def _left_out(orders: pl.DataFrame, name: str) -> Iterator[str]:
         if count:
             yield f"{name}: left out {count:,} orders {reason}"
     if settled["new"].n_unique() == 2:
-        new, known = settled["new"].to_numpy(), settled["known"].to_numpy() * 1.0
+        new = settled["new"].to_numpy()
+        known = settled["known"].to_numpy() * 1.0
         clusters = settled["cluster"].rank("dense").to_numpy()
         if Scores.naive(new, known, clusters).sampling("ate").p_value() < 0.01:
             yield (

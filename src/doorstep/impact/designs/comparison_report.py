@@ -59,7 +59,8 @@ def _arms(result: Comparison) -> Iterator[Section]:
 
 
 def _section(contrast: Contrast, experiment: Experiment) -> Section:
-    measure, allowed = contrast.measure, [control.name for control in experiment.controls]
+    measure = contrast.measure
+    allowed = [control.name for control in experiment.controls]
     baseline, new = contrast.arms
     plain = measure.change(contrast.level("new") - contrast.level("baseline"))
     seen = (

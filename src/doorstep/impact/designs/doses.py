@@ -135,7 +135,8 @@ def _to_amount(observations: Observations, name: str, fitting: CrossFitting) -> 
     column, file = observations.treatment, observations.table.name
     sample = observations.measurable(name)
     study, outcome = sample.study, sample.outcome
-    dose, one = column.gather(sample.rows).to_numpy(), np.ones(1)
+    dose = column.gather(sample.rows).to_numpy()
+    one = np.ones(1)
     few = column.drop_nulls().n_unique() <= MOST_LEVELS
     knots = dose[:0] if few else knots_of(dose)
     basis = hinges(dose, knots)

@@ -52,7 +52,8 @@ class EffectModel:
     def fit(
         cls, finding: Finding, study: Study, controls: pl.DataFrame, who: str, seed: int
     ) -> EffectModel:
-        scores, effect = finding.scores, finding.units["effect"].to_numpy()
+        scores = finding.scores
+        effect = finding.units["effect"].to_numpy()
         if finding.curve.is_empty():
             raise DoorstepError(f"no model can be saved. {finding.sentence()}")
         everyone = Fold(np.arange(len(effect)), np.arange(0), seed)

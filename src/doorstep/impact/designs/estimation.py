@@ -180,7 +180,9 @@ def _findings(
     fitted: dict[bytes, Floats] = {}
     for name in question.outcomes:
         sample = observations.measurable(name)
-        rows, study, outcome = sample.rows, sample.study, pl.Series(name, sample.outcome)
+        rows = sample.rows
+        study = sample.study
+        outcome = pl.Series(name, sample.outcome)
         groups = [group for by in question.by for group in divide(frame[by].gather(rows), study)]
         # Outcomes that are filled in on the same rows share one model of the propensity.
         filled = np.sort(rows).tobytes()

@@ -155,7 +155,8 @@ def _checks(finding: Finding) -> Section:
 
 def _check_rows(finding: Finding) -> Iterator[tuple[str, str]]:
     checks, measure = finding.checks, finding.measure
-    (low, high), rows = finding.scores.bounds, len(finding.scores.treated)
+    (low, high) = finding.scores.bounds
+    rows = len(finding.scores.treated)
     yield (
         "Overlap",
         f"{checks.clipped:,} of {rows:,} chances of acting were under {low:.2%} or over "

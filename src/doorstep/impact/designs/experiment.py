@@ -9,7 +9,8 @@ import polars as pl
 from doorstep.core.errors import DoorstepError
 from doorstep.core.names import all_folded, folded, ids_like
 from doorstep.core.settings import Settings
-from doorstep.impact.columns import as_outcome, baseline_first, examples, named, one_spelling
+from doorstep.core.spellings import in_one_spelling
+from doorstep.impact.columns import as_outcome, baseline_first, examples, named
 from doorstep.impact.inference.assignment import randomised_unit
 from doorstep.tables import Role, Schema, Source, Table, read_table
 from doorstep.tables.headers import MissingColumnError
@@ -93,7 +94,7 @@ def read_experiment(
         cluster,
         orders,
         [as_outcome(results[n], tables[-1].name) for n in _present(tables[-1], outcomes, hint)],
-        [one_spelling(frame[role.name]) for role in controls if role.name in frame.columns],
+        [in_one_spelling(frame[role.name]) for role in controls if role.name in frame.columns],
     )
 
 
@@ -199,7 +200,7 @@ def _assigned(table: Table, arm: str, date: str | None) -> Table:
 def _labels(arm: pl.Series) -> pl.Series:
     if arm.dtype == pl.Boolean:
         return arm.replace_strict({True: "held out", False: "acted on"}, return_dtype=pl.String)
-    return one_spelling(arm)
+    return in_one_spelling(arm)
 
 
 def _chosen(labels: pl.Series, asked: tuple[str, ...], file: str) -> tuple[str, ...]:

@@ -8,7 +8,8 @@ import polars as pl
 from doorstep.core.arrays import Floats, Ints
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
-from doorstep.impact.columns import as_outcome, named, one_spelling
+from doorstep.core.spellings import in_one_spelling
+from doorstep.impact.columns import as_outcome, named
 from doorstep.impact.designs.treatment import between, read_treatment
 from doorstep.impact.learners.controls import Controls
 from doorstep.impact.learners.study import FEWEST_A_SIDE, Study
@@ -157,7 +158,7 @@ def read_observations(source: Source, question: Question, settings: Settings) ->
     treatment, cause = read_treatment(given, question.treated, question.baseline, table.name)
     frame = frame.with_columns(outcomes)
     described = set(question.adjusted_for) - set(question.labels)
-    frame = frame.with_columns(one_spelling(frame[name]) for name in described)
+    frame = frame.with_columns(in_one_spelling(frame[name]) for name in described)
     needed = filter(None, (question.treatment, *question.outcomes, question.cluster))
     gaps = [
         f"{frame[name].null_count():,} rows have no {name} and were left out of the estimate"

@@ -10,7 +10,8 @@ from doorstep.core.arrays import Floats, Ints
 from doorstep.core.errors import DoorstepError
 from doorstep.core.names import all_folded, folded
 from doorstep.core.settings import Settings
-from doorstep.impact.columns import as_outcome, as_yes_no, examples, named, one_spelling
+from doorstep.core.spellings import in_one_spelling
+from doorstep.impact.columns import as_outcome, as_yes_no, examples, named
 from doorstep.impact.learners.study import is_yes_no
 from doorstep.impact.wording import Measure
 from doorstep.tables import Schema, Source, Table, read_moment, read_table
@@ -63,7 +64,7 @@ def read_panel(source: Source, layout: PanelLayout, settings: Settings) -> Panel
     if frame.is_empty():
         raise DoorstepError(f"{file}: no row has both {layout.unit} and {layout.date}")
     rows = pl.DataFrame(
-        {"unit": one_spelling(frame[layout.unit]), "date": _dates(frame[layout.date], file)}
+        {"unit": in_one_spelling(frame[layout.unit]), "date": _dates(frame[layout.date], file)}
     ).with_columns(outcome=as_outcome(frame[layout.outcome], file) if layout.outcome else 1.0)
     rows = _with_starts(rows, frame, layout, settings, file)
     total = layout.total or layout.outcome is None
@@ -183,7 +184,9 @@ def _cells(rows: pl.DataFrame, shape: tuple[int, int], *, total: bool) -> tuple[
         .agg(value.mean() * (value.count() if total else 1), pl.col("live").any())
     )
     at = (cells["unit"].to_numpy(), cells["period"].to_numpy())
-    outcome, live, present = np.full(shape, np.nan), np.ones(shape, bool), np.zeros(shape, bool)
+    outcome = np.full(shape, np.nan)
+    live = np.ones(shape, bool)
+    present = np.zeros(shape, bool)
     present[at] = True
     if total:
         outcome[(present.cumsum(axis=1) > 0) & (present[:, ::-1].cumsum(axis=1)[:, ::-1] > 0)] = 0

@@ -61,7 +61,8 @@ def _trends(result: Rollout) -> Section:
 
 def _units(result: Rollout) -> Section:
     measure, unit = result.panel.measure, result.layout.unit
-    units, share = result.units.sort(-pl.col("effect").abs(), "unit"), " %" * measure.yes_no
+    units = result.units.sort(-pl.col("effect").abs(), "unit")
+    share = " %" * measure.yes_no
     table = units.select(
         pl.col("unit").alias(unit),
         pl.col("actual").alias(f"With the change{share}"),

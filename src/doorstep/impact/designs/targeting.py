@@ -151,7 +151,8 @@ def _chosen(net: Floats, costs: Floats, budget: float | None, limit: int | None)
 
     def greedy(priority: Floats) -> Flags:
         order = worthwhile[np.argsort(-priority[worthwhile], kind="stable")]
-        left, taken = np.inf if budget is None else budget * (1 + 1e-9), []
+        left = np.inf if budget is None else budget * (1 + 1e-9)
+        taken = []
         for row, cost in zip(order.tolist(), costs[order].tolist(), strict=True):
             if cost <= left:
                 left -= cost

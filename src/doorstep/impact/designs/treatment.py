@@ -6,7 +6,8 @@ import polars as pl
 
 from doorstep.core.errors import DoorstepError
 from doorstep.core.names import folded
-from doorstep.impact.columns import as_yes_no, bounded, examples, is_usual_baseline, one_spelling
+from doorstep.core.spellings import in_one_spelling
+from doorstep.impact.columns import as_yes_no, bounded, examples, is_usual_baseline
 from doorstep.impact.wording import label
 
 
@@ -18,7 +19,7 @@ def read_treatment(
     if column.dtype.is_numeric():
         column = bounded(column.cast(pl.Float64), file)
     elif column.dtype != pl.Boolean:
-        column = as_yes_no(one_spelling(column.cast(pl.String)))
+        column = as_yes_no(in_one_spelling(column.cast(pl.String)))
     values = column.drop_nulls().unique().sort()
     if len(values) < 2:
         held = f"is always {examples(column)}" if len(values) else "is empty"

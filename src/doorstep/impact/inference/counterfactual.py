@@ -82,7 +82,8 @@ def untreated(outcome: Floats, starts: Ints) -> Floats:
 
 def period_effects(outcome: Floats, starts: Ints) -> Floats:
     """From two-way fixed effects on untreated cells. Removing them makes missing cells harmless."""
-    seen, effects = untreated(outcome, starts), np.zeros(outcome.shape[1])
+    seen = untreated(outcome, starts)
+    effects = np.zeros(outcome.shape[1])
     for _ in range(_SWEEPS):
         effects = np.nan_to_num(mean((seen - mean(seen - effects)[:, None]).T))
     return effects

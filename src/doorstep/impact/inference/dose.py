@@ -10,7 +10,8 @@ _KNOT_QUANTILES = (0.25, 0.5, 0.75, 0.98)
 
 def linear_effect(inputs: Floats, outcome: Floats, contrast: Floats, clusters: Ints) -> Sampling:
     """A `contrast` of the least-squares slopes of `outcome` on the columns of `inputs`."""
-    inputs, outcome = inputs - inputs.mean(axis=0), outcome - outcome.mean()
+    inputs = inputs - inputs.mean(axis=0)
+    outcome = outcome - outcome.mean()
     solver = np.linalg.pinv(inputs)
     residuals = outcome - inputs @ (solver @ outcome)
     weights = contrast @ solver

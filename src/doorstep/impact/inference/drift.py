@@ -54,7 +54,8 @@ def with_drift(
 def _restricted_likelihood(gaps: Floats, errors: Floats, kernel: Floats, sizes: Floats) -> Floats:
     """The log likelihood of each size of drift, whatever the mean effect (REML)."""
     eigenvalues, basis = np.linalg.eigh(kernel / np.outer(errors, errors))
-    seen, ones = ((gaps - gaps.mean()) / errors) @ basis, (1 / errors) @ basis
+    seen = ((gaps - gaps.mean()) / errors) @ basis
+    ones = (1 / errors) @ basis
     precision = 1 / (1 + np.outer(sizes**2, eigenvalues))
     information = precision @ ones**2
     misfit = precision @ seen**2 - (precision @ (seen * ones)) ** 2 / information

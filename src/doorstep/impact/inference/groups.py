@@ -77,7 +77,8 @@ def group_effects(groups: list[Group], scores: Scores, target: Target) -> list[G
         gap = _against_the_rest(group, scores, target)
         effect = scores.effect(target, group.rows, 1 - alpha)
         differs = effect.supported and gap.p_value() < alpha
-        rows, rest = int(group.rows.sum()), effect.estimate - gap.estimate
+        rows = int(group.rows.sum())
+        rest = effect.estimate - gap.estimate
         effects.append(GroupEffect(group.by, group.name, rows, effect, differs, rest))
     return effects
 

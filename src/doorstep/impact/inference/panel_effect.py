@@ -64,7 +64,8 @@ def panel_effect(outcome: Floats, starts: Ints, method: Method) -> PanelEffect |
     measured = ~np.isnan(gaps) & (np.arange(periods) >= starts[:, None])
     if measured.any(axis=1).sum() < 1 + jackknife:
         return None
-    shares, donor_weights = measured.sum(axis=1) / measured.sum(), np.zeros(len(starts))
+    shares = measured.sum(axis=1) / measured.sum()
+    donor_weights = np.zeros(len(starts))
     for cohort in cohorts:
         donor_weights[cohort.donors] += shares[cohort.targets] @ cohort.weights
     if jackknife:

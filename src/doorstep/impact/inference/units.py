@@ -72,7 +72,8 @@ def with_messages(units: pl.DataFrame, measure: Measure, who: str) -> pl.DataFra
 
 
 def _line(effect: float, measure: Measure, who: str) -> str:
-    start, size = f"{who[:1].upper()}{who[1:]} like you", measure.size(effect)
+    start = f"{who[:1].upper()}{who[1:]} like you"
+    size = measure.size(effect)
     return f"{start} saw {measure.name} {'rise' if effect > 0 else 'fall'} by about {size}"
 
 

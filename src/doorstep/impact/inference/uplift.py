@@ -20,7 +20,8 @@ def uplift_curve(scores: Scores) -> pl.DataFrame:
 
     `direction` is 1 where the largest rises come first, and -1 for the largest falls.
     """
-    matched, ranks = ~scores.unmatched("ate"), _held_out_ranks(scores)
+    matched = ~scores.unmatched("ate")
+    ranks = _held_out_ranks(scores)
     points = []
     for direction, order in ((1, 1 - ranks), (-1, ranks)):
         for share in _SHARES:
@@ -35,7 +36,8 @@ def _held_out_ranks(scores: Scores) -> Floats:
     """From 0 to 1, by an effect that neither was fitted nor calibrated on the row's cluster."""
     rng = np.random.default_rng(0)
     part = rng.permutation(scores.clusters.max() + 1)[scores.clusters] % _PARTS
-    ranks, matched = np.zeros(len(part)), ~scores.unmatched("ate")
+    ranks = np.zeros(len(part))
+    matched = ~scores.unmatched("ate")
     for index in range(_PARTS):
         rows = matched & (part == index)
         effect = calibrated(scores, part != index)[rows]

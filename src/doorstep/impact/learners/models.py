@@ -129,7 +129,8 @@ class Estimator:
         self, controls: Controls, target: Floats, train: Ints, test: Ints
     ) -> Floats:
         given = {key: value for key, value in self.model.get_params().items() if value is not None}
-        rounds, threads = given.pop("n_estimators"), given.pop("n_jobs", controls.threads)
+        rounds = given.pop("n_estimators")
+        threads = given.pop("n_jobs", controls.threads)
         objective = "binary" if isinstance(self.model, lightgbm().LGBMClassifier) else "l2"
         params = REPRODUCIBLE | given | {"objective": objective, "num_threads": threads}
         trees = lightgbm().train(params, controls.bins.labelled(train, target), rounds)

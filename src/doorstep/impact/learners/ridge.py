@@ -39,7 +39,8 @@ def fit_ridge(
     terms = list(dict.fromkeys(chosen + slopes))
     columns = columns_of(terms, values)
     seen, unseen = columns[~held_out], columns[held_out]
-    gram, moments = seen.T @ seen, seen.T @ target[~held_out]
+    gram = seen.T @ seen
+    moments = seen.T @ target[~held_out]
 
     def penalty(on_slopes: float) -> Floats:
         on_chosen = [_ON_CHOSEN if term else 1e-9 for term in chosen]

@@ -86,7 +86,8 @@ class LabelBounds:
 
     def _fitted(self, arrays: OrderArrays, minutes: Floats) -> Self:
         usable = ~np.isnan(minutes)
-        sizes, logs = self.sizes(arrays)[usable], np.log(minutes[usable] / self.typical[PREP])
+        sizes = self.sizes(arrays)[usable]
+        logs = np.log(minutes[usable] / self.typical[PREP])
         ridge = sizes.T @ sizes + 5 * np.eye(len(self.sized_by))
         return replace(self, by_size=np.linalg.solve(ridge, sizes.T @ logs))
 

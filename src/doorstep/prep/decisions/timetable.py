@@ -121,7 +121,8 @@ def cells_of(arrays: OrderArrays) -> tuple[pl.DataFrame, pl.DataFrame]:
     if np.isnan(counts).all():
         counts = np.ones(len(counts))
         sizes = _SIZES.head(1).with_columns(items_to=pl.lit(None, pl.Int64))
-    counts, starts = np.nan_to_num(counts, nan=np.nanmedian(counts)), sizes["items_from"].to_numpy()
+    counts = np.nan_to_num(counts, nan=np.nanmedian(counts))
+    starts = sizes["items_from"].to_numpy()
     size = starts[np.searchsorted(starts[1:], counts, side="right")]
     columns = arrays.texts["vendor_id"], arrays.hour.astype(np.int64), size
     return pl.DataFrame(dict(zip(CELL, columns, strict=True))), sizes

@@ -15,7 +15,9 @@ _ENCODERS = {"mean": "Mean of word vectors", "lstm": "Bidirectional LSTM"}
 
 @report_of.register
 def prep_report(result: Backtest) -> Report:
-    found, settings, placed = result.figures, result.settings, result.scored["placed_at"]
+    found = result.figures
+    settings = result.settings
+    placed = result.scored["placed_at"]
     sections = [
         Section(TO_DO, advice(result)),
         *_errors(result),

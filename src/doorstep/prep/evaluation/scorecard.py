@@ -44,7 +44,8 @@ class Scorecard(Result):
         span = min(timedelta(days=days), (end - log.frame["placed_at"][0]) / 2)
         orders = _timed(log).filter(pl.col("placed_at").is_between(end - 2 * span, end, "left"))
         is_latest = pl.col("placed_at") >= end - span
-        latest, earlier = orders.filter(is_latest), orders.filter(~is_latest)
+        latest = orders.filter(is_latest)
+        earlier = orders.filter(~is_latest)
         if not latest["minutes"].count():
             raise DoorstepError("no recent order has a preparation time. Raise --days")
         table = latest.group_by("outlet").agg(
@@ -104,7 +105,8 @@ def _timed(log: KitchenLog) -> pl.DataFrame:
     arrays = imputer.filled(layout.arrays(orders))
     outcomes = Outcomes.of(orders, log.settings.prep.bad_labels)
     bounds = LabelBounds.of(arrays, outcomes)
-    minutes, recorded = bounds.trusted(arrays, outcomes), outcomes.minutes[:, PREP]
+    minutes = bounds.trusted(arrays, outcomes)
+    recorded = outcomes.minutes[:, PREP]
     return orders.select(
         "placed_at",
         "vendor_id",
@@ -131,7 +133,8 @@ def _is_clear(gap: pl.Expr, error: pl.Expr, least: float) -> pl.Expr:
 
 
 def _trends(latest: pl.DataFrame, earlier: pl.DataFrame) -> pl.DataFrame:
-    change, error = _GAP - pl.col("gap_right"), (_ERROR**2 + pl.col("error_right") ** 2).sqrt()
+    change = _GAP - pl.col("gap_right")
+    error = (_ERROR**2 + pl.col("error_right") ** 2).sqrt()
     trend = (
         pl.when(_is_clear(change, error, _LEAST_TREND))
         .then(pl.lit("slower"))

@@ -54,7 +54,9 @@ def scorecard_report(result: Scorecard) -> Report:
 
 
 def _advice(result: Scorecard) -> Iterator[str]:
-    outlets, slow, wrong = result.outlets, result.slow, pl.col("wrongly_marked")
+    outlets = result.outlets
+    slow = result.slow
+    wrong = pl.col("wrongly_marked")
     careless = outlets.filter(pl.col("orders") >= FEWEST_ORDERS, wrong > _MANY_WRONG).sort(-wrong)
     longer = "{name} at {outlet} ({slower:.0%} longer)"
     for step, rows, each in (

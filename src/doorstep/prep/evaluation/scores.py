@@ -28,7 +28,8 @@ def in_range() -> pl.Expr:
 def couriers(finished: pl.DataFrame, arrival: str, settings: PrepSettings) -> pl.DataFrame:
     """The mean minutes that a courier who came then would wait, and the food, with their cost."""
     early = _ACTUAL - pl.col(arrival)
-    waiting, cooling = early.clip(0).mean(), (-early).clip(0).mean()
+    waiting = early.clip(0).mean()
+    cooling = (-early).clip(0).mean()
     cost = settings.waiting_cost * waiting + settings.cooling_cost * cooling
     return finished.select(waiting=waiting, cooling=cooling, cost=cost)
 

@@ -24,7 +24,8 @@ def table_quotes(model: PrepModel, known: pl.DataFrame, placed: pl.DataFrame) ->
     known = known.with_columns(minutes=model.believed(known)[:, PREP]).drop_nans("minutes")
     known = known.filter(pl.col("placed_at") > pl.max("placed_at") - timedelta(days=PIVOT_DAYS))
     both = cells_of(model.layout.arrays(pl.concat([known.drop("minutes"), placed])))[0]
-    past, asked = both.head(known.height).with_columns(known["minutes"]), both.tail(placed.height)
+    past = both.head(known.height).with_columns(known["minutes"])
+    asked = both.tail(placed.height)
     minutes, by_size = pl.col("minutes"), ("vendor_id", "items_from")
     padded = (minutes.quantile(1 - prep.breach) - prep.within).clip(minutes.median())
     quotes = {

@@ -81,7 +81,9 @@ class Encoder:
 
     def inputs(self, arrays: OrderArrays, signals: Signals, blind: Flags) -> Inputs:
         """`blind` orders are shown none of the kitchen's fleeting signals."""
-        count, lines, track_records = len(arrays), arrays.lines, signals.track_records
+        count = len(arrays)
+        lines = arrays.lines
+        track_records = signals.track_records
         price = np.where(np.isnan(lines.price), self.line_price, lines.price) / self.line_price
         vectors, records = self._vectors(lines), track_records.dishes
         described = np.column_stack(

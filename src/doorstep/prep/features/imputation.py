@@ -120,7 +120,8 @@ class Imputer:
         counts, draws = np.ones(len(arrays), np.int64), []
         for rows, pattern in _patterns(gaps):
             missing, borrowed = np.split(pattern, [len(self.names)])
-            slopes, known = self._slopes(missing), logs[np.ix_(rows, ~missing)]
+            slopes = self._slopes(missing)
+            known = logs[np.ix_(rows, ~missing)]
             logs[np.ix_(rows, missing)] = known @ slopes
             residuals = np.zeros_like(self.logs)
             residuals[:, missing] = self.logs[:, missing] - self.logs[:, ~missing] @ slopes
@@ -135,7 +136,8 @@ class Imputer:
                 draws.append((rows, _stratified(near, np.lexsort(strata)).ravel(), residuals))
 
         owner = np.repeat(own, counts)
-        logs, texts = logs[owner], {name: v[owner].astype(object) for name, v in texts.items()}
+        logs = logs[owner]
+        texts = {name: v[owner].astype(object) for name, v in texts.items()}
         donor = np.zeros(len(owner), np.int64)
         for rows, donors, residuals in draws:
             places = np.flatnonzero(np.isin(owner, rows))
@@ -197,7 +199,8 @@ class Imputer:
 
     def _with_logs(self, arrays: OrderArrays, logs: Floats, gaps: Flags) -> OrderArrays:
         logs = logs + self.means
-        numbers, values = dict(arrays.numbers), np.sign(logs) * np.expm1(abs(logs))
+        numbers = dict(arrays.numbers)
+        values = np.sign(logs) * np.expm1(abs(logs))
         for place in np.flatnonzero(gaps.any(axis=0) & self._is_input):
             name = self.names[place]
             least = 0 if name in (_ITEMS, _PRICE) else -np.inf
@@ -217,7 +220,8 @@ class Imputer:
         self, known: Floats, missing: Flags, texts: dict[str, Floats], can_lend: Flags
     ) -> Ints:
         scale = self.logs[:, ~missing].std(axis=0) + 1e-3
-        theirs, distance = self.logs[:, ~missing] / scale, np.zeros((len(known), len(self.logs)))
+        theirs = self.logs[:, ~missing] / scale
+        distance = np.zeros((len(known), len(self.logs)))
         for ours, column in zip((known / scale).T, theirs.T, strict=True):
             distance += (ours[:, None] - column) ** 2
         for name, values in texts.items():

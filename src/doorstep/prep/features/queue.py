@@ -49,14 +49,16 @@ class Queue:
         age = np.minimum(now - placed, reach)
         is_open = left >= now
         progress, load = is_open * age / usual, is_open * items
-        overrun, to_come = np.maximum(progress - 1, 0), is_open * np.maximum(usual - age, 0)
+        overrun = np.maximum(progress - 1, 0)
+        to_come = is_open * np.maximum(usual - age, 0)
         work = np.log1p(
             np.array([load * np.exp(-2 * progress), load, to_come / 600, overrun]).sum(axis=2)
         )
 
         idle = np.where(is_open | (age >= reach), reach, now - left)
         rows, latest = np.arange(len(keys)), idle.argmin(axis=1)
-        idle, pace = idle[rows, latest], ((left - placed) / usual)[rows, latest]
+        idle = idle[rows, latest]
+        pace = ((left - placed) / usual)[rows, latest]
         furthest = progress.max(axis=1)
         return np.array(
             [

@@ -92,7 +92,8 @@ class Forecast:
         def mean(values: Floats) -> Floats:
             return np.asarray(np.add.reduceat(values, first, axis=-1) / counts)
 
-        logs, raw = np.log(self.estimates.T), mean(self.ratios.raw)
+        logs = np.log(self.estimates.T)
+        raw = mean(self.ratios.raw)
         gaps = logs[PREP] - mean(logs[PREP])[owner]
         between = mean((_UNSHRUNK * gaps) ** 2) / _LOGISTIC_VARIANCE
         for spread in (SPREAD, DELAY_SPREAD):
@@ -131,7 +132,8 @@ class Calibration:
         to_median = np.where(is_median, 1, np.nan_to_num(medians(minutes / estimates), nan=1))
         known = ~np.isnan(minutes[:, PREP])
         estimates, covariates = estimates[known], _with_estimate(estimates, covariates)[known]
-        centre, scale = covariates.mean(axis=0), np.maximum(covariates.std(axis=0), 0.1)
+        centre = covariates.mean(axis=0)
+        scale = np.maximum(covariates.std(axis=0), 0.1)
         gaps = _gaps(len(centre))
         scale[gaps] = 0.5
         covariates = (covariates - centre) / scale
@@ -172,7 +174,8 @@ class Calibration:
     @cached_property
     def _if_whole(self) -> Floats:
         """The most that each covariate can be. A gap that changes nothing is no gap."""
-        most, gaps = np.full(len(self.centre), np.inf), _gaps(len(self.centre))
+        most = np.full(len(self.centre), np.inf)
+        gaps = _gaps(len(self.centre))
         gaps = gaps[self.head.weights[:, 1 + gaps].any(axis=0)]
         most[gaps] = _FAMILIAR * np.isin(gaps, _NOVELTY)
         return most
@@ -181,7 +184,8 @@ class Calibration:
 def covariates_from(arrays: OrderArrays, signals: Signals, blind: Flags) -> Floats:
     """What, beside the estimate, shifts and widens an order's distribution."""
     evidence = signals.track_records.evidence
-    novelty, has_no_lines = 1 / np.sqrt(1 + evidence), np.isinf(evidence[:, 1])
+    novelty = 1 / np.sqrt(1 + evidence)
+    has_no_lines = np.isinf(evidence[:, 1])
     strain = signals.strain * ~blind[:, None]
     numbers = arrays.numbers | {"item_count": arrays.item_count}
     categories = [values for name, values in arrays.texts.items() if name not in OUTLET_FIELDS]

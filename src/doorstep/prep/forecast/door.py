@@ -52,9 +52,11 @@ class Leg:
         from scipy.optimize import least_squares
 
         if (has_input := np.isfinite(inputs + minutes)).sum() < FEWEST_TIMES:
-            inputs, has_input = np.zeros(len(minutes)), np.isfinite(minutes)
+            inputs = np.zeros(len(minutes))
+            has_input = np.isfinite(minutes)
         rows = np.flatnonzero(has_input)
-        x, logs = inputs[rows], np.log(np.maximum(minutes[rows], _LEAST_MINUTES))
+        x = inputs[rows]
+        logs = np.log(np.maximum(minutes[rows], _LEAST_MINUTES))
         line = least_squares(
             lambda line: logs - np.log(line[0] + line[1] * x),
             [np.exp(np.median(logs)), 0],
@@ -65,7 +67,8 @@ class Leg:
         left = logs - np.log(line[0] + line[1] * x)
         vendors = [arrays.texts["vendor_id"][row] for row in rows]
         outlets = Vocabulary.of(pl.Series(vendors, dtype=pl.String))
-        hour, outlet = arrays.hour[rows].astype(int), outlets.codes(vendors)
+        hour = arrays.hour[rows].astype(int)
+        outlet = outlets.codes(vendors)
         groups = np.append(hour, 23), np.append(outlet, len(outlets))
         by_hour, by_outlet = shrunk_effects(groups, _PRIOR_ORDERS, left, np.ones(len(rows)))
         ratios = np.full(len(minutes), np.nan)

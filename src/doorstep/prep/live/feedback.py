@@ -84,7 +84,9 @@ class Feedback:
 
     def _daily_levels(self, target: float) -> Floats:
         """The lowest price at which recent orders met the target, less what is owed to it."""
-        prices, totals, owed = np.zeros(len(self.days)), np.zeros(self.counts.shape[1]), 0.0
+        prices = np.zeros(len(self.days))
+        totals = np.zeros(self.counts.shape[1])
+        owed = 0.0
         fades = np.exp2(-np.diff(self.days, prepend=self.days[0]) / self.half_life)
         for row, (counts, fade) in enumerate(zip(self.counts, fades, strict=True)):
             totals = totals * fade + counts

@@ -21,7 +21,9 @@ from doorstep.prep.features.track_records import Priors
 _MINUTE, _HOUR = 60.0, 3600.0
 _ARRIVALS = np.array([8 * _MINUTE, 30 * _MINUTE, 2 * _HOUR, 7 * DAY])
 _PACE = np.array([10 * _MINUTE, 40 * _MINUTE, 3 * _HOUR, DAY, 7 * DAY])
-_MINUTES, _HOURS, _DAYS = slice(2), slice(3), slice(3, None)
+_MINUTES = slice(2)
+_HOURS = slice(3)
+_DAYS = slice(3, None)
 """The half-lives of the pace and of arrivals that are under an hour, under a day, and longer."""
 _SHARE_OF_WEEK = _ARRIVALS[_HOURS] / _ARRIVALS[_DAYS]
 _PICKUPS = np.array([_HOUR, DAY, 21 * DAY])
@@ -128,7 +130,8 @@ class KitchenState:
         slow_keys = self.names.codes(track_records.record_names(arrays, self.priors.categories))
         slow = track_records.read_records(self.track_records, slow_keys, arrays, at, self.priors)
 
-        keys, times = self.names.codes(_level_names(arrays)), np.concatenate([at] * _LEVELS)
+        keys = self.names.codes(_level_names(arrays))
+        times = np.concatenate([at] * _LEVELS)
         arrivals, pace, pickups = (
             tally.before(keys, times).reshape(_LEVELS, count, -1).swapaxes(0, 1)
             for tally in (self.arrivals, self.pace, self.pickups)

@@ -67,7 +67,8 @@ class Network:
             f"embedding.{column}": rng.normal(0, 0.05, (count, _EMBEDDING)).astype(np.float32)
             for column, count in enumerate(code_counts)
         }
-        context, beside = _EMBEDDING * len(code_counts), inputs["pickups"].shape[1]
+        context = _EMBEDDING * len(code_counts)
+        beside = inputs["pickups"].shape[1]
         reads_lines = settings.encoder == "lstm" and inputs["present"].any()
         width = table.shape[1] + inputs["dishes"].shape[1] + context
         width += 2 * _MEMORY if reads_lines else WORD_SIZE

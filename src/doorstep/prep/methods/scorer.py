@@ -92,7 +92,8 @@ class Learner:
         """Learn from `earlier`, with the size of trees and the blend that do best on `later`."""
         model = self.settings.model
         shares = np.full(len(TARGETS), float(model == "network"))
-        best, capacity = Scorer({}, None, shares), Capacity({}, 0, 0, shares)
+        best = Scorer({}, None, shares)
+        capacity = Capacity({}, 0, 0, shares)
         if model in ("trees", "blend"):
             candidates = self._candidates(earlier)
             tried = [self._grown(earlier, PREP, each, _MOST_ROUNDS, later) for each in candidates]

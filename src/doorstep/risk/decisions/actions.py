@@ -52,7 +52,8 @@ def plan_actions(
         chosen[day] = assign(np.asfortranarray(savings[day]), capacities)
     due, plans = np.flatnonzero(chosen != NO_ACTION), {}
     for row, order_id in zip(due.tolist(), taken(rows["order_id"], due), strict=True):
-        name, saving = actions[chosen[row]].name, round(float(savings[row, chosen[row]]), 2)
+        name = actions[chosen[row]].name
+        saving = round(float(savings[row, chosen[row]]), 2)
         if _is_drawn(order_id, settings.seed, settings.risk.hold_out):
             plans[row] = Plan(held_out=True, planned_action=name)
         else:

@@ -29,7 +29,8 @@ def hold_out_advice(listed: pl.LazyFrame, trials: Trials, settings: RiskSettings
 
 
 def _duration(action: Action, due: pl.Series, days: int, done: int, share: float) -> str:
-    rate, a_day = float(due.to_numpy().mean()), len(due) / days
+    rate = float(due.to_numpy().mean())
+    a_day = len(due) / days
     needed = days_needed(-rate * action.effect, rows_a_day=a_day, control_share=share, rate=rate)
     so_far = f" It has run for about {done / a_day:,.0f}." if done else ""
     return (

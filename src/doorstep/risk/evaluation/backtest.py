@@ -72,7 +72,8 @@ class Backtest(Result):
         """Scores at dispatch, for the list as made the night before, and for `quote`."""
         rows, known = [], self.moments.drop_nulls("failed")
         for (moment,), part in known.group_by("moment", maintain_order=True):
-            failed, chance = part["failed"].cast(pl.Float64).to_numpy(), part["chance"].to_numpy()
+            failed = part["failed"].cast(pl.Float64).to_numpy()
+            chance = part["chance"].to_numpy()
             if 0 < failed.mean() < 1:
                 rates = {"orders": len(failed), "stated": chance.mean(), "failed": failed.mean()}
                 rows.append({"moment": moment, **rates, **asdict(Quality.of(failed, chance))})
@@ -95,12 +96,14 @@ class Backtest(Result):
     def calibration(self, model: str) -> tuple[pl.DataFrame, pl.DataFrame]:
         """By fixed deciles of the chance of failing, and by bins of equal count."""
         chance = self.known[model].to_numpy()
-        fixed, equal = classification.fixed_bins(chance), classification.equal_count_bins(chance)
+        fixed = classification.fixed_bins(chance)
+        equal = classification.equal_count_bins(chance)
         table = partial(classification.calibration, self.failed, chance)
         return table(fixed), table(equal)
 
     def headline(self) -> str:
-        ours, rule = self.scores.row(0, named=True), self.scores.row(-1, named=True)
+        ours = self.scores.row(0, named=True)
+        rule = self.scores.row(-1, named=True)
         if not self.has_signal:
             return (
                 "These data hold no usable signal: the ranking is not clearly better than chance "

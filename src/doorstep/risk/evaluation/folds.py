@@ -22,7 +22,8 @@ from doorstep.workflows.folds import Fold
 
 
 def side_by_side(log: DispatchLog, names: Sequence[str], folds: Sequence[Fold]) -> Backtest:
-    table, scored = log.tables[0], log.between(folds[0].start, folds[-1].end)
+    table = log.tables[0]
+    scored = log.between(folds[0].start, folds[-1].end)
     require_outcomes(log.frame, table.name)
     if scored["failed"].drop_nulls().n_unique() < 2:
         raise DoorstepError(

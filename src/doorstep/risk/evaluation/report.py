@@ -41,7 +41,8 @@ def backtest_report(result: Backtest) -> Report:
 
 
 def _figures(result: Backtest) -> list[Figure]:
-    ours, rule = result.scores.row(0, named=True), result.scores.row(-1, named=True)
+    ours = result.scores.row(0, named=True)
+    rule = result.scores.row(-1, named=True)
     return [
         Figure(
             f"{ours['caught_in_top_tenth']:.0%}",
@@ -73,7 +74,8 @@ def _catch(result: Backtest) -> Section:
         "failure rate of the payment type, split by whether the recipient has failed before. "
         "A failure is caught when it is among those reviewed; preventing it is up to your action."
     )
-    shares, a_day = np.array([0.02, 0.05, 0.1, 0.2, 0.3]), result.failed.sum() / result.days
+    shares = np.array([0.02, 0.05, 0.1, 0.2, 0.3])
+    a_day = result.failed.sum() / result.days
     caught = result.caught(result.models[0], shares)
     reviews = shares * len(result.failed) / result.days
     table = {

@@ -42,7 +42,8 @@ class Departures:
         placed = first.get_column("placed_at", default=sent).dt.replace_time_zone(None)
         placed = placed.fill_null(sent)
         waits = (sent - placed.dt.truncate("1d")).dt.total_seconds().to_numpy()
-        weekday, hour = placed.dt.weekday().to_numpy() - 1, placed.dt.hour().to_numpy()
+        weekday = placed.dt.weekday().to_numpy() - 1
+        hour = placed.dt.hour().to_numpy()
 
         def quantiles(day: int, part: int) -> Floats:
             choices = (weekday == day) & (hour // _PART_OF_DAY == part), weekday == day

@@ -123,7 +123,8 @@ def _inputs_for(values: pl.Series, failed: pl.Series, rate: float, earlier: int)
         return [Input(name, "word", levels=Vocabulary((word,))) for word in words]
     values = all_folded(values)
     if name == "recipient":
-        prior, spans = prior_weight(values, failed, rate), get_args(Span)
+        prior = prior_weight(values, failed, rate)
+        spans = get_args(Span)
         records = [Input(name, "record", prior=prior, span=span) for span in spans]
         return records + [Input(name, "count", span=span) for span in spans]
     inputs = []

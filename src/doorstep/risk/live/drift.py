@@ -56,7 +56,8 @@ def shift_at(tally: Tally, at: Floats, maturity: timedelta) -> Floats:
     # The newest early outcomes, against those of the very dispatches that the slow view has.
     ago = (1 - EARLY_SHARE) * lag
     newest, usual = views(EARLY)[1], views(EARLY, ago)[0]
-    due, (usually_due, due_before) = views(DUE)[1], views(DUE, ago)
+    due = views(DUE)[1]
+    (usually_due, due_before) = views(DUE, ago)
     # An export may leave out the dispatches that await an outcome, which looks like a lull.
     due = np.maximum(due, due_before)
     sooner = _sooner(newest, due, usual, usually_due, slow_view)

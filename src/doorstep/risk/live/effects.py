@@ -62,7 +62,8 @@ def measured_effect(counts: Counts | None, assumed: float) -> Effect | None:
     added = sent / sent.sum()  # a continuity correction, for an arm with no failure
     failures, sent = failures + added, sent + 2 * added
     acted, held = np.log(failures / sent)
-    found, variance = acted - held, float(np.sum(1 / failures - 1 / sent))
+    found = acted - held
+    variance = float(np.sum(1 / failures - 1 / sent))
     trust = _PRIOR_SPREAD**2 / (_PRIOR_SPREAD**2 + variance)
     believed = trust * found + (1 - trust) * np.log1p(-min(assumed, MOST_EFFECT))
     reach = 1.96 * np.sqrt(variance)

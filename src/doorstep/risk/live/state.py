@@ -55,7 +55,8 @@ class DispatchState:
     @cached_property
     def records(self) -> dict[str, Record]:
         outcomes = self.recent.filter(self._is_replayed(pl.col("known_at")))
-        earlier, left = self.earlier_records.items(), risk_left(outcomes, self.effects)
+        earlier = self.earlier_records.items()
+        left = risk_left(outcomes, self.effects)
         return {name: record.extended(outcomes[name], outcomes, left) for name, record in earlier}
 
     @cached_property
@@ -102,7 +103,8 @@ class DispatchState:
         if rows.is_empty():
             return replace(self, as_of=as_of)
         is_earlier = pl.col("dispatched_at") < rows["dispatched_at"].min()
-        settled, touched = self.recent.filter(is_earlier), self.recent.filter(~is_earlier)
+        settled = self.recent.filter(is_earlier)
+        touched = self.recent.filter(~is_earlier)
         merged = DispatchLog(touched.drop("score"), Settings()).merge(rows)
         recent = pl.concat([settled, merged.frame], how="diagonal")
         return replace(self, recent=recent.select(self.recent.columns), as_of=as_of)
@@ -122,7 +124,8 @@ class DispatchState:
             return self
         last_event = pl.coalesce(self._counted_at(), "dispatched_at")
         live = self.recent.filter(last_event >= cut)["order_id"]
-        at, is_kept = cut.timestamp(), pl.col("order_id").is_in(live.implode())
+        at = cut.timestamp()
+        is_kept = pl.col("order_id").is_in(live.implode())
         return replace(
             self,
             recent=self.recent.filter(is_kept),
@@ -133,7 +136,8 @@ class DispatchState:
         )
 
     def _counted_at(self) -> pl.Expr:
-        known, mature = pl.col("known_at"), pl.col("dispatched_at") + self.maturity
+        known = pl.col("known_at")
+        mature = pl.col("dispatched_at") + self.maturity
         return pl.when(known < mature).then(mature).otherwise(known)
 
     def _is_replayed(self, time: pl.Expr) -> pl.Expr:

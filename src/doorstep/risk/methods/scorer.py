@@ -92,8 +92,10 @@ def earlier_count(times: Floats) -> int:
 
 def fit_scorer(sample: Sample, split: int, columns: Sequence[Input], settings: Settings) -> Scorer:
     """The method, its size and its weights are chosen on the rows from `split` on."""
-    learner, (first, *others) = _Learner(columns, settings), _METHODS[settings.risk.model]
-    earlier, later = sample[max(split - MAX_TRIAL_ROWS, 0) : split], sample[split:]
+    learner = _Learner(columns, settings)
+    (first, *others) = _METHODS[settings.risk.model]
+    earlier = sample[max(split - MAX_TRIAL_ROWS, 0) : split]
+    later = sample[split:]
     if min(_rarer_count(earlier), _rarer_count(later)) < FEWEST_TO_CHECK:
         return learner.fitted(first, sample, learner.logistic(sample))
     logistic = learner.logistic(earlier) if first.weights[0] else Logistic(())

@@ -85,7 +85,8 @@ def grow(
     data = lgb.Dataset(sample.matrix, sample.failed, categorical_feature=levels)
     rounds, stopping = _ROUNDS[kind], {}
     if kind == "boosting":
-        params, usual = params | dict(size), logit(sample.failed.mean())
+        params = params | dict(size)
+        usual = logit(sample.failed.mean())
         data.set_init_score(usual + sample.offset)
         if until is not None:
             later = data.create_valid(until.matrix, until.failed, init_score=usual + until.offset)

@@ -68,7 +68,8 @@ def _predictor(stored: Stored, predictor: Fields, priced_orders: float) -> None:
         for name in names
         if name in columns
     ]
-    window, is_learned = max(4 * typical, 14 * per_day), predictor["scorer"]["method"] != "rules"
+    window = max(4 * typical, 14 * per_day)
+    is_learned = predictor["scorer"]["method"] != "rules"
     in_window = priced_orders * np.log(2) / 3 * window / per_day
     del predictor["doubt"]
     predictor["records"] = {

@@ -26,7 +26,9 @@ def upgrade(stored: Stored) -> None:
     _add_the_door(stored)
     _widen_the_timetable(stored)
 
-    layout, state, scorers = model["layout"], model["state"], model["predictor"]["scorers"]
+    layout = model["layout"]
+    state = model["state"]
+    scorers = model["predictor"]["scorers"]
     own = [
         name for name in layout["texts"] if name != "vendor_id" and name not in layout["outlets"]
     ]
@@ -77,7 +79,8 @@ def _add_the_door(stored: Stored) -> None:
 def _widen_the_timetable(stored: Stored) -> None:
     """Quotes for other targets move along the log-logistic tail of each cell's range."""
     model = stored.fields
-    cells, target = stored.frame(model["timetable"]), model["settings"]["prep"]["breach"]
+    cells = stored.frame(model["timetable"])
+    target = model["settings"]["prep"]["breach"]
     breaches = np.unique([target, *np.geomspace(0.002, 0.4, 23)])[::-1]
     steps = np.log((1 / breaches - 1) / (1 / target - 1)) / np.log(9)
     tail = (cells["prep_high"] / cells["prep_median"]).to_numpy()[:, None]
