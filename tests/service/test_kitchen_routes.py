@@ -20,6 +20,22 @@ def test_a_longer_way_gets_a_later_promise_at_the_door(serve, kitchens):
     assert near["prep_quote"] < near["door_promise"] < far["door_promise"] - 10
 
 
+def test_meals_quoted_together_get_what_each_would_alone(serve, kitchens):
+    client = serve(kitchens[0])
+    at = doorstep.load(kitchens[0]).as_of
+    meals = [
+        {"vendor_id": "kitchen-2", "items": "2 x Lamb Biryani, 1 x Chips", "distance_km": 3},
+        {"vendor_id": "kitchen-1"},
+        {"vendor_id": "opened today", "items": [{"item": "Chips"}, {"item": "A new dish"}]},
+        {"vendor_id": "kitchen-1", "items": "Chips", "price": 4},
+    ]
+    meals = [meal | {"placed_at": at - timedelta(minutes=n)} for n, meal in enumerate(meals)]
+    alone = [client.ok("/v1/prep/quote", meal) for meal in meals]
+    assert client.ok("/v1/prep/quotes", meals) == alone
+    assert len({quote["prep_quote"] for quote in alone}) == len(meals)
+    assert client.ok("/v1/prep/quotes", []) == []
+
+
 def test_a_near_miss_is_refused_and_other_fields_are_listed(serve, kitchens, dispatches):
     client, meal = serve(kitchens[0], dispatches[0]), {"vendor_id": "kitchen-1", "order_id": "A"}
     for path, wrong, right in (

@@ -1,10 +1,11 @@
 """A trained model: fixed parameters, and a snapshot of the kitchens that events move forward."""
 
 import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -66,9 +67,7 @@ class PrepModel(LiveModel):
         >>> doorstep.load("prep.doorstep").quote(order).prep_quote > 5
         True
         """
-        fields = read_row(order, self._order_type, self.settings.calendar.zone)
-        found = self._answers(arrays_from(fields, self.layout))
-        return Answer({name: _plain(values.item()) for name, values in found.items()})
+        return self.quotes([self.read_order(order)])[0]
 
     def predict(self, orders: Source, items: Source | None = None) -> pl.DataFrame:
         """Minutes for each order, from what was known before it was placed.
@@ -147,6 +146,15 @@ class PrepModel(LiveModel):
             f"Preparation model ({prep.model}) as of {self.as_of.astimezone(zone):%Y-%m-%d %H:%M}, "
             f"aiming at {prep.breach:.1%} of orders over {prep.within:g} minutes late"
         )
+
+    def read_order(self, order: Row) -> dict[str, Any]:
+        return read_row(order, self._order_type, self.settings.calendar.zone)
+
+    def quotes(self, orders: Sequence[Mapping[str, Any]]) -> list[Answer]:
+        """For orders from `read_order`."""
+        found = self._answers(arrays_from(orders, self.layout))
+        rows = zip(*(values.tolist() for values in found.values()), strict=True)
+        return [Answer(zip(found, map(_plain, row), strict=True)) for row in rows]
 
     def answer(self, rows: pl.DataFrame) -> pl.DataFrame:
         arrays = map(self.layout.arrays, rows.iter_slices(_ORDERS_AT_ONCE))

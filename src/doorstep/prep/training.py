@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from doorstep import parallel
-from doorstep.core.arrays import Flags
+from doorstep.core.arrays import Flags, Floats
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
 from doorstep.core.settings.prep import PrepSettings
@@ -88,11 +88,7 @@ def fit(log: KitchenLog, moment: datetime) -> PrepModel:
     breached = policy.breaches(forecast, minutes[later, PREP][judged], prep.within)
     feedback = Feedback.of(moment.timestamp(), arrays.placed[later][judged], breached)
     rows = split + np.flatnonzero(judged)
-    legs = {
-        leg.name: np.where(leg.to_numpy() <= bounds.longest, leg.to_numpy(), np.nan)
-        for leg in orders[rows].select(**LEGS)
-    }
-    door = Door.fit(arrays[rows], forecast, minutes[rows, PREP], legs)
+    door = Door.fit(arrays[rows], forecast, minutes[rows, PREP], _legs(orders[rows], bounds))
     shared, *own = training.scorers(capacity, cities, [None, *trial.by_city], len(arrays))
     scorers = Scorers(shared, dict(zip(trial.by_city, own, strict=True)))
     return PrepModel(
@@ -149,6 +145,12 @@ class _TrainingSet:
         before, after = (abs(scorer.predict(inputs)[:, PREP] - actual) for scorer in (shared, own))
         gains = before - after
         return bool(gains.mean() > 2 * gains.std() / np.sqrt(len(gains)))
+
+
+def _legs(orders: pl.DataFrame, bounds: LabelBounds) -> dict[str, Floats]:
+    """The minutes of each leg to the door, with the wild ones emptied."""
+    minutes = {leg.name: leg.to_numpy() for leg in orders.select(**LEGS)}
+    return {name: np.where(leg <= bounds.longest, leg, np.nan) for name, leg in minutes.items()}
 
 
 def _supported_model(

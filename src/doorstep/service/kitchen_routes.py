@@ -58,11 +58,16 @@ def add_kitchen_routes(app: FastAPI, registry: ModelRegistry) -> None:
         """Minutes for many orders, in their order."""
         live = registry.live(PrepFollower)
 
-        def quoted(meal: Meal) -> dict[str, Any]:
+        def read(meal: Meal) -> tuple[dict[str, Any], dict[str, Any]]:
             fields, remarks = checked(meal, live)
-            return live.current().quote(fields) | {"model": live.version} | remarks
+            return live.saved.read_order(fields), {"model": live.version} | remarks
 
-        return await asyncio.to_thread(each, meals, quoted)
+        def work() -> list[dict[str, Any]]:
+            orders, remarks = zip(*each(meals, read), strict=True)
+            quotes = live.current().quotes(orders)
+            return [quote | said for quote, said in zip(quotes, remarks, strict=True)]
+
+        return await asyncio.to_thread(work) if meals else []
 
     @app.post("/v1/risk/quote")
     async def checkout(order: Checkout) -> dict[str, Any]:

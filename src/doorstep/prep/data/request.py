@@ -1,6 +1,6 @@
-"""One order, given as a dictionary, checked and made into arrays without building a frame."""
+"""Orders given as dictionaries, checked and made into arrays without building a frame."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -48,19 +48,21 @@ def in_order(items: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
     return sorted(lines, key=lambda line: (line["item"], line["quantity"], line["price"] or 0))
 
 
-def arrays_from(order: Mapping[str, Any], layout: Layout) -> OrderArrays:
-    """For an order that `order_type` has checked."""
-    placed = order["placed_at"]
-    lines = in_order(order["items"])
+def arrays_from(orders: Sequence[Mapping[str, Any]], layout: Layout) -> OrderArrays:
+    """For orders that `order_type` has checked."""
+    placed = [order["placed_at"] for order in orders]
+    owners = [row for row, order in enumerate(orders) for _ in order["items"]]
+    lines = [line for order in orders for line in in_order(order["items"])]
+    named = {name: [folded(order[name] or "") or None for order in orders] for name in layout.texts}
     return OrderArrays(
-        np.array([placed.timestamp()]),
-        np.array([placed.hour + placed.minute / 60]),
-        np.array([float(placed.weekday())]),
-        np.array([order["distance_km"]], float),
-        layout.filled({name: [folded(order[name] or "") or None] for name in layout.texts}),
-        {name: np.array([order[name]], float) for name in layout.numbers},
+        np.array([at.timestamp() for at in placed]),
+        np.array([at.hour + at.minute / 60 for at in placed]),
+        np.array([at.weekday() for at in placed], float),
+        np.array([order["distance_km"] for order in orders], float),
+        layout.filled(named),
+        {name: np.array([order[name] for order in orders], float) for name in layout.numbers},
         Lines(
-            np.zeros(len(lines), np.int64),
+            np.array(owners, np.int64),
             [folded(line["item"]) for line in lines],
             [line["item"] for line in lines],
             np.array([line["quantity"] for line in lines], float),

@@ -17,6 +17,7 @@ from doorstep.core.arrays import Flags, Floats, Ints
 from doorstep.prep.data.label_bounds import signed_log
 from doorstep.prep.data.orders import OUTLET_FIELDS, Layout, OrderArrays, Texts
 
+Effects = Callable[[OrderArrays], dict[str, Floats]]
 DRAWS = 16
 _NEIGHBOURS = 96
 _DONORS, _AMONG_LATEST = 600, 20_000
@@ -96,11 +97,7 @@ class Imputer:
         return self._with_logs(arrays, logs, gaps)
 
     def drawn(
-        self,
-        arrays: OrderArrays,
-        new_outlets: Flags,
-        new_lines: Flags,
-        effects: Callable[[OrderArrays], dict[str, Floats]],
+        self, arrays: OrderArrays, new_outlets: Flags, new_lines: Flags, effects: Effects
     ) -> tuple[OrderArrays, Ints]:
         """Complete orders, several for one that has a gap, and the row that each stands for.
 
@@ -119,21 +116,13 @@ class Imputer:
             return arrays, own
         counts, draws = np.ones(len(arrays), np.int64), []
         for rows, pattern in _patterns(gaps):
-            missing, borrowed = np.split(pattern, [len(self.names)])
-            slopes = self._slopes(missing)
+            missing = pattern[: len(self.names)]
             known = logs[np.ix_(rows, ~missing)]
-            logs[np.ix_(rows, missing)] = known @ slopes
-            residuals = np.zeros_like(self.logs)
-            residuals[:, missing] = self.logs[:, missing] - self.logs[:, ~missing] @ slopes
-            if borrowed.any() or (residuals.std(axis=0)[self._is_input] > _DERIVED).any():
-                given = {name: values[rows] for name, values in texts.items()}
-                near = self._nearest(known, missing, given, self.donors.has_lines | ~borrowed[-1])
-                found = effects(self.donors) if borrowed.any() else {}
-                lacking = compress([*texts, "lines"], borrowed)
-                added = np.zeros(len(residuals)) + sum(found.get(name, 0) for name in lacking)
-                strata = residuals.sum(axis=1), added
+            logs[np.ix_(rows, missing)] = known @ self._slopes(missing)
+            given = {name: values[rows] for name, values in texts.items()}
+            if drawn := self._draws(known, given, pattern, effects):
                 counts[rows] = DRAWS
-                draws.append((rows, _stratified(near, np.lexsort(strata)).ravel(), residuals))
+                draws.append((rows, *drawn))
 
         owner = np.repeat(own, counts)
         logs = logs[owner]
@@ -162,6 +151,23 @@ class Imputer:
         numbers = arrays.numbers | {_ITEMS: arrays.item_count}
         beyond = [abs(values) > self.limits[name] for name, values in numbers.items()]
         return np.asarray(np.any(beyond, axis=0))
+
+    def _draws(
+        self, known: Floats, texts: dict[str, Floats], gaps: Flags, effects: Effects
+    ) -> tuple[Ints, Floats] | None:
+        """Donors for orders with the same `gaps`, and all donors' residuals. None if not needed."""
+        missing, borrowed = np.split(gaps, [len(self.names)])
+        predicted = self.logs[:, ~missing] @ self._slopes(missing)
+        residuals = np.zeros_like(self.logs)
+        residuals[:, missing] = self.logs[:, missing] - predicted
+        if not borrowed.any() and (residuals.std(axis=0)[self._is_input] <= _DERIVED).all():
+            return None
+        near = self._nearest(known, missing, texts, self.donors.has_lines | ~borrowed[-1])
+        found = effects(self.donors) if borrowed.any() else {}
+        lacking = compress([*texts, "lines"], borrowed)
+        added = np.zeros(len(residuals)) + sum(found.get(name, 0) for name in lacking)
+        order = np.lexsort((residuals.sum(axis=1), added))
+        return _stratified(near, order).ravel(), residuals
 
     def _outlet_fields(self, arrays: OrderArrays, is_new: Flags, donor: Ints) -> dict[str, Texts]:
         """A new outlet takes from its donor those that it does not give."""
