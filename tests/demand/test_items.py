@@ -192,3 +192,27 @@ def test_overrides_are_shared_out_and_scored_apart():
 def test_bad_input_is_named(options, message):
     with pytest.raises(DoorstepError, match=message):
         demand.items(**{"sales": sales({"a": 5}, 30)} | options)
+
+
+def test_a_category_is_one_whatever_its_letter_case(slow_sellers):
+    category, change = pl.col("category"), [{"category": "tea", "discount": "30%"}]
+    shouted = pl.when(ITEM.str.contains("[13]")).then(category.str.to_uppercase())
+    mixed = slow_sellers.with_columns(shouted.otherwise(category))
+    clean, found = (demand.items(rows, horizon=7, what_if=change) for rows in (slow_sellers, mixed))
+    assert found.what_if_gain == pytest.approx(clean.what_if_gain)
+
+
+def test_daily_totals_are_left_out_but_a_product_of_that_name_is_not():
+    rows = sales({"a": 30, "b": 10})
+    totals = rows.group_by("date").agg(item=pl.lit("Total"), quantity=QUANTITY.sum())
+    result = demand.items(pl.concat([rows, totals]), horizon=7)
+    assert_frame_equal(result.by_date, demand.items(rows, horizon=7).by_date)
+    assert "total of the others" in " ".join(result.notes())
+    assert "Total" in daily_means(demand.items(sales({"a": 30, "Total": 10}), horizon=7))
+
+
+def test_a_site_that_is_the_total_of_the_others_is_left_out():
+    rows = sales({"north": 30, "south": 10}).rename({"item": "site", "quantity": "orders"})
+    totals = rows.group_by("date").agg(site=pl.lit("All sites"), orders=pl.sum("orders"))
+    found, clean = (demand.forecast(each, horizon=7) for each in (pl.concat([rows, totals]), rows))
+    assert found.headline() == clean.headline()

@@ -194,3 +194,12 @@ CHICKEN = {"ingredient": "Chicken", "on_hand": 1}
 def test_faults_are_named(stock, recipes, message):
     with pytest.raises(DoorstepError, match=message):
         reorder(stock, recipes)
+
+
+def test_kilos_with_no_unit_are_not_taken_for_grams():
+    names = ("Chicken", "Onion", "Rice")
+    recipes = [recipe("Korma", name, "150 g") for name in names]
+    with pytest.raises(DoorstepError, match="18 g of Chicken is less than a portion"):
+        reorder([{"ingredient": name, "on_hand": 18, "pack_size": 5} for name in names], recipes)
+    in_grams = [{"ingredient": name, "on_hand": 18, "pack_size": 5000} for name in names]
+    assert reorder(in_grams, recipes).purchases["packs"].is_between(21, 24).all()

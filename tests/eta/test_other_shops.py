@@ -103,3 +103,25 @@ def test_orders_and_their_deliveries_may_come_in_separate_files_in_either_order(
     expected = model.update(whole).quote({"placed_at": "2025-05-06"})
     for first, second in ((placings, deliveries), (deliveries, placings)):
         assert model.update(first).update(second).quote({"placed_at": "2025-05-06"}) == expected
+
+
+@pytest.mark.parametrize("kept", [0, 0.3, 1])
+def test_a_postcode_is_the_same_place_with_or_without_its_leading_zero(kept):
+    draw = np.random.default_rng(1)
+    codes = draw.choice(["02134", "21340", "60601", "98110"], 3000)
+    is_kept = np.arange(3000) >= (1 - kept) * 3000
+    saved = np.where(is_kept, codes, np.char.lstrip(codes, "0"))
+    model = eta.train(log(np.where(codes == "02134", 2, 9), dest_postcode=saved), BOOSTED)
+    quick = [length(model, dest_postcode=code) for code in ("02134", "2134", 2134)]
+    assert quick[0] == quick[1] == quick[2] <= 5 < 9 < length(model, dest_postcode="21340")
+    new = pl.DataFrame({"order_id": [1, 2], "dest_postcode": [2134, None]})
+    latest = model.promise(new.with_columns(placed_at=datetime(2025, 5, 6)))["latest"][0]
+    assert (latest - date(2025, 5, 6)).days == quick[0]
+
+
+def test_a_neighbouring_country_s_shorter_postcodes_stay_as_they_are():
+    codes = np.random.default_rng(1).choice(["01010", "1010", "80331"], 3000)
+    country = np.where(codes == "1010", "AT", "DE")
+    orders = log(np.where(country == "AT", 9, 2), dest_postcode=codes, dest_country=country)
+    model = eta.train(orders, BOOSTED)
+    assert length(model, dest_postcode="01010") <= 5 < 9 < length(model, dest_postcode="1010")

@@ -70,3 +70,9 @@ def test_a_mistake_is_named(doorstep, files, options, cause):
     run = doorstep("prep", "train", "orders.csv", *options)
     assert run.code == 2
     assert cause in run.err
+
+
+def test_times_that_cannot_be_read_are_quoted(doorstep, kitchens):
+    orders = kitchens.orders.head(100).select("order_id", "placed_at", "vendor_id")
+    orders.with_columns(prep_minutes=pl.lit("04:48")).write_csv("orders.csv")
+    assert 'not a number, as in "04:48"' in doorstep("prep", "train", "orders.csv").err

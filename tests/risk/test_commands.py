@@ -77,3 +77,25 @@ def test_unusable_history_is_explained(doorstep, small, verb, spoil, message):
 
 def test_unknown_model_lists_the_choices(doorstep):
     assert "'forest'" in doorstep("risk", "train", "past.csv", "--model", "magic").err
+
+
+def test_rank_names_a_common_value_that_is_new_and_lists_what_it_set_aside(doorstep, small):
+    model = risk.train(small.head(1_300))
+    model.save("m")
+    planned = small.slice(1_300).drop("delivered", "outcome_at")
+    assert not any("does not know" in note for note in model.ranking(planned).notes)
+    respelt = pl.col("payment_type").replace("cash on delivery", "COD")
+    price = pl.col("price").cast(str).shift(fill_value="free")
+    planned.with_columns(respelt, price).write_csv("next.csv")
+    count = (planned["payment_type"] == "cash on delivery").sum()
+    note = f'{count} dispatches have the payment_type "cod", which the model does not know'
+    assert note in doorstep("risk", "rank", "m", "next.csv").err
+    assert note in " ".join(model.ranking("next.csv").notes)
+    assert pl.read_csv("ranked.set_aside.csv")["value"].to_list() == ["free"]
+
+
+def test_an_outcome_that_seems_reversed_is_remarked_on(small):
+    returns = small.with_columns(~pl.col("delivered"))
+    assert "most dispatches failed" in " ".join(risk.train(returns).notes)
+    mended = risk.train(returns, {"status": {"true": "returned", "false": "delivered"}})
+    assert mended.encoder.failure_rate == risk.train(small).encoder.failure_rate

@@ -197,3 +197,22 @@ def test_packed_items_become_lines():
     lines = unpack_items(pl.DataFrame({"order_id": ["a", "b", "c"], "items": cells}))
     expected = [("a", "Rice, Dal & Naan", 1), ("a", "7 Up", 2), ("b", "Tea", 1), ("b", "Bun", 3)]
     assert lines.rows() == expected
+
+
+def test_many_numbers_beside_a_word_for_gaps_are_numbers():
+    assert column("any", [*map(str, range(60)), *["unknown"] * 20]) == [*range(60), *[None] * 20]
+    sizes = ["1", "2", "3", "more"] * 20
+    assert column("any", sizes) == sizes
+
+
+def test_durations_are_read_only_with_all_three_parts():
+    cells = ["0:04:48", "01:00:30.0", "1 days 00:00:00", "7.5", "12:30"]
+    assert column("number", cells, "prep_minutes") == pytest.approx([4.8, 60.5, 1440, 7.5, None])
+
+
+def test_status_words_say_what_yes_means_in_an_outcome_alone():
+    status = {"Yes": "returned", "No": "delivered"}
+    assert column("flag", ["yes", "no"], "delivered", True, status=status) == [False, True]
+    assert column("flag", ["yes", "no"], "in_stock", status=status) == [True, False]
+    codes = {"0": "open", "1": "delivered", "2": "returned"}
+    assert column("flag", ["1", "0"], "delivered", True, status=codes) == [True, False]

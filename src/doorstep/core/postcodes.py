@@ -1,9 +1,12 @@
-"""The wider places that a postcode belongs to."""
+"""The wider places that a postcode belongs to, and its leading zero."""
 
 import re
 from functools import lru_cache
 
+import polars as pl
+
 _BRITISH = re.compile(r"(?P<district>(?P<area>[A-Z]{1,2})\d[A-Z\d]?)(?:(?P<sector>\d)[A-Z]{2})?")
+_USUAL_SHARE = 0.2
 
 
 @lru_cache(maxsize=2**16)
@@ -22,3 +25,17 @@ def levels(postcode: str) -> tuple[str, ...]:
 def place(postcode: str, level: int) -> str:
     """One of `levels`, counted from 0, or the smallest that the postcode has."""
     return levels(postcode)[: level + 1][-1]
+
+
+def usual_digits(postcodes: pl.Series) -> int:
+    """The length of the all-digit postcodes, where some may be a digit short. Zero with none."""
+    lengths = postcodes.filter(postcodes.str.contains(r"^[0-9]{4,}$")).str.len_bytes()
+    least = _USUAL_SHARE * postcodes.count()
+    counts = lengths.rename("length").value_counts().rows()
+    return max((n for n, count in counts if count >= least), default=0)
+
+
+def with_zero(digits: int, postcode: str | None) -> str | None:
+    """With the leading zero that a spreadsheet drops from a postcode of so many digits."""
+    is_short = postcode and len(postcode) == digits - 1 and postcode.isdecimal()
+    return f"0{postcode}" if is_short else postcode

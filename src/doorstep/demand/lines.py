@@ -21,6 +21,8 @@ LINE_ROLES = (
     Role("items", "text"),
     *CANCELLATION,
 )
+_TOTAL = r"(?i)^((sub|grand|daily|day|weekly|week)[ -]?)?totals?:?$|^all( items| sites| stores)?$"
+_NEARLY = 0.9
 
 
 def without_cancelled(frame: pl.DataFrame) -> pl.DataFrame:
@@ -59,7 +61,25 @@ def net_lines(table: Table) -> Table:
             pl.col("quantity").fill_null(pl.when(pl.col("order_id").is_not_null()).then(1.0))
         )
     table = replace(table, frame=frame.drop("items", "product_id", "item_count", strict=False))
-    return table.setting_aside(pl.col("item").is_null(), "item", "item is empty")
+    table = table.setting_aside(pl.col("item").is_null(), "item", "item is empty")
+    return without_subtotals(table, "quantity")
+
+
+def without_subtotals(table: Table, amount: str) -> Table:
+    """Rows for an item or site named like "Total", if they add up to about all the others."""
+    for name in ("item", "site"):
+        if name not in table.frame or amount not in table.frame:
+            continue
+        names = table.frame[name].unique()
+        if (totals := names.filter(names.str.contains(_TOTAL))).is_empty():
+            continue
+        is_total, counted = pl.col(name).is_in(totals.implode()), pl.col(amount)
+        adds_up = counted.filter(is_total).sum() >= _NEARLY * counted.filter(~is_total).sum()
+        if len(totals) < names.count():
+            table = table.setting_aside(
+                is_total & adds_up, name, f"{name} is a total of the others"
+            )
+    return table
 
 
 def _on_any_line(frame: pl.DataFrame, mark: pl.Expr) -> pl.Expr:

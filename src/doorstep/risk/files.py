@@ -3,6 +3,7 @@
 A day's dispatches share its actions and may stand anywhere in the file, so the rows wait on disk.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -20,7 +21,7 @@ from doorstep.risk.model import RiskModel
 from doorstep.tables import Source, Table
 from doorstep.tables.sources import name_of
 from doorstep.tables.write import ending_of
-from doorstep.workflows.score import Spill
+from doorstep.workflows.score import Spill, write_account
 
 ROWS_AT_ONCE = 200_000
 _DAY = pl.col("dispatched_at").dt.date()
@@ -37,11 +38,16 @@ def rank_file(model: RiskModel, source: Source, out: Path) -> tuple[list[str], l
         if not tables:
             raise DoorstepError(f"{name_of(source, 'the input')} has no rows")
         account = Table.joined(tables)
-        for ranked in _ranked(model, _whole_days(planned, model.state.next_day), account):
+        unknown, dispatches = Counter[tuple[str, str]](), 0
+        for rows, ranked in _ranked(model, _whole_days(planned, model.state.next_day), account):
             listed.add(ranked)
+            unknown += model.encoder.unknown_values(rows)
+            dispatches += rows.height
         save_list(listed.scan(), out)
         advice = hold_out_advice(listed.scan(), model.state.trials, model.settings.risk)
-        return [headline(listed.scan()), *advice], model.notes_on(account)
+        remarks = [f"{account.name}: {remark}" for remark in account.remarks]
+        notes = [*model.notes_on(unknown, dispatches), *write_account(account.set_aside, out)]
+        return [headline(listed.scan()), *advice], [*notes, *remarks]
 
 
 def _whole_days(planned: Spill, next_day: datetime) -> Iterator[pl.DataFrame]:
@@ -60,7 +66,8 @@ def _whole_days(planned: Spill, next_day: datetime) -> Iterator[pl.DataFrame]:
 
 def _ranked(
     model: RiskModel, runs: Iterator[pl.DataFrame], account: Table
-) -> Iterator[pl.DataFrame]:
+) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """Each run's features, and its list."""
     repeats = pl.selectors.by_name(REPEAT_COLUMNS, require_all=False)
     recent = model.state.recent.select(repeats)
     latest = recent.clear()
@@ -71,7 +78,7 @@ def _ranked(
             attempts = earlier.scan().filter(pl.col("order_id").is_in(rows["order_id"].implode()))
             others = _stacked(recent, attempts.collect(engine="streaming"), latest)
             ranked = model.desk_list(rows, others.unique(KEY, keep="last"), account.name)
-            yield replace(account, frame=rows).with_own_ids(ranked)
+            yield rows, replace(account, frame=rows).with_own_ids(ranked)
             earlier.add(rows.select(repeats))
             latest = last_to_each_recipient(_stacked(latest, rows.select(repeats)))
 

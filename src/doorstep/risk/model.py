@@ -1,7 +1,7 @@
 """A trained model: fixed parameters, plus a state that `update` carries forward."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cached_property
@@ -44,13 +44,14 @@ from doorstep.risk.features.repeats import with_repeats
 from doorstep.risk.live.effects import current_effects, risk_left
 from doorstep.risk.live.state import OPEN_FOR, DispatchState
 from doorstep.risk.methods.scorer import Scorer
-from doorstep.tables import Source, Table
+from doorstep.tables import Source
 from doorstep.tables.fields import Row, local, read_row
 from doorstep.tables.roles import Kind
 from doorstep.workflows.model import Answer, LiveModel, Sources
 
 ROWS_AT_ONCE = 100_000
 NO_SIGNAL = "these data hold no usable signal: the ranking did not clearly beat chance"
+_FEWEST_TO_NOTE, _SHARE_TO_NOTE = 3, 0.05
 _LEARNED = {"model", "balance", "outcome_known_after"}
 
 Part = TypeVar("Part")
@@ -152,11 +153,18 @@ class RiskModel(LiveModel):
         table = read_planned(orders, self.settings, self.features, self.state.next_day)
         frame = table.with_own_ids(self.answer(table.frame, table.name))
         advice = hold_out_advice(frame.lazy(), self.state.trials, self.settings.risk)
-        return Ranking(frame, tuple(self.notes_on(table)), tuple(advice))
+        notes = self.notes_on(self.encoder.unknown_values(table.frame), frame.height)
+        return Ranking(frame, (*notes, *replace(table, left_out=()).notes()), tuple(advice))
 
-    def notes_on(self, table: Table) -> list[str]:
+    def notes_on(self, unknown: Mapping[tuple[str, str], int], dispatches: int) -> list[str]:
+        """For a list of so many dispatches, with these `Encoder.unknown_values`."""
         notes = [NO_SIGNAL] if self.scorer.has_signal is False else []
-        return [*notes, *replace(table, left_out=()).notes()]
+        return notes + [
+            f'{count:,} dispatches have the {name} "{value:.60}", which the model does not know. '
+            "If the history spells it another way, use that spelling"
+            for (name, value), count in sorted(unknown.items())
+            if count >= max(_FEWEST_TO_NOTE, _SHARE_TO_NOTE * dispatches)
+        ]
 
     def update(
         self,

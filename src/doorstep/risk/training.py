@@ -70,4 +70,9 @@ def _notes(inputs: Encoder, scorer: Scorer) -> tuple[str, ...]:
     notes = [NO_SIGNAL] if scorer.has_signal is False else []
     if scorer.has_signal is None:
         notes.append("too few failures to check the model on later dates, so it is kept simple")
+    if inputs.failure_rate > 0.5:
+        notes.append(
+            "most dispatches failed. If `delivered` names a column that says yes for a failure, "
+            'put Yes = "returned" and No = "delivered" under [status]'
+        )
     return (*notes, *inputs.notes())

@@ -7,7 +7,7 @@ from doorstep.service.registry import CHALLENGER, ModelRegistry
 from doorstep.workflows.follow import Follower
 
 _LONG_SILENCE = timedelta(days=2)
-_ADVICE = "Check the feed. No order counts as late for this"
+_ADVICE = "Check the feed. Its orders are not counted as late meanwhile"
 
 
 def is_silent(live: Follower[Any]) -> bool:

@@ -85,16 +85,15 @@ def write_batches(batches: Iterable[Batch], out: Path) -> Written:
         if not rows:
             raise DoorstepError("the input holds no orders")
         write_table(answers.scan(), out)
-    return Written(
-        rows, [*_account_notes(pl.concat(accounts), out), *remarks, *count_notes(counts)]
-    )
+    return Written(rows, [*write_account(pl.concat(accounts), out), *remarks, *count_notes(counts)])
 
 
 def count_notes(counts: Mapping[str, int]) -> list[str]:
     return [f"{count:,} {note}" for note, count in counts.items() if count]
 
 
-def _account_notes(set_aside: pl.DataFrame, out: Path) -> list[str]:
+def write_account(set_aside: pl.DataFrame, out: Path) -> list[str]:
+    """List what was set aside in a file beside `out`, and return the notes on it."""
     if set_aside.is_empty():
         return []
     beside = out.with_name(f"{out.stem}.set_aside.csv")

@@ -53,7 +53,7 @@ class Items(DemandResult):
         if (gain := self.what_if_gain) is not None:
             text += f" The what-if sells {abs(gain):,.0f} {'fewer' if gain < 0 else 'more'}"
             if self.takings:
-                change = self.takings[1] - self.takings[0]
+                change = round(self.takings[1] - self.takings[0])
                 text += f", and takings {'fall' if change < 0 else 'rise'} by {abs(change):,.0f}"
             text += "."
         return text

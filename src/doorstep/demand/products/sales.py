@@ -7,7 +7,7 @@ import polars as pl
 
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
-from doorstep.core.spellings import in_latest_spelling
+from doorstep.core.spellings import in_latest_spelling, in_one_spelling
 from doorstep.demand.lines import LINE_ROLES, net_lines
 from doorstep.demand.series.counts import ONLY_SITE, period_days, with_sites
 from doorstep.history.clock import end_of_business, without_mistyped
@@ -69,6 +69,8 @@ def read_item_sales(source: Source, settings: Settings) -> Sales:
         "quantity",
         *(name for name in _TRAITS if name in frame and frame[name].count()),
     )
+    if "category" in frame:
+        frame = frame.with_columns(in_one_spelling(frame["category"]))
     days = frame["date"].head(past.frame.height)
     step = period_days(days, table.name)
     if dated_by == "placed_at" and step == 1 and _has_times(past.frame[dated_by]):

@@ -9,6 +9,7 @@ from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
 from doorstep.core.spellings import in_one_spelling
 from doorstep.demand.columns import optional
+from doorstep.demand.lines import without_subtotals
 from doorstep.demand.series.zeros import BUSY
 from doorstep.demand.weeks import first_weekday, week_of
 from doorstep.history.clock import without_mistyped
@@ -39,6 +40,7 @@ MENU_SALES = Schema(
 def read_sales(source: Source, settings: Settings) -> Table:
     """Rows of one item in one menu week, such as each day's or each site's, are added up."""
     table = without_mistyped(read_table(source, MENU_SALES, settings.for_sales()), "week")
+    table = without_subtotals(table, "quantity")
     frame = table.frame
     weekdays = frame["week"].dt.weekday().unique()
     first_day = weekdays[0] - 1 if len(weekdays) == 1 else first_weekday(settings)
@@ -101,6 +103,6 @@ def finished_before(sales: Table, day: date) -> Table:
 def _weekly(frame: pl.DataFrame, *totals: pl.Expr) -> pl.DataFrame:
     kinds = {name: pl.Float64 if name in NUMBERS else pl.String for name in TRAITS}
     frame = frame.with_columns(optional(name, kind) for name, kind in kinds.items())
-    frame = frame.with_columns(in_one_spelling(frame["item"]))
+    frame = frame.with_columns(map(in_one_spelling, frame.select("item", *LABELS)))
     traits = (pl.col(NUMBERS).median(), pl.col(*LABELS, "description").min())
     return frame.group_by("week", "item").agg(*traits, *totals).sort("week", "item")

@@ -12,7 +12,7 @@ from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
 from doorstep.core.spellings import in_one_spelling
 from doorstep.demand.columns import optional
-from doorstep.demand.lines import CANCELLATION, without_cancelled
+from doorstep.demand.lines import CANCELLATION, without_cancelled, without_subtotals
 from doorstep.demand.series.zeros import lists_only_orders
 from doorstep.history.clock import end_of_business, without_mistyped
 from doorstep.tables import Role, Schema, Source, Table, read_table
@@ -136,6 +136,7 @@ def read_volume(source: Source, settings: Settings) -> Volume:
             "Map one under [columns]"
         )
     table = _checked(with_sites(replace(table, frame=without_cancelled(table.frame))), is_log)
+    table = without_subtotals(table, "orders")
     for name in _clock_columns(table.frame)[:1]:
         table = without_mistyped(table, name)
     frame = _dated(table.frame, table.name)

@@ -24,6 +24,7 @@ from doorstep.tables.roles import amounts, texts
 _QUANTITIES = ("on_hand", "on_order", "pack_size", "minimum_order")
 _COSTS = ("unit_cost", "shortage_cost")
 _WORKING_DAYS = ("order_days", "delivery_days")
+_FEWEST_SLIGHT = 3
 
 INGREDIENTS = Schema(
     "ingredients",
@@ -108,6 +109,7 @@ def in_units_of(sheet: Table, bill: Bill) -> Table:
     )
     billed = dict(bill.ingredients.rows())
     frame = frame.filter(pl.col("ingredient").is_in(list(billed)))
+    _check_bare_numbers(frame, bill, sheet.name)
     rows = [_converted(row, billed[row["ingredient"]], sheet.name) for row in frame.to_dicts()]
     schema = frame.drop("^(.*_)?unit$").schema
     return replace(sheet, frame=pl.DataFrame(rows, schema))
@@ -140,6 +142,23 @@ def overdue(table: Table | None, today: date) -> list[str]:
     late = table.frame.filter(pl.col("on_order_date") < today, pl.col("on_order") > 0)
     names = listed(late["ingredient"].unique().sort())
     return [f"{table.name}: overdue, and counted as still to come: {names}"] if names else []
+
+
+def _check_bare_numbers(frame: pl.DataFrame, bill: Bill, sheet: str) -> None:
+    """Stocks and packs that are mostly under one portion must be kilos taken for grams."""
+    if "on_hand" not in frame:
+        return
+    portions = bill.rows.group_by("ingredient").agg(portion=pl.min("amount"))
+    is_bare = pl.all_horizontal(pl.col("^(.*_)?unit$").is_null())
+    bare = frame.filter(is_bare, pl.col("on_hand") > 0).join(portions, on="ingredient")
+    slight = bare.filter(pl.max_horizontal("^(on_hand|pack_size)$") < pl.col("portion"))
+    if slight.height >= _FEWEST_SLIGHT and slight.height > bare.height / 2:
+        name, held = slight.sort("ingredient")["ingredient", "on_hand"].row(0)
+        unit = dict(bill.ingredients.rows())[name]
+        raise DoorstepError(
+            f"{sheet} gives no units, and in the recipes' own its {held:g} {unit} of {name} is "
+            'less than a portion. Write units, as in "20 kg", or add a unit column'
+        )
 
 
 def _converted(row: Mapping[str, Any], billed: str, sheet: str) -> dict[str, Any]:

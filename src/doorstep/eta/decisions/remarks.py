@@ -20,5 +20,5 @@ def remarks_on(table: Table, encoder: Encoder, supplied: Sequence[str] = ()) -> 
             "orders like them had"
         )
     if far := encoder.examples.is_far(ManyOrders(table.frame)).sum():
-        notes.append(f"{far:,} orders go far outside all past ones, so they state no chance")
+        notes.append(f"no chance is stated for {far:,} of the orders, far outside all past ones")
     return notes

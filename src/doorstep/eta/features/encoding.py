@@ -170,7 +170,7 @@ class Encoder:
         return ManyOrders(frame.cast({name: pl.String for name in self.labels if name in frame}))
 
     def _filled(self, fields: Some) -> Some:
-        return self.examples.implied(self.postcodes.locate(fields))
+        return self.examples.implied(self.postcodes.locate(self.examples.with_zeros(fields)))
 
     def _encode(self, given: Fields, placed: Floats, until: float) -> Orders:
         fields = self._filled(given)

@@ -1,12 +1,13 @@
 """Recent orders' fields: what one field implies of others, and where orders have gone."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Flags, Floats, Frame
+from doorstep.core.postcodes import usual_digits, with_zero
 from doorstep.eta.features.fields import Fields, Fillers, Lookups, Some
 from doorstep.eta.features.names import NameIndex
 
@@ -44,6 +45,12 @@ class Examples:
             if fields.lacks(targets) and (table := self._settled_by(key)):
                 fields = fields.filled(key, table)
         return fields
+
+    def with_zeros(self, fields: Some) -> Some:
+        """Give postcodes back a lost leading zero, if these examples have such zeros."""
+        if not self._digits:
+            return fields
+        return fields.respelt("dest_postcode", partial(with_zero, self._digits))
 
     def is_far(self, fields: Fields) -> Flags:
         """Whether each destination is unlike all of these, by its position, country or postcode."""
@@ -85,8 +92,20 @@ class Examples:
         return self.frame.height >= _ENOUGH and "dest_country" in self.columns
 
     @cached_property
+    def _postcodes(self) -> pl.Series:
+        return self.frame.get_column("dest_postcode", default=pl.Series(dtype=pl.String))
+
+    @cached_property
+    def _digits(self) -> int:
+        """Zero unless some of these begin with a zero, and none was learned without it."""
+        codes = self._postcodes.unique()
+        digits = usual_digits(self._postcodes)
+        is_whole = all(with_zero(digits, code) == code for code in codes)
+        return digits if is_whole and codes.str.starts_with("0").any() else 0
+
+    @cached_property
     def _postcode_forms(self) -> set[str]:
-        codes = self.frame.get_column("dest_postcode", default=pl.Series(dtype=pl.String))
+        codes = self._postcodes
         return set(map(_form, codes.drop_nulls().unique())) if len(codes) >= _ENOUGH else set()
 
     @cached_property

@@ -9,8 +9,10 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Floats, Ints
+from doorstep.core.distinct import by_distinct
 
 Find = Callable[[Any], int]
+Spell = Callable[[str | None], str | None]
 Lookups = Sequence[tuple[str, Find]]
 """Fields, each with what turns its value into a number."""
 _LONG_TABLE = 1000
@@ -39,6 +41,9 @@ class Fields(Protocol):
     def filled(self, key: str, table: Fillers) -> Self:
         """With gaps filled from the row of `table` that each order's `key` leads to."""
 
+    def respelt(self, name: str, spell: Spell) -> Self:
+        """With each value of a text field put through `spell`."""
+
 
 Some = TypeVar("Some", bound=Fields)
 
@@ -66,6 +71,9 @@ class FewOrders:
             orders.append({**order, **{n: x for n, x in row.items() if order.get(n) is None}})
         return type(self)(orders)
 
+    def respelt(self, name: str, spell: Spell) -> Self:
+        return type(self)([{**order, name: spell(order.get(name))} for order in self.orders])
+
 
 @dataclass(frozen=True)
 class ManyOrders:
@@ -88,6 +96,10 @@ class ManyOrders:
         found = table.frame[ManyOrders(keys).lookup([(key, table.find)]).ravel()]
         columns = (self._column(c.name).cast(c.dtype).fill_null(c) for c in found)
         return type(self)(self.frame.with_columns(columns))
+
+    def respelt(self, name: str, spell: Spell) -> Self:
+        spelt = by_distinct(self._column(name), lambda x: pl.Series(map(spell, x), dtype=pl.String))
+        return type(self)(self.frame.with_columns(spelt.alias(name)))
 
     def _looked_up(self, name: str, find: Find) -> Ints:
         """In a long table, each distinct value is looked up once."""

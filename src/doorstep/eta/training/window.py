@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 import polars.selectors as cs
 
+from doorstep.core.postcodes import usual_digits, with_zero
 from doorstep.core.settings import Settings
 from doorstep.core.settings.eta import Unit
 from doorstep.core.spellings import in_one_spelling
@@ -16,6 +17,7 @@ from doorstep.eta.data.log import OrderLog, event_times
 from doorstep.eta.data.timeline import Timeline
 from doorstep.eta.data.transit import since_tracking, with_assumed_deliveries
 from doorstep.eta.features.encoding import HORIZON_JOURNEYS
+from doorstep.eta.features.fields import ManyOrders
 from doorstep.eta.live.ticks import Ticks
 from doorstep.history.clock import end_of_business
 
@@ -75,8 +77,7 @@ class TrainingWindow:
             if recent["delivered_at"].count() >= min(tracked, LEAST_DELIVERIES):
                 known = recent
             known = OrderLog(known, settings).as_of(moment).frame.tail(MAX_ORDERS)
-            # A new order's names are only folded, so a closing full stop must still tell two apart.
-            known = known.with_columns(in_one_spelling(n, ignored="") for n in known.select(_NAMES))
+            known = _spelt_alike(known)
 
         now = timeline.tick_at(moment) * timeline.tick
         history = known.head(int((timeline.positions(known["placed_at"]) < now).sum()))
@@ -152,3 +153,14 @@ def _timeline(unit: Unit, settings: Settings, typical_days: float) -> Timeline:
     timeline = Timeline(unit, settings.calendar.timezone)
     minutes = min(_TICK_MINUTES, key=lambda tick: abs(tick - typical_days * 1440 / 3))
     return replace(timeline, tick=max(minutes * timeline.per_day // 1440, 1))
+
+
+def _spelt_alike(orders: pl.DataFrame) -> pl.DataFrame:
+    if (codes := orders.get_column("dest_postcode", default=None)) is not None:
+        # Beside zeros that were kept, a short postcode may be another country's.
+        is_abroad = "dest_country" in orders and orders["dest_country"].drop_nulls().n_unique() > 1
+        if not (is_abroad and codes.str.starts_with("0").any()):
+            restore = partial(with_zero, usual_digits(codes))
+            orders = ManyOrders(orders).respelt("dest_postcode", restore).frame
+    # A new order's names are only folded, so a closing full stop must still tell two apart.
+    return orders.with_columns(in_one_spelling(n, ignored="") for n in orders.select(_NAMES))

@@ -14,6 +14,7 @@ from doorstep.impact.designs.treatment import between, read_treatment
 from doorstep.impact.learners.controls import Controls
 from doorstep.impact.learners.study import FEWEST_A_SIDE, Study
 from doorstep.tables import Schema, Source, Table, read_table
+from doorstep.tables.table import VALUE_IGNORED
 
 MOST_CONTROLS = 1500
 MOST_OUTCOMES = 20
@@ -168,9 +169,12 @@ def read_observations(source: Source, question: Question, settings: Settings) ->
     if others := given.count() - treatment.count():
         gaps.append(f"{others:,} rows have another {given.name} and were left out of the estimate")
     remarks = (*table.remarks, *gaps, *_empty_controls(frame, question, table.name))
-    return Observations(
-        question, replace(table, frame=frame.with_columns(treatment), remarks=remarks), cause
-    )
+    is_control = pl.col("column").is_in(list(question.adjusted_for))
+    effect = pl.when(is_control).then(pl.lit(VALUE_IGNORED)).otherwise("effect")
+    set_aside = table.set_aside.with_columns(effect=effect)
+    frame = frame.with_columns(treatment)
+    table = replace(table, frame=frame, set_aside=set_aside, remarks=remarks)
+    return Observations(question, table, cause)
 
 
 def _empty_controls(frame: pl.DataFrame, question: Question, file: str) -> list[str]:

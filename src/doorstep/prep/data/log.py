@@ -41,10 +41,12 @@ def read_history(sources: Sources, settings: Settings) -> KitchenLog:
     table = without_mistyped(read_table(sources.orders, KITCHEN_ORDERS, settings), "placed_at")
     log = with_lines(table, read_lines(sources.items, settings), settings)
     if log.frame["prep_minutes"].is_null().all() and log.frame["ready_at"].is_null().all():
-        raise DoorstepError(
-            f"{table.name} has no preparation times. It needs a prep_minutes or "
-            "ready_at column; map one under [columns]"
-        )
+        remedy = "It needs a prep_minutes or ready_at column; map one under [columns]"
+        unread = table.set_aside.filter(pl.col("column").is_in(["prep_minutes", "ready_at"]))
+        if unread.height:
+            reason, value = unread["reason", "value"].row(0)
+            remedy = f'{reason}, as in "{value:.60}". Give minutes as 4.8 or 0:04:48, or a ready_at'
+        raise DoorstepError(f"{table.name} has no preparation times. {remedy}")
     return replace(log, frame=log.frame.sort("placed_at", "order_id"))
 
 

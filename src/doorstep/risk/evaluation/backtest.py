@@ -22,6 +22,8 @@ REVIEWED = 0.1
 _TRUE_WITHIN = 0.1
 """Chances count as true within sampling noise and this share of the failure rate."""
 
+_FAILURES_TO_JUDGE = 50
+
 
 @dataclass(frozen=True, repr=False)
 class Backtest(Result):
@@ -104,6 +106,11 @@ class Backtest(Result):
     def headline(self) -> str:
         ours = self.scores.row(0, named=True)
         rule = self.scores.row(-1, named=True)
+        if not self.has_signal and self.failed.sum() < _FAILURES_TO_JUDGE:
+            return (
+                f"With only {self.failed.sum():.0f} failures, the ranking cannot be told from "
+                f"chance (AUC {ours['auc']:.2f}). Test it on a longer period."
+            )
         if not self.has_signal:
             return (
                 "These data hold no usable signal: the ranking is not clearly better than chance "

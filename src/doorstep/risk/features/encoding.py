@@ -1,5 +1,6 @@
 """Turning features and past records into the matrix that every model reads."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, Self, get_args
@@ -9,9 +10,9 @@ import polars as pl
 
 from doorstep.core.arrays import Floats
 from doorstep.core.names import all_folded, folded
-from doorstep.learn.vocabulary import Vocabulary
+from doorstep.learn.vocabulary import UNSEEN, Vocabulary
 from doorstep.risk.data.columns import Columns, Values, as_floats, columns_of, mapped
-from doorstep.risk.data.raw_features import FEATURES, OWN, feature
+from doorstep.risk.data.raw_features import COPIED, FEATURES, OWN, feature
 from doorstep.risk.features.track_records import Record, Span, prior_weight, shrunk_log_odds
 
 MAX_LEVELS = 30
@@ -78,6 +79,18 @@ class Encoder:
     def notes(self) -> list[str]:
         names = sorted({feature(name).column or name for name in self.leaking})
         return [f"{name} is left out: whether it is empty gives the outcome away" for name in names]
+
+    def unknown_values(self, rows: pl.DataFrame) -> Counter[tuple[str, str]]:
+        """Rows by column and value, where a category has neither a level nor a record for it."""
+        counts: Counter[tuple[str, str]] = Counter()
+        for column in self.columns:
+            name = column.feature
+            is_given = name in COPIED or name.startswith(OWN)
+            if column.kind == "level" and is_given and name not in self.recorded():
+                for value, count in rows[name].drop_nulls().value_counts(name="\0rows").rows():
+                    if column.levels.code(folded(value)) == UNSEEN:
+                        counts[name.removeprefix(OWN), value] += count
+        return counts
 
     def recorded(self) -> set[str]:
         return {column.feature for column in self.columns if column.kind == "record"}

@@ -18,6 +18,7 @@ __all__ = ["Column", "Spelling", "read_column"]
 _NOUNS = {"time": "a time", "date": "a date", "flag": "yes or no"}
 _DATED = r"\d[-/.]\d\d?[-/.]\d|(?:19|20)\d\d\b.*[ /-]|[ /-]\d{4}\b|\d-[A-Za-z]{3}-\d"
 _MOSTLY = 0.95
+_MOST_CATEGORIES, _MOST_GAP_WORDS = 50, 4
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,13 @@ def read_column(
         return Column(read_text(cells))
     if kind == "number":
         return _quantities(filled, role, Scale.of(role, header, settings.reading), spelling)
-    values = _read(filled, kind, spelling, settings)
+    if kind == "flag":
+        is_outcome = role.kind == "flag" and role.outcome
+        values = read_words(filled, flag_words(settings, is_outcome=is_outcome))
+    elif kind == "status":
+        values = read_words(filled, status_words(settings))
+    else:
+        values = _moments(filled, kind, spelling, settings)
     faults = _lost(filled, values, f"{role.name} is not {_NOUNS.get(kind, 'a known word')}")
     if role.kind in ("time", "date"):
         possible = plausible(values)
@@ -60,17 +67,14 @@ def _quantities(cells: pl.Series, role: Role, scale: Scale, spelling: Spelling) 
     possible = _within(values, role.low, role.high)
     faults = _lost(cells, written, f"{role.name} is not a number")
     faults |= _lost(written, values, f"{role.name} is in a unit of something else")
-    faults |= _lost(values, possible, f"{role.name} is out of range")
+    hint = ", as a share is written 0.2 or 20%" if role.high == 1 else ""
+    faults |= _lost(values, possible, f"{role.name} is out of range{hint}")
     return Column(possible, faults, unit)
 
 
-def _read(cells: pl.Series, kind: Kind, spelling: Spelling, settings: Settings) -> pl.Series:
-    if kind in ("time", "date"):
-        read = read_times if kind == "time" else read_dates
-        return read(cells, spelling, settings.calendar.timezone)
-    if kind == "status":
-        return read_words(cells, status_words(settings))
-    return read_words(cells, flag_words(settings))
+def _moments(cells: pl.Series, kind: Kind, spelling: Spelling, settings: Settings) -> pl.Series:
+    read = read_times if kind == "time" else read_dates
+    return read(cells, spelling, settings.calendar.timezone)
 
 
 def _seeming_kind(cells: pl.Series, spelling: Spelling, settings: Settings) -> Kind:
@@ -86,13 +90,20 @@ def _seeming_kind(cells: pl.Series, spelling: Spelling, settings: Settings) -> K
     if sample.str.to_lowercase().is_in(["true", "false", "yes", "no"]).all():
         return "flag"
     is_code = cells.str.contains(r"^(0[0-9]+|[0-9]{16,})$").any()
-    if not is_code and mostly(looks_numeric(sample)):
+    is_number = looks_numeric(sample)
+    if not is_code and (mostly(is_number) or _are_numbers_with_gaps(sample, is_number)):
         return "number"
     if mostly(sample.str.contains(_DATED)):
         kind: Kind = "time" if sample.str.contains(":").any() else "date"
-        if mostly(_read(sample, kind, spelling, settings).is_not_null()):
+        if mostly(_moments(sample, kind, spelling, settings).is_not_null()):
             return kind
     return "text"
+
+
+def _are_numbers_with_gaps(sample: pl.Series, is_number: pl.Series) -> bool:
+    """Whether there are too many numbers to be categories, beside a word such as "unknown"."""
+    numbers, words = (sample.filter(part).n_unique() for part in (is_number, ~is_number))
+    return numbers > _MOST_CATEGORIES and words <= _MOST_GAP_WORDS
 
 
 def _within(values: pl.Series, low: float, high: float) -> pl.Series:

@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1.234,50 €, $12, <1km."""
+"""Numbers as people write them: 1.234,50 €, $12, <1km, 0:12:30."""
 
 import polars as pl
 
@@ -14,6 +14,7 @@ _WRITTEN = (
     r"(?<digits>[.,]?\d(?:[\d.,' ]*\d)?(?:e[-+]?\d+)?)\.? ?"
     rf"(?:{_MONEY}|(?<unit>{_UNITS})s?|pcs?|units?|items?|x)?(?:\)|(?<trailing>-))?$"
 )
+_DURATION = r"^(?:([0-9]+) days?,? )?([0-9]+):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)$"
 _EITHER = r"^\D*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*$"
 
 
@@ -51,7 +52,16 @@ def _written(text: pl.Series, decimal: str | None) -> pl.Series:
     size = pl.coalesce(_digits(*pair) for pair in marks).cast(pl.Float64, strict=False)
     negative = pl.coalesce("minus", "sign", "open", "trailing").is_in(["-", "("])
     value = pl.when(negative).then(-size).otherwise(size)
-    return parts.select(value=value, unit=pl.when(size.is_not_null()).then("unit")).to_struct()
+    seconds = pl.lit(_seconds(text))
+    unit = pl.when(size.is_not_null()).then("unit").when(seconds.is_not_null()).then(pl.lit("s"))
+    return parts.select(value=value.fill_null(seconds), unit=unit).to_struct()
+
+
+def _seconds(text: pl.Series) -> pl.Series:
+    """Of durations with all three parts, since 12:30 could be minutes or hours."""
+    parts = text.str.extract_groups(_DURATION).struct.unnest()
+    days, hours, minutes, seconds = parts.cast(pl.Float64)
+    return ((days.fill_null(0) * 24 + hours) * 60 + minutes) * 60 + seconds
 
 
 def _digits(decimal: str, thousands: str) -> pl.Expr:

@@ -22,20 +22,25 @@ _OBVIOUS = {
 STATUSES = {plain(word): status for status, words in _OBVIOUS.items() for word in words.split(",")}
 FLAGS = dict.fromkeys(("true", "t", "yes", "y", "1"), "true")
 FLAGS |= dict.fromkeys(("false", "f", "no", "n", "0"), "false")
+_AS_FLAG = {"true": True, "delivered": True, "false": False, "returned": False, "lost": False}
 
 
 def status_words(settings: Settings) -> dict[str, str]:
     return STATUSES | {plain(word): status for word, status in settings.status.items()}
 
 
-def flag_words(settings: Settings) -> dict[str, str]:
-    """Flags are read as "true", "false" or a status, so that "ignore" can drop its rows."""
-    return {"failed": "false"} | status_words(settings) | FLAGS
+def flag_words(settings: Settings, *, is_outcome: bool) -> dict[str, str]:
+    """Flags are read as "true", "false" or a status, so that "ignore" can drop its rows.
+
+    In an outcome, "yes" is what [status] makes it: a column of returns says yes for a failure.
+    """
+    words = status_words(settings)
+    endings = {word: status for word, status in words.items() if status in _AS_FLAG}
+    return {"failed": "false"} | words | FLAGS | (endings if is_outcome else {})
 
 
 def as_flag(words: pl.Series) -> pl.Series:
-    meanings = {"true": True, "delivered": True, "false": False, "returned": False, "lost": False}
-    return words.replace_strict(meanings, default=None, return_dtype=pl.Boolean)
+    return words.replace_strict(_AS_FLAG, default=None, return_dtype=pl.Boolean)
 
 
 def read_words(cells: pl.Series, meanings: Mapping[str, str]) -> pl.Series:
