@@ -14,13 +14,14 @@ FIRST = np.datetime64("2025-01-06", "us")
 USUAL, BAD = 0.14, 0.27
 
 
-def stated(is_bad, delays, days):
+def stated(is_bad, delays, days, pace=lambda day, failed: 1):
     """The mean chance given between those days, by a model from day 160 that is kept updated."""
     draw, count = np.random.default_rng(0), 30_000
     day = np.sort(draw.uniform(0, days[1], count))
     failed = draw.random(count) < np.where(is_bad(day), BAD, USUAL)
     sent, known = (
-        FIRST + (86_400 * at).astype("m8[s]") for at in (day, day + delays(draw, failed))
+        FIRST + (86_400 * at).astype("m8[s]")
+        for at in (day, day + delays(draw, failed) * pace(day, failed))
     )
     rows = pl.DataFrame(
         {
@@ -60,6 +61,24 @@ def test_a_steady_rate_is_stated_as_it_is(delays):
 
 def test_more_early_deliveries_show_a_fall_before_the_returns_are_due():
     assert USUAL < stated(lambda day: day < 150, returns_only, (170, 195)) < 0.19
+
+
+def test_quicker_deliveries_are_not_taken_for_fewer_failures():
+    def pace(day, failed):
+        return np.where((day > 165) & ~failed, 0.6, 1)
+
+    def delays(draw, failed):
+        return np.where(failed, draw.gamma(9, 2, len(failed)), draw.gamma(3, 3, len(failed)))
+
+    assert stated(lambda day: day < 0, delays, (180, 220), pace) == pytest.approx(USUAL, abs=0.015)
+
+
+def test_tracking_more_parcels_is_not_taken_for_fewer_failures():
+    def pace(day, _):
+        return np.where((day < 165) & (np.arange(len(day)) % 4 == 0), 1000, 1)
+
+    found = stated(lambda day: day < 0, returns_only, (180, 220), pace)
+    assert found == pytest.approx(USUAL, abs=0.015)
 
 
 def test_an_export_of_closed_dispatches_only_does_not_look_safer():

@@ -16,6 +16,7 @@ from fastapi import FastAPI
 from doorstep.core.errors import DoorstepError
 from doorstep.core.logs import log
 
+_USUAL_GC_THRESHOLD = 2000
 GRACE_SECONDS = 20
 
 
@@ -50,6 +51,7 @@ def run(app: FastAPI, listener: socket.socket, *, announce: bool = True) -> None
     """On SIGTERM or Ctrl-C, finish the requests in hand and exit."""
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     log.setLevel(logging.INFO)
+    gc.set_threshold(_USUAL_GC_THRESHOLD)  # at a command's, replaced models would linger
     listener.listen()
     host, port = listener.getsockname()[:2]
     if announce:

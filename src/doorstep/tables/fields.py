@@ -1,7 +1,7 @@
 """Orders given as dictionaries: checking one without building a frame, and typing many."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 from typing import Annotated, Any, Protocol
 
 import polars as pl
@@ -68,8 +68,9 @@ def read_row(order: Row, kind: type[BaseModel], zone: tzinfo) -> dict[str, Any]:
 
 
 def local(moment: datetime, zone: tzinfo) -> datetime:
-    """A time with no zone is local to `zone`."""
-    return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+    """A time with no zone is local to `zone`. One that a clock change skips moves an hour on."""
+    zoned = moment if moment.tzinfo else moment.replace(tzinfo=zone)
+    return zoned.astimezone(UTC).astimezone(zone)
 
 
 def typed(rows: Sequence[Mapping[str, Any]], roles: Iterable[Role], zone: str) -> pl.DataFrame:

@@ -50,13 +50,12 @@ def read_batches(
 
 def read_moment(value: str | date | datetime, settings: Settings) -> datetime:
     """An option such as `--as-of`, as a time in the business's zone."""
-    if isinstance(value, str):
-        try:
-            value = datetime.fromisoformat(value)
-        except ValueError:
-            raise DoorstepError(f'"{value}" is not a time such as 2025-03-31 14:00') from None
-    moment = value if isinstance(value, datetime) else datetime.combine(value, time())
-    return local(moment, settings.calendar.zone)
+    try:
+        given = datetime.fromisoformat(value) if isinstance(value, str) else value
+        moment = given if isinstance(given, datetime) else datetime.combine(given, time())
+        return local(moment, settings.calendar.zone)
+    except (ValueError, OverflowError):
+        raise DoorstepError(f'"{value}" is not a time such as 2025-03-31 14:00') from None
 
 
 def spelling_of(raw: Raw, settings: Settings, earlier: Spelling | None = None) -> Spelling:

@@ -239,4 +239,5 @@ class Encoder:
     @cached_property
     def _delaying(self) -> list[Disruption]:
         """An expected volume slows no clock: see `Peaks`."""
-        return [disruption for disruption in self.disruptions if disruption.volume == 1]
+        delaying = (disruption for disruption in self.disruptions if disruption.volume == 1)
+        return sorted(delaying, key=lambda disruption: (disruption.end, disruption.start))

@@ -39,6 +39,12 @@ class DisruptedSpan:
             disruption.delay_days * timeline.per_day,
         )
 
+    def lost(self, reading: Floats, first: Floats, last: Floats) -> Floats:
+        """The time lost by a clock's `reading`, given its readings as this begins and ends."""
+        since = np.maximum(reading - first, 0) * (last > 0)
+        within = np.minimum(since, last - first)
+        return np.asarray(self.lost_share * within + np.minimum(0.99 * since, self.delay))
+
 
 @dataclass(frozen=True)
 class Timing(Rows):
@@ -60,16 +66,17 @@ class Timing(Rows):
     def elapsed(self, until: Floats) -> Floats:
         """Operating time from each order's start to its position, or row of positions."""
         each: Any = np.s_[:, None] if until.ndim == 2 else np.s_[:]
-        elapsed = reading = self._reading(until, each)
+        elapsed = self._reading(until, each)
+        if not self.scheduler.disruptions:
+            return elapsed
+        steps = (step for one in self.scheduler.disruptions for step in (one.first, one.last))
+        edges = np.array([self._reading(np.full(len(self.start), s)[each], each) for s in steps])
+        edges = edges.clip(0)
+        # Each slows the clock that the earlier ones left, so that no time is lost twice.
         for disrupted, affected in self._disruptions():
-            first, last = (
-                self._reading(np.full(len(self.start), step)[each], each).clip(0)
-                for step in (disrupted.first, disrupted.last)
-            )
-            since = np.maximum(reading - first, 0) * (last > 0)
-            within = np.minimum(since, last - first)
-            lost = disrupted.lost_share * within + np.minimum(0.99 * since, disrupted.delay)
-            elapsed = elapsed - lost * affected[each]
+            first, last, edges = edges[0], edges[1], edges[2:]
+            elapsed = elapsed - disrupted.lost(elapsed, first, last) * affected[each]
+            edges = edges - disrupted.lost(edges, first, last) * affected[each]
         return elapsed
 
     def steps_from(self, since: Floats) -> Ints:
@@ -145,6 +152,7 @@ class Scheduler:
     clock: Clock
     horizon: int
     disruptions: tuple[DisruptedSpan, ...]
+    """In the order in which they end."""
 
     def timing(self, placed: Floats, terms: Terms, until: float = -np.inf) -> Timing:
         """With a span that also covers the position `until`.

@@ -57,11 +57,13 @@ def shift_at(tally: Tally, at: Floats, maturity: timedelta) -> Floats:
     ago = (1 - EARLY_SHARE) * lag
     newest, usual = views(EARLY)[1], views(EARLY, ago)[0]
     due = views(DUE)[1]
-    (usually_due, due_before) = views(DUE, ago)
+    due_before = views(DUE, ago)[1]
     # An export may leave out the dispatches that await an outcome, which looks like a lull.
     due = np.maximum(due, due_before)
-    sooner = _sooner(newest, due, usual, usually_due, slow_view)
-    early = slow + _excess(newest, usual) + sooner
+    early = slow + _excess(newest, usual)
+    # A fall that quicker deliveries could explain may take back a rise, but go no further.
+    likely, certain = _sooner(newest, due, usual, slow_view)
+    early = np.maximum(early + likely, np.minimum(early, 0) + certain)
     freshness = np.exp2(min(DAY - lag, 0) / _FAST)
     return np.asarray(freshness * fast + (1 - freshness) * early)[place]
 
@@ -92,20 +94,21 @@ def _excess(recent: Floats, usual: Floats) -> Floats:
     return np.where(all_sent > _EARLY_PRIOR, np.log(odds_ratio), 0)
 
 
-def _sooner(
-    newest: Floats, due: Floats, usual: Floats, usually_due: Floats, mature: Floats
-) -> Floats:
+def _sooner(newest: Floats, due: Floats, usual: Floats, mature: Floats) -> Floats:
     """The fall in log odds where more outcomes come early, and early ones are the safer.
 
     This is post-stratification by early and late. Fewer early outcomes count for nothing, since
-    a stalled feed looks the same, and nor does a rise within its standard error.
+    a stalled feed looks the same, and nor does a rise within its standard error. The second row
+    counts only the rise that would be left if every late delivery now came early.
     """
     early, sent, usually_early = newest[:, _SENT], due[:, _SENT], usual[:, _SENT]
-    share = _share(usually_early, usually_due[:, _SENT])
+    share = _share(usually_early, mature[:, _SENT])
     rate, early_rate = (_share(view[:, _FAILED], view[:, _SENT]) for view in (mature, usual))
-    rise = np.maximum(_share(early, sent) - share - np.sqrt(share * (1 - share) / sent), 0)
+    rise = _share(early, sent) - share - np.sqrt(share * (1 - share) / sent)
+    late_deliveries = np.maximum(1 - rate - share * (1 - early_rate), 0)
+    rises = np.maximum([rise, rise - late_deliveries], 0)
     late_less_early = np.clip((rate - early_rate) / (1 - share), 0, 1)
-    nowcast = np.maximum(rate - rise * late_less_early, rate / 2)
+    nowcast = np.maximum(rate - rises * late_less_early, rate / 2)
     return np.where(usually_early > _EARLY_PRIOR, logit(nowcast) - logit(rate), 0)
 
 
