@@ -56,6 +56,20 @@ def test_closures_apply_to_a_saved_model_at_once(shop, shop_model):
     assert after["length"].mean() > before["length"].mean() + 0.5
 
 
+@pytest.mark.parametrize("others", [[(4, 12)], [(6, 9)], [(9, 12), (4, 10)]])
+def test_closures_that_overlap_lose_each_day_once(shop_model, others):
+    def quoted(*spans):
+        closures = [
+            {"start": date(2025, 6, first), "end": date(2025, 6, last), "closed": True}
+            for first, last in spans
+        ]
+        return shop_model.configured({"eta": {"disruptions": closures}}).quote(ORDER | QUICK)
+
+    once, overlapping = quoted((4, 12)), quoted((4, 12), *others)
+    assert once.likely > date(2025, 6, 12)
+    assert all(once[name] == overlapping[name] for name in ("earliest", "likely", "latest"))
+
+
 def test_a_cut_off_applies_to_a_saved_model_at_once(shop_model):
     earlier = shop_model.configured({"calendar": {"cutoff": "09:00"}})
     missed = shop_model.quote(ORDER | QUICK | {"placed_at": "2025-06-03 16:00"})

@@ -19,10 +19,8 @@ def stated(is_bad, delays, days, pace=lambda day, failed: 1):
     draw, count = np.random.default_rng(0), 30_000
     day = np.sort(draw.uniform(0, days[1], count))
     failed = draw.random(count) < np.where(is_bad(day), BAD, USUAL)
-    sent, known = (
-        FIRST + (86_400 * at).astype("m8[s]")
-        for at in (day, day + delays(draw, failed) * pace(day, failed))
-    )
+    closed = day + delays(draw, failed) * pace(day, failed)
+    sent, known = (FIRST + (86_400 * at).astype("m8[s]") for at in (day, closed))
     rows = pl.DataFrame(
         {
             "order_id": np.arange(count),

@@ -26,6 +26,12 @@ def test_single_and_batch_quotes_equal_the_commands(serve, shop):
     assert client.registry.ledger.position() == 0
 
 
+def test_a_time_that_the_clocks_skip_moves_an_hour_on(serve):
+    client = serve()
+    skipped, real = ({"placed_at": f"2026-03-29 {time}"} for time in ("01:30", "02:30"))
+    assert client.ok("/v1/eta/explain", skipped) == client.ok("/v1/eta/explain", real)
+
+
 def test_quotes_that_are_answered_together_each_get_their_own(shop):
     orders = shop.orders(0, 1).to_dicts()[:6] + shop.orders(90, 91).to_dicts()[:6]
     targets = [0.7, 0.95] * 6

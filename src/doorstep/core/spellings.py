@@ -9,7 +9,7 @@ def in_one_spelling(names: pl.Series, ignored: str = ".") -> pl.Series:
     """Each name in its commonest spelling. A column that is not text is kept."""
     if names.dtype != pl.String:
         return names
-    counts = names.rename("name").value_counts().sort("count", "name", descending=[True, False])
+    counts = names.rename("name").value_counts().sort("count", "name", descending=True)
     return spelled_as(names, counts["name"], ignored)
 
 
