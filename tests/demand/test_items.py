@@ -208,7 +208,8 @@ def test_daily_totals_are_left_out_but_a_product_of_that_name_is_not():
     result = demand.items(pl.concat([rows, totals]), horizon=7)
     assert_frame_equal(result.by_date, demand.items(rows, horizon=7).by_date)
     assert "total of the others" in " ".join(result.notes())
-    assert "Total" in daily_means(demand.items(sales({"a": 30, "Total": 10}), horizon=7))
+    for rate in (10, 100):
+        assert "Total" in daily_means(demand.items(sales({"a": 30, "Total": rate}), horizon=7))
 
 
 def test_a_site_that_is_the_total_of_the_others_is_left_out():

@@ -210,9 +210,9 @@ def test_durations_are_read_only_with_all_three_parts():
     assert column("number", cells, "prep_minutes") == pytest.approx([4.8, 60.5, 1440, 7.5, None])
 
 
-def test_status_words_say_what_yes_means_in_an_outcome_alone():
+def test_status_words_say_what_yes_means_in_delivered_alone():
     status = {"Yes": "returned", "No": "delivered"}
     assert column("flag", ["yes", "no"], "delivered", True, status=status) == [False, True]
-    assert column("flag", ["yes", "no"], "in_stock", status=status) == [True, False]
+    assert column("flag", ["yes", "no"], "held_out", True, status=status) == [True, False]
     codes = {"0": "open", "1": "delivered", "2": "returned"}
     assert column("flag", ["1", "0"], "delivered", True, status=codes) == [True, False]

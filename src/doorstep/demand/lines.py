@@ -22,7 +22,8 @@ LINE_ROLES = (
     *CANCELLATION,
 )
 _TOTAL = r"(?i)^((sub|grand|daily|day|weekly|week)[ -]?)?totals?:?$|^all( items| sites| stores)?$"
-_NEARLY = 0.9
+_TIMES_THE_REST = (0.9, 2.1)
+"""What totals add up to: twice, if there is a grand total too."""
 
 
 def without_cancelled(frame: pl.DataFrame) -> pl.DataFrame:
@@ -73,12 +74,10 @@ def without_subtotals(table: Table, amount: str) -> Table:
         names = table.frame[name].unique()
         if (totals := names.filter(names.str.contains(_TOTAL))).is_empty():
             continue
-        is_total, counted = pl.col(name).is_in(totals.implode()), pl.col(amount)
-        adds_up = counted.filter(is_total).sum() >= _NEARLY * counted.filter(~is_total).sum()
-        if len(totals) < names.count():
-            table = table.setting_aside(
-                is_total & adds_up, name, f"{name} is a total of the others"
-            )
+        is_total = pl.col(name).is_in(totals.implode())
+        total, rest = (pl.col(amount).filter(rows).sum() for rows in (is_total, ~is_total))
+        adds_up = (total / rest).is_between(*_TIMES_THE_REST)
+        table = table.setting_aside(is_total & adds_up, name, f"{name} is a total of the others")
     return table
 
 

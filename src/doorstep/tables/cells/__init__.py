@@ -48,8 +48,7 @@ def read_column(
     if kind == "number":
         return _quantities(filled, role, Scale.of(role, header, settings.reading), spelling)
     if kind == "flag":
-        is_outcome = role.kind == "flag" and role.outcome
-        values = read_words(filled, flag_words(settings, is_outcome=is_outcome))
+        values = read_words(filled, flag_words(settings, role.name))
     elif kind == "status":
         values = read_words(filled, status_words(settings))
     else:

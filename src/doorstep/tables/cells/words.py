@@ -29,14 +29,14 @@ def status_words(settings: Settings) -> dict[str, str]:
     return STATUSES | {plain(word): status for word, status in settings.status.items()}
 
 
-def flag_words(settings: Settings, *, is_outcome: bool) -> dict[str, str]:
+def flag_words(settings: Settings, column: str) -> dict[str, str]:
     """Flags are read as "true", "false" or a status, so that "ignore" can drop its rows.
 
-    In an outcome, "yes" is what [status] makes it: a column of returns says yes for a failure.
+    In `delivered`, "yes" is what [status] makes it: a column of returns says yes for a failure.
     """
     words = status_words(settings)
     endings = {word: status for word, status in words.items() if status in _AS_FLAG}
-    return {"failed": "false"} | words | FLAGS | (endings if is_outcome else {})
+    return {"failed": "false"} | words | FLAGS | (endings if column == "delivered" else {})
 
 
 def as_flag(words: pl.Series) -> pl.Series:
