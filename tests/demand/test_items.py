@@ -212,6 +212,16 @@ def test_daily_totals_are_left_out_but_a_product_of_that_name_is_not():
         assert "Total" in daily_means(demand.items(sales({"a": 30, "Total": rate}), horizon=7))
 
 
+def test_totals_of_categories_are_left_out_even_if_they_began_lately():
+    rows = sales({"Tea": 30, "Coffee": 10, "Bun": 5, "All day breakfast": 5})
+    rows = rows.with_columns(category=ITEM.is_in(["Tea", "Coffee"]).cast(str))
+    lately = rows.filter(TODAY - timedelta(40) < DAY, category="true")
+    totals = lately.group_by("date", "category").agg(QUANTITY.sum(), item=pl.lit("Drinks Total"))
+    result = demand.items(pl.concat([rows, totals], how="diagonal"), horizon=7)
+    assert_frame_equal(result.by_date, demand.items(rows, horizon=7).by_date)
+    assert "All day breakfast" in daily_means(result)
+
+
 def test_a_site_that_is_the_total_of_the_others_is_left_out():
     rows = sales({"north": 30, "south": 10}).rename({"item": "site", "quantity": "orders"})
     totals = rows.group_by("date").agg(site=pl.lit("All sites"), orders=pl.sum("orders"))

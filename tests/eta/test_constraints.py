@@ -70,6 +70,16 @@ def test_closures_that_overlap_lose_each_day_once(shop_model, others):
     assert all(once[name] == overlapping[name] for name in ("earliest", "likely", "latest"))
 
 
+def test_a_delay_adds_to_a_closure_in_either_order(shop_model):
+    days = {"start": date(2025, 6, 3), "end": date(2025, 6, 6)}
+    closure, delay = days | {"closed": True}, days | {"delay_days": 4}
+    alone, first, second = (
+        shop_model.configured({"eta": {"disruptions": declared}}).quote(ORDER | QUICK).latest
+        for declared in ([closure], [delay, closure], [closure, delay])
+    )
+    assert first == second >= alone + timedelta(days=3)
+
+
 def test_a_cut_off_applies_to_a_saved_model_at_once(shop_model):
     earlier = shop_model.configured({"calendar": {"cutoff": "09:00"}})
     missed = shop_model.quote(ORDER | QUICK | {"placed_at": "2025-06-03 16:00"})

@@ -125,3 +125,46 @@ def test_a_neighbouring_country_s_shorter_postcodes_stay_as_they_are():
     orders = log(np.where(country == "AT", 9, 2), dest_postcode=codes, dest_country=country)
     model = eta.train(orders, BOOSTED)
     assert length(model, dest_postcode="01010") <= 5 < 9 < length(model, dest_postcode="1010")
+
+
+def two_states():
+    """Area 96 holds a quick mainland and slow islands, and its last order is mislabelled."""
+    codes = np.random.default_rng(1).choice(["02134", "90210", "96001", "96711"], 3000)
+    codes[-1] = "96711"
+    regions = pl.Series(codes).replace({"02134": "MA", "90210": "CA", "96001": "CA", "96711": "HI"})
+    took = np.where(codes == "96711", 9, 2)
+    return log(took, dest_postcode=codes, dest_region=regions.scatter(2999, "CA"))
+
+
+def test_one_mislabelled_order_does_not_move_its_postcode():
+    model = eta.train(two_states(), BOOSTED)
+    assert length(model, dest_postcode="96711") > 9
+    assert length(model, dest_postcode="96999") > 9 > 5 >= length(model, dest_postcode="96001")
+
+
+@pytest.mark.parametrize(("digits", "slow"), [(2, "96"), (3, "967"), (4, "9671")])
+def test_a_table_s_row_holds_for_all_of_its_area(digits, slow):
+    table = eta.train(two_states(), BOOSTED).table(digits=digits)
+    days, is_slow = table["latest_days"], table["postcode_area"] == slow
+    assert days.filter(is_slow).min() > 9 > 5 >= days.filter(~is_slow).max()
+
+
+def test_out_of_stock_with_a_wait_of_zero_is_an_unknown_wait():
+    draw = np.random.default_rng(1)
+    wait = np.where(draw.random(3000) < 0.1, draw.integers(5, 20, 3000), 0)
+    model = eta.train(log(3 + wait, in_stock=wait == 0, restock_days=wait), BOOSTED)
+    assert length(model, in_stock=False, restock_days=0) == length(model, in_stock=False) > 15
+
+
+def test_what_is_spelt_or_timed_unlike_the_history_is_remarked_on():
+    model = eta.train(two_states(), BOOSTED)
+    new = {"order_id": 1, "placed_at": "2025-05-06", "dest_postcode": None, "dest_region": "Hawaii"}
+    with pytest.warns(UserWarning) as said:
+        model.promise([new])
+    assert ["no time of day" in str(note.message) for note in said] == [True, False]
+    assert 'no recent order has the dest_region "Hawaii"' in str(said[1].message)
+    delay = {"start": "2025-05-01", "end": "2025-05-30", "delay_days": 4, "region": "California"}
+    settings = {"eta": {"disruptions": [delay]}}
+    with pytest.warns(UserWarning, match='"California".*They have "CA", "HI", "MA"'):
+        model.configured(settings)
+    assert '"California"' in " ".join(eta.train(two_states(), settings).notes)

@@ -6,6 +6,7 @@ from functools import lru_cache
 import polars as pl
 
 _BRITISH = re.compile(r"(?P<district>(?P<area>[A-Z]{1,2})\d[A-Z\d]?)(?:(?P<sector>\d)[A-Z]{2})?")
+_ZIP_PLUS_FOUR = r"^([0-9]{5})-?[0-9]{4}$"
 _USUAL_SHARE = 0.2
 
 
@@ -29,7 +30,8 @@ def place(postcode: str, level: int) -> str:
 
 def usual_digits(postcodes: pl.Series) -> int:
     """The length of the all-digit postcodes, where some may be a digit short. Zero with none."""
-    lengths = postcodes.filter(postcodes.str.contains(r"^[0-9]{4,}$")).str.len_bytes()
+    codes = postcodes.str.replace(_ZIP_PLUS_FOUR, "$1")
+    lengths = codes.filter(codes.str.contains(r"^[0-9]{4,}$")).str.len_bytes()
     least = _USUAL_SHARE * postcodes.count()
     counts = lengths.rename("length").value_counts().rows()
     return max((n for n, count in counts if count >= least), default=0)

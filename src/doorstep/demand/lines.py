@@ -5,6 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from doorstep.core.errors import DoorstepError
+from doorstep.demand.subtotals import without_subtotals
 from doorstep.tables import Role, Table, unpack_items
 
 CANCELLATION = (Role("status", "status"), Role("cancelled_at", "time"))
@@ -21,9 +22,6 @@ LINE_ROLES = (
     Role("items", "text"),
     *CANCELLATION,
 )
-_TOTAL = r"(?i)^((sub|grand|daily|day|weekly|week)[ -]?)?totals?:?$|^all( items| sites| stores)?$"
-_TIMES_THE_REST = (0.9, 2.1)
-"""What totals add up to: twice, if there is a grand total too."""
 
 
 def without_cancelled(frame: pl.DataFrame) -> pl.DataFrame:
@@ -64,21 +62,6 @@ def net_lines(table: Table) -> Table:
     table = replace(table, frame=frame.drop("items", "product_id", "item_count", strict=False))
     table = table.setting_aside(pl.col("item").is_null(), "item", "item is empty")
     return without_subtotals(table, "quantity")
-
-
-def without_subtotals(table: Table, amount: str) -> Table:
-    """Rows for an item or site named like "Total", if they add up to about all the others."""
-    for name in ("item", "site"):
-        if name not in table.frame or amount not in table.frame:
-            continue
-        names = table.frame[name].unique()
-        if (totals := names.filter(names.str.contains(_TOTAL))).is_empty():
-            continue
-        is_total = pl.col(name).is_in(totals.implode())
-        total, rest = (pl.col(amount).filter(rows).sum() for rows in (is_total, ~is_total))
-        adds_up = (total / rest).is_between(*_TIMES_THE_REST)
-        table = table.setting_aside(is_total & adds_up, name, f"{name} is a total of the others")
-    return table
 
 
 def _on_any_line(frame: pl.DataFrame, mark: pl.Expr) -> pl.Expr:

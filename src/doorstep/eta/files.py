@@ -10,7 +10,6 @@ import polars as pl
 import polars.selectors as cs
 
 from doorstep.eta.data.schemas import NEW_ORDERS, schema_for
-from doorstep.eta.decisions.remarks import remarks_on
 from doorstep.eta.model import EtaModel, Targets
 from doorstep.tables import Source, read_batches, read_table
 from doorstep.workflows.score import Batch, Written, scored, write_batches
@@ -32,7 +31,7 @@ def _batches(
     for table in read_batches(source, schema, model.settings):
         promises = model.answer(table.frame, on_time, explain=explain, page=page, lines=table.lines)
         read = replace(table, set_aside=table.set_aside.clear())
-        remarks = table.remarks if page else remarks_on(read, model.predictor.encoder)
+        remarks = table.remarks if page else model.remarks_on(read)
         yield Batch(promises, table.set_aside, remarks)
 
 

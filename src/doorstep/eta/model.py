@@ -331,6 +331,9 @@ class EtaModel(LiveModel):
         )
         return table.join(why, ["order_id", "on_time"], "left", maintain_order="left")
 
+    def remarks_on(self, orders: Table, supplied: Sequence[str] = ()) -> list[str]:
+        return remarks_on(orders, self.predictor.encoder, self.recent_orders["placed_at"], supplied)
+
     def unrecognised(self, order: Mapping[str, Any]) -> dict[str, Any]:
         """Those of a checked order's texts that are unlike any recent order's."""
         is_strange = self.predictor.encoder.examples.is_strange
@@ -387,7 +390,7 @@ class EtaModel(LiveModel):
         table = read_table(
             orders, schema_for(self.predictor.encoder.kinds, NEW_ORDERS), self.settings
         )
-        for note in remarks_on(table, self.predictor.encoder, supplied):
+        for note in self.remarks_on(table, supplied):
             warnings.warn(note, stacklevel=3)
         return table
 

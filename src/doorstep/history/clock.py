@@ -106,3 +106,7 @@ def end_of_business(times: pl.Series) -> datetime:
     last_day = runs["value"][int(np.flatnonzero(~stray & (busy | ~busy[~stray].any()))[-1])]
     last: datetime = times.filter(times.dt.date() <= last_day + timedelta(days=1))[-1]
     return last + timedelta(seconds=1)
+
+
+def has_times(moments: pl.Series) -> bool:
+    return bool((moments != moments.dt.truncate("1d")).any())

@@ -10,7 +10,7 @@ from doorstep.core.settings import Settings
 from doorstep.core.spellings import in_latest_spelling, in_one_spelling
 from doorstep.demand.lines import LINE_ROLES, net_lines
 from doorstep.demand.series.counts import ONLY_SITE, period_days, with_sites
-from doorstep.history.clock import end_of_business, without_mistyped
+from doorstep.history.clock import end_of_business, has_times, without_mistyped
 from doorstep.tables import Role, Schema, Source, Table, read_table
 
 SALES = Schema(
@@ -73,7 +73,7 @@ def read_item_sales(source: Source, settings: Settings) -> Sales:
         frame = frame.with_columns(in_one_spelling(frame["category"]))
     days = frame["date"].head(past.frame.height)
     step = period_days(days, table.name)
-    if dated_by == "placed_at" and step == 1 and _has_times(past.frame[dated_by]):
+    if dated_by == "placed_at" and step == 1 and has_times(past.frame[dated_by]):
         end = end_of_business(past.frame[dated_by]).date()  # its last day may not be over
     else:
         end = days.unique().sort()[-1] + timedelta(step)
@@ -98,10 +98,6 @@ def _without_absurd(table: Table) -> Table:
         limits["item"], limits["limit"].clip(_LARGE), default=None
     )
     return table.setting_aside(size > limit, "quantity", "quantity is far beyond the item's others")
-
-
-def _has_times(moments: pl.Series) -> bool:
-    return bool((moments != moments.dt.truncate("1d")).any())
 
 
 def _without_order_totals(table: Table) -> Table:

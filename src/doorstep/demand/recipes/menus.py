@@ -9,8 +9,8 @@ from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
 from doorstep.core.spellings import in_one_spelling
 from doorstep.demand.columns import optional
-from doorstep.demand.lines import without_subtotals
 from doorstep.demand.series.zeros import BUSY
+from doorstep.demand.subtotals import without_subtotals
 from doorstep.demand.weeks import first_weekday, week_of
 from doorstep.history.clock import without_mistyped
 from doorstep.tables import Role, Schema, Source, Table, read_table

@@ -12,8 +12,9 @@ from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
 from doorstep.core.spellings import in_one_spelling
 from doorstep.demand.columns import optional
-from doorstep.demand.lines import CANCELLATION, without_cancelled, without_subtotals
+from doorstep.demand.lines import CANCELLATION, without_cancelled
 from doorstep.demand.series.zeros import lists_only_orders
+from doorstep.demand.subtotals import without_subtotals
 from doorstep.history.clock import end_of_business, without_mistyped
 from doorstep.tables import Role, Schema, Source, Table, read_table
 

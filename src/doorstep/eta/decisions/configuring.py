@@ -4,6 +4,7 @@ import warnings
 from dataclasses import replace
 
 from doorstep.core.settings import Settings
+from doorstep.eta.decisions.remarks import unmatched_disruptions
 from doorstep.eta.features.clock_learning import declared, with_cutoff
 from doorstep.eta.live.predictor import Predictor
 from doorstep.eta.methods import RuleBook
@@ -45,6 +46,8 @@ def under(predictor: Predictor, own: Settings, settings: Settings) -> Predictor:
         else:
             clock = with_cutoff(clock, cutoff)
     encoder = replace(predictor.encoder, clock=clock, disruptions=settings.eta.disruptions)
+    for remark in unmatched_disruptions(encoder):
+        warnings.warn(remark, stacklevel=3)
     policy = replace(
         predictor.feedback.range_policy, early=settings.eta.early, width=settings.eta.width
     )

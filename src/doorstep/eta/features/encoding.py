@@ -240,4 +240,4 @@ class Encoder:
     def _delaying(self) -> list[Disruption]:
         """An expected volume slows no clock: see `Peaks`."""
         delaying = (disruption for disruption in self.disruptions if disruption.volume == 1)
-        return sorted(delaying, key=lambda disruption: (disruption.end, disruption.start))
+        return sorted(delaying, key=lambda each: (each.delay_days > 0, each.end, each.start))

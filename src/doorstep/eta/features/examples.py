@@ -25,6 +25,7 @@ _LONGEST_AREA = 2
 """The letters of a British postcode area, which may stand alone."""
 _PURITY = 0.98
 _ENOUGH = 100
+_ZEROS_TO_SHORT = 20
 _LEAST_DEGREES, _FURTHEST_GEOCODE = 0.5, 8
 
 
@@ -97,11 +98,11 @@ class Examples:
 
     @cached_property
     def _digits(self) -> int:
-        """Zero unless some of these begin with a zero, and none was learned without it."""
-        codes = self._postcodes.unique()
-        digits = usual_digits(self._postcodes)
-        is_whole = all(with_zero(digits, code) == code for code in codes)
-        return digits if is_whole and codes.str.starts_with("0").any() else 0
+        """Zero unless far more of these begin with a zero than were learned a digit short."""
+        codes = self._postcodes
+        digits = usual_digits(codes)
+        short = codes.str.contains("^[0-9]+$") & (codes.str.len_bytes() + 1 == digits)
+        return digits if codes.str.starts_with("0").sum() > _ZEROS_TO_SHORT * short.sum() else 0
 
     @cached_property
     def _postcode_forms(self) -> set[str]:

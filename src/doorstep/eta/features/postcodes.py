@@ -11,12 +11,17 @@ from doorstep.core.postcodes import levels
 from doorstep.eta.features.fields import Fillers, Some
 
 _FILLED = ("dest_lat", "dest_lon", "dest_region", "dest_zone", "dest_city")
+_WIDER = ("dest_region", "dest_zone")
+_PURITY = 0.8
 
 
 @dataclass(frozen=True)
 class PostcodeLookup:
     places: Frame
-    """A `prefix`, then the destination columns of the latest order that had it."""
+    """A `prefix`, then the destination of its latest order in its usual region.
+
+    That is empty where it has no usual region, so that such orders are completed in several ways.
+    """
 
     @classmethod
     def of(cls, history: pl.DataFrame) -> Self:
@@ -24,11 +29,20 @@ class PostcodeLookup:
         if "dest_postcode" not in history or not known:
             return cls(pl.DataFrame(schema={"prefix": pl.String}))
         located = history.select("dest_postcode", *known).drop_nulls()
-        located = located.unique("dest_postcode", keep="last", maintain_order=True)
-        codes = enumerate(located["dest_postcode"].to_list())
-        rows = {prefix: row for row, code in codes for prefix in levels(code)}
-        prefixes = pl.Series("prefix", list(rows), pl.String)
-        return cls(located[list(rows.values())].select(prefixes, *known).sort("prefix"))
+        wider = [name for name in _WIDER if name in known]
+        seen = located.with_row_index("row").group_by("dest_postcode", *wider)
+        places = seen.agg(pl.max("row"), orders=pl.len())
+        prefixes = [[*dict.fromkeys(levels(code))] for code in places["dest_postcode"].to_list()]
+        by_prefix = places.with_columns(prefix=pl.Series(prefixes, dtype=pl.List(pl.String)))
+        counts = by_prefix.explode("prefix").group_by("prefix", *wider)
+        usual = (
+            counts.agg(pl.max("row"), pl.sum("orders"))
+            .with_columns(is_pure=pl.col("orders") >= _PURITY * pl.sum("orders").over("prefix"))
+            .sort("prefix", "orders", "row")
+            .unique("prefix", keep="last", maintain_order=True)
+        )
+        found = located[usual["row"]].select(pl.when(usual["is_pure"]).then(pl.col(known)))
+        return cls(found.insert_column(0, usual["prefix"]))
 
     def locate(self, fields: Some) -> Some:
         """Give orders that have only a postcode the place of its longest known prefix."""

@@ -62,6 +62,7 @@ def lists_lead_times(history: pl.DataFrame) -> bool:
 def stock_waits(fields: Fields, lists_lead_times: bool) -> Floats:
     """The days until each order's stock is in. NaN where that is not known."""
     in_stock, days = fields.numbers(STOCK).T.astype(float)
+    days = np.where((in_stock == 0) & (days == 0), np.nan, days)  # as a blank is often exported
     is_in = in_stock == 1 if lists_lead_times else (in_stock == 1) & np.isnan(days)
     return np.where(is_in, 0, np.minimum(days, LONGEST_RESTOCK_DAYS))
 

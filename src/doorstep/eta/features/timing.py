@@ -152,7 +152,7 @@ class Scheduler:
     clock: Clock
     horizon: int
     disruptions: tuple[DisruptedSpan, ...]
-    """In the order in which they end."""
+    """Closures and slowdowns, then delays, each in the order in which they end."""
 
     def timing(self, placed: Floats, terms: Terms, until: float = -np.inf) -> Timing:
         """With a span that also covers the position `until`.

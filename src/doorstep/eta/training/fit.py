@@ -10,6 +10,7 @@ from doorstep.core.arrays import Floats, Ints
 from doorstep.core.progress import steps
 from doorstep.eta.data.log import EVENTS, OrderLog
 from doorstep.eta.decisions.costs import range_policy_for
+from doorstep.eta.decisions.remarks import unmatched_disruptions
 from doorstep.eta.decisions.tracking import Landmarks, fit_tracker
 from doorstep.eta.features.completion import Completed
 from doorstep.eta.features.encoding import Encoder
@@ -126,7 +127,7 @@ def fit(log: OrderLog, moment: datetime, *, tracking: bool = True) -> EtaModel:
         open_promises=OpenPromises.none(len(rows), len(feedback.TARGET_GRID)),
     )
     kept = _recent_orders(window, rows, encoder.fields)
-    notes = tuple(window.remarks())
+    notes = (*window.remarks(), *unmatched_disruptions(predictor.encoder))
     return EtaModel(log.settings, notes, predictor, tracker, kept, state, state, window.moment)
 
 
