@@ -119,6 +119,13 @@ def test_a_postcode_is_the_same_place_with_or_without_its_leading_zero(kept):
     assert (latest - date(2025, 5, 6)).days == quick[0]
 
 
+def test_two_lost_zeros_are_restored():
+    codes = np.random.default_rng(1).choice(["00911", "60601", "91101"], 3000)
+    orders = log(np.where(codes == "00911", 9, 2), dest_postcode=codes.astype(int))
+    model = eta.train(orders, BOOSTED)
+    assert length(model, dest_postcode="00911") == length(model, dest_postcode=911) > 9
+
+
 def test_a_neighbouring_country_s_shorter_postcodes_stay_as_they_are():
     codes = np.random.default_rng(1).choice(["01010", "1010", "80331"], 3000)
     country = np.where(codes == "1010", "AT", "DE")

@@ -1,4 +1,4 @@
-"""The wider places that a postcode belongs to, and its leading zero."""
+"""The wider places that a postcode belongs to, and its leading zeros."""
 
 import re
 from functools import lru_cache
@@ -29,7 +29,7 @@ def place(postcode: str, level: int) -> str:
 
 
 def usual_digits(postcodes: pl.Series) -> int:
-    """The length of the all-digit postcodes, where some may be a digit short. Zero with none."""
+    """The length of the all-digit postcodes, where some may be short. Zero with none."""
     codes = postcodes.str.replace(_ZIP_PLUS_FOUR, "$1")
     lengths = codes.filter(codes.str.contains(r"^[0-9]{4,}$")).str.len_bytes()
     least = _USUAL_SHARE * postcodes.count()
@@ -37,7 +37,8 @@ def usual_digits(postcodes: pl.Series) -> int:
     return max((n for n, count in counts if count >= least), default=0)
 
 
-def with_zero(digits: int, postcode: str | None) -> str | None:
-    """With the leading zero that a spreadsheet drops from a postcode of so many digits."""
-    is_short = postcode and len(postcode) == digits - 1 and postcode.isdecimal()
-    return f"0{postcode}" if is_short else postcode
+def padded(digits: int, postcode: str | None, zeros: int = 2) -> str | None:
+    """With up to so many leading `zeros`, which a spreadsheet drops, to make up its `digits`."""
+    if postcode and len(postcode) >= digits - zeros and postcode.isdecimal():
+        return postcode.zfill(digits)
+    return postcode

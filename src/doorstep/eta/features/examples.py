@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Flags, Floats, Frame
-from doorstep.core.postcodes import usual_digits, with_zero
-from doorstep.eta.features.fields import Fields, Fillers, Lookups, Some
+from doorstep.core.postcodes import padded, usual_digits
+from doorstep.eta.features.fields import Fields, Fillers, Lookups, Some, Spell
 from doorstep.eta.features.names import NameIndex
 
 _MAY_IMPLY = {
@@ -48,10 +48,8 @@ class Examples:
         return fields
 
     def with_zeros(self, fields: Some) -> Some:
-        """Give postcodes back a lost leading zero, if these examples have such zeros."""
-        if not self._digits:
-            return fields
-        return fields.respelt("dest_postcode", partial(with_zero, self._digits))
+        """Give postcodes back as many leading zeros as these examples have."""
+        return fields.respelt("dest_postcode", self._padding) if self._padding else fields
 
     def is_far(self, fields: Fields) -> Flags:
         """Whether each destination is unlike all of these, by its position, country or postcode."""
@@ -97,12 +95,14 @@ class Examples:
         return self.frame.get_column("dest_postcode", default=pl.Series(dtype=pl.String))
 
     @cached_property
-    def _digits(self) -> int:
-        """Zero unless far more of these begin with a zero than were learned a digit short."""
+    def _padding(self) -> Spell | None:
+        """None unless far more of these begin with a zero than were learned a digit short."""
         codes = self._postcodes
         digits = usual_digits(codes)
         short = codes.str.contains("^[0-9]+$") & (codes.str.len_bytes() + 1 == digits)
-        return digits if codes.str.starts_with("0").sum() > _ZEROS_TO_SHORT * short.sum() else 0
+        if codes.str.starts_with("0").sum() <= _ZEROS_TO_SHORT * short.sum():
+            return None
+        return partial(padded, digits, zeros=2 if codes.str.starts_with("00").any() else 1)
 
     @cached_property
     def _postcode_forms(self) -> set[str]:

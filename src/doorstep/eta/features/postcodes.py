@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Self
 
+import numpy as np
 import polars as pl
 
 from doorstep.core.arrays import Frame
@@ -32,9 +34,10 @@ class PostcodeLookup:
         wider = [name for name in _WIDER if name in known]
         seen = located.with_row_index("row").group_by("dest_postcode", *wider)
         places = seen.agg(pl.max("row"), orders=pl.len())
-        prefixes = [[*dict.fromkeys(levels(code))] for code in places["dest_postcode"].to_list()]
-        by_prefix = places.with_columns(prefix=pl.Series(prefixes, dtype=pl.List(pl.String)))
-        counts = by_prefix.explode("prefix").group_by("prefix", *wider)
+        prefixes = [set(levels(code)) for code in places["dest_postcode"].to_list()]
+        repeated = places[np.repeat(np.arange(places.height), [*map(len, prefixes)])]
+        by_prefix = repeated.with_columns(prefix=pl.Series([*chain(*prefixes)], dtype=pl.String))
+        counts = by_prefix.group_by("prefix", *wider)
         usual = (
             counts.agg(pl.max("row"), pl.sum("orders"))
             .with_columns(is_pure=pl.col("orders") >= _PURITY * pl.sum("orders").over("prefix"))

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from doorstep.core.postcodes import usual_digits, with_zero
+from doorstep.core.postcodes import padded, usual_digits
 from doorstep.core.settings import Settings
 from doorstep.core.settings.eta import Unit
 from doorstep.core.spellings import in_one_spelling
@@ -160,7 +160,7 @@ def _spelt_alike(orders: pl.DataFrame) -> pl.DataFrame:
         # Beside zeros that were kept, a short postcode may be another country's.
         is_abroad = "dest_country" in orders and orders["dest_country"].drop_nulls().n_unique() > 1
         if not (is_abroad and codes.str.starts_with("0").any()):
-            restore = partial(with_zero, usual_digits(codes))
+            restore = partial(padded, usual_digits(codes))
             orders = ManyOrders(orders).respelt("dest_postcode", restore).frame
     # A new order's names are only folded, so a closing full stop must still tell two apart.
     return orders.with_columns(in_one_spelling(n, ignored="") for n in orders.select(_NAMES))
