@@ -47,3 +47,8 @@ def needs_extra(extra: str) -> Iterator[None]:
 def check_choice(what: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise DoorstepError(f'{what} "{value}" is not one of: {", ".join(choices)}')
+
+
+def quoted(values: Sequence[str], most: int) -> str:
+    """The first of some values, for a message."""
+    return ", ".join(f'"{value:.40}"' for value in values[:most]) + ", …" * (len(values) > most)

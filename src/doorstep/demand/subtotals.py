@@ -4,6 +4,7 @@ from itertools import combinations
 
 import polars as pl
 
+from doorstep.demand.columns import date_column
 from doorstep.tables import Table
 
 _NAMED_LIKE = r"(?i)^(sub)?totals?\b|\b(sub)?totals?:?$|^all\b"
@@ -13,7 +14,7 @@ _MOSTLY = 0.8
 
 def without_subtotals(table: Table, amount: str) -> Table:
     """Less each item or site that is named like a total, and is mostly the sum of other rows."""
-    dated_by = next((name for name in ("date", "placed_at", "week") if name in table.frame), None)
+    dated_by = date_column(table.frame)
     if dated_by is None or amount not in table.frame:
         return table
     for name in ("item", "site"):

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from doorstep.core.errors import DoorstepError
+from doorstep.core.errors import DoorstepError, quoted
 from doorstep.tables.cells.times import localised
 from doorstep.tables.roles import UNKNOWN_OUTCOME, Role
 from doorstep.tables.rows import AT, Rows
@@ -21,7 +21,7 @@ def account_for_faults(rows: Rows) -> None:
         is_label = role.kind == "flag" and (role.needed or role.outcome)
         if len(places) and (role.kind == "status" or is_label):
             words = rows.written(role.name, places).unique().sort()
-            listed = ", ".join(f'"{word:.40}"' for word in words[:30]) + ", …" * (len(words) > 30)
+            listed = quoted(words.to_list(), 30)
             problem = DoorstepError(
                 f"{rows.raw.name}: {role.name} holds unknown words: {listed}. Under [status], "
                 "map each to delivered, open, cancelled, returned, lost or ignore"

@@ -8,6 +8,7 @@ import polars as pl
 from doorstep.core.errors import DoorstepError
 from doorstep.core.settings import Settings
 from doorstep.core.spellings import in_latest_spelling, in_one_spelling
+from doorstep.demand.columns import date_column
 from doorstep.demand.lines import LINE_ROLES, net_lines
 from doorstep.demand.series.counts import ONLY_SITE, period_days, with_sites
 from doorstep.history.clock import end_of_business, has_times, without_mistyped
@@ -48,7 +49,7 @@ class Sales:
 def read_item_sales(source: Source, settings: Settings) -> Sales:
     table = with_sites(net_lines(read_table(source, SALES, settings.for_sales())))
     table = _without_order_totals(table)
-    dated_by = next((name for name in ("date", "placed_at", "week") if name in table.frame), None)
+    dated_by = date_column(table.frame)
     if dated_by is None:
         raise DoorstepError(
             f"{table.name} has no date or placed_at column. "

@@ -6,12 +6,14 @@ from dataclasses import replace
 import polars as pl
 import polars.selectors as cs
 
+from doorstep.core.errors import quoted
 from doorstep.eta.features.encoding import Encoder
 from doorstep.eta.features.fields import ManyOrders
 from doorstep.eta.features.terms import DISRUPTED_BY
 from doorstep.history.clock import has_times
 from doorstep.tables import Table
 
+_VALUES_NAMED = 5
 _FEW_VALUED = ("dest_region", "dest_zone", "dest_country", "carrier", "service")
 
 
@@ -30,7 +32,7 @@ def remarks_on(
         )
     if far := encoder.examples.is_far(ManyOrders(table.frame)).sum():
         notes.append(f"no chance is stated for {far:,} of the orders, far outside all past ones")
-    if has_times(past_times) and not has_times(table.frame["placed_at"]):
+    if not has_times(table.frame["placed_at"]) and has_times(past_times):
         notes.append(
             f"{table.name} gives no time of day, so its orders count as placed at midnight. "
             "Those placed after the cut-off will be promised too soon: export their times"
@@ -39,7 +41,7 @@ def remarks_on(
         values = column.drop_nulls().unique().sort()
         if new := [value for value in values if encoder.examples.is_strange(column.name, value)]:
             notes.append(
-                f"no recent order has the {column.name} {_quoted(new)}. "
+                f"no recent order has the {column.name} {quoted(new, _VALUES_NAMED)}. "
                 "If the history spells it another way, use that spelling"
             )
     return notes
@@ -55,8 +57,5 @@ def unmatched_disruptions(encoder: Encoder) -> Iterator[str]:
                 yield f"{start}, so orders must give that field"
             elif value and examples.is_strange(name, value):
                 known = examples.frame[name].drop_nulls().unique().sort().to_list()
-                yield f"{start}, as it is in no recent order. They have {_quoted(known)}"
-
-
-def _quoted(values: Sequence[str]) -> str:
-    return ", ".join(f'"{value:.40}"' for value in values[:5]) + ", …" * (len(values) > 5)
+                listed = quoted(known, _VALUES_NAMED)
+                yield f"{start}, as it is in no recent order. They have {listed}"

@@ -139,7 +139,7 @@ class Donors:
         if not wanted:
             return np.arange(len(self.orders))
         pool = self._matches(wanted[:-1])
-        (key, value, fewest) = wanted[-1]
+        key, value, fewest = wanted[-1]
         matching = pool[self._values[self._keys[key]].take(pool) == value]
         return matching if len(matching) >= fewest else pool
 

@@ -18,8 +18,8 @@ class Blend:
 
     @classmethod
     def fit(cls, training: TrainingSet) -> tuple[Self, Floats]:
-        (boosted, by_trees) = Boosted.fit(training)
-        (neural, by_network) = Neural.fit(training)
+        boosted, by_trees = Boosted.fit(training)
+        neural, by_network = Neural.fit(training)
         return cls(boosted, neural), _average(by_trees, by_network)
 
     def scores(self, orders: Orders, records: Floats) -> Floats:

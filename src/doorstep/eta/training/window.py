@@ -159,8 +159,8 @@ def _spelt_alike(orders: pl.DataFrame) -> pl.DataFrame:
     if (codes := orders.get_column("dest_postcode", default=None)) is not None:
         # Beside zeros that were kept, a short postcode may be another country's.
         is_abroad = "dest_country" in orders and orders["dest_country"].drop_nulls().n_unique() > 1
-        if not (is_abroad and codes.str.starts_with("0").any()):
-            restore = partial(padded, usual_digits(codes))
-            orders = ManyOrders(orders).respelt("dest_postcode", restore).frame
+        digits = usual_digits(codes)
+        if digits and not (is_abroad and codes.str.starts_with("0").any()):
+            orders = ManyOrders(orders).respelt("dest_postcode", partial(padded, digits)).frame
     # A new order's names are only folded, so a closing full stop must still tell two apart.
     return orders.with_columns(in_one_spelling(n, ignored="") for n in orders.select(_NAMES))

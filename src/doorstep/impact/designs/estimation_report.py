@@ -155,7 +155,7 @@ def _checks(finding: Finding) -> Section:
 
 def _check_rows(finding: Finding) -> Iterator[tuple[str, str]]:
     checks, measure = finding.checks, finding.measure
-    (low, high) = finding.scores.bounds
+    low, high = finding.scores.bounds
     rows = len(finding.scores.treated)
     yield (
         "Overlap",

@@ -79,7 +79,7 @@ class Contrast:
     def sentence(self) -> str:
         measure, effect = self.measure, self.effect
         name = f"“{measure.name}”"
-        (baseline, new) = (f"“{arm}”" for arm in self.arms)
+        baseline, new = (f"“{arm}”" for arm in self.arms)
         if self.clear:
             direction = "higher" if effect.estimate > 0 else "lower"
             early = " If you have been checking as it ran, it is too soon to stop."

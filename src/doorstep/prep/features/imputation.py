@@ -118,9 +118,10 @@ class Imputer:
         for rows, pattern in _patterns(gaps):
             missing = pattern[: len(self.names)]
             known = logs[np.ix_(rows, ~missing)]
-            logs[np.ix_(rows, missing)] = known @ self._slopes(missing)
+            slopes = self._slopes(missing)
+            logs[np.ix_(rows, missing)] = known @ slopes
             given = {name: values[rows] for name, values in texts.items()}
-            if drawn := self._draws(known, given, pattern, effects):
+            if drawn := self._draws(known, given, pattern, slopes, effects):
                 counts[rows] = DRAWS
                 draws.append((rows, *drawn))
 
@@ -153,11 +154,11 @@ class Imputer:
         return np.asarray(np.any(beyond, axis=0))
 
     def _draws(
-        self, known: Floats, texts: dict[str, Floats], gaps: Flags, effects: Effects
+        self, known: Floats, texts: dict[str, Floats], gaps: Flags, slopes: Floats, effects: Effects
     ) -> tuple[Ints, Floats] | None:
         """Donors for orders with the same `gaps`, and all donors' residuals. None if not needed."""
         missing, borrowed = np.split(gaps, [len(self.names)])
-        predicted = self.logs[:, ~missing] @ self._slopes(missing)
+        predicted = self.logs[:, ~missing] @ slopes
         residuals = np.zeros_like(self.logs)
         residuals[:, missing] = self.logs[:, missing] - predicted
         if not borrowed.any() and (residuals.std(axis=0)[self._is_input] <= _DERIVED).all():

@@ -93,7 +93,7 @@ def earlier_count(times: Floats) -> int:
 def fit_scorer(sample: Sample, split: int, columns: Sequence[Input], settings: Settings) -> Scorer:
     """The method, its size and its weights are chosen on the rows from `split` on."""
     learner = _Learner(columns, settings)
-    (first, *others) = _METHODS[settings.risk.model]
+    first, *others = _METHODS[settings.risk.model]
     earlier = sample[max(split - MAX_TRIAL_ROWS, 0) : split]
     later = sample[split:]
     if min(_rarer_count(earlier), _rarer_count(later)) < FEWEST_TO_CHECK:
